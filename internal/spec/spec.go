@@ -1,0 +1,97 @@
+// Package spec reads and validates the YAML that describes a pipeline. It does
+// no I/O of its own, so the stages may import it.
+package spec
+
+import "time"
+
+// Spec is a validated pipeline description, with `extends` resolved and defaults filled in.
+// Its JSON form is self-contained, and is what a generation stores.
+type Spec struct {
+	Origin        `json:"-" yaml:"-"`
+	Name          string          `json:"name" yaml:"name"`
+	Interval      time.Duration   `json:"interval" yaml:"interval"`
+	Shards        int             `json:"shards" yaml:"shards"`
+	Timezone      string          `json:"timezone" yaml:"timezone"`
+	Clock         string          `json:"clock" yaml:"clock"`
+	Seed          uint64          `json:"seed" yaml:"seed"`
+	Sources       []*Source       `json:"sources" yaml:"sources"`
+	Features      []*Feature      `json:"features" yaml:"features"`
+	Segmentations []*Segmentation `json:"segmentations" yaml:"segmentations"`
+	Report        Report          `json:"report,omitzero" yaml:"report"`
+}
+
+// The values of Spec.Clock.
+const (
+	EventClock = "event"
+	WallClock  = "wall"
+)
+
+// Source is one kind of record on one topic.
+type Source struct {
+	Origin  `json:"-" yaml:"-"`
+	Name    string   `json:"name" yaml:"-"`
+	Topic   string   `json:"topic" yaml:"topic"`
+	Format  string   `json:"format" yaml:"format"`
+	User    string   `json:"user" yaml:"user"`
+	Time    string   `json:"time" yaml:"time"`
+	ID      string   `json:"id,omitempty" yaml:"id"`
+	Updated string   `json:"updated,omitempty" yaml:"updated"`
+	Fields  []*Field `json:"fields" yaml:"fields"`
+	Where   string   `json:"where,omitempty" yaml:"where"`
+}
+
+// Field is one typed value of a record.
+type Field struct {
+	Origin `json:"-" yaml:"-"`
+	Name   string `json:"name" yaml:"-"`
+	Type   string `json:"type" yaml:"type"`
+	Split  string `json:"split,omitempty" yaml:"split"`
+}
+
+// Feature is an aggregate of one source's events, or an expression over other features.
+type Feature struct {
+	Origin   `json:"-" yaml:"-"`
+	Name     string        `json:"name" yaml:"-"`
+	Op       Op            `json:"op,omitempty" yaml:"op"`
+	Source   string        `json:"source,omitempty" yaml:"source"`
+	Of       string        `json:"of,omitempty" yaml:"of"`
+	Where    string        `json:"where,omitempty" yaml:"where"`
+	Window   Window        `json:"window,omitzero" yaml:"window"`
+	HalfLife time.Duration `json:"half_life,omitempty" yaml:"half_life"`
+	By       string        `json:"by,omitempty" yaml:"by"`
+	Expr     string        `json:"expr,omitempty" yaml:"expr"`
+}
+
+// Op is how a feature combines events.
+type Op string
+
+// The operations.
+const (
+	Count          Op = "count"
+	Sum            Op = "sum"
+	Mean           Op = "mean"
+	Min            Op = "min"
+	Max            Op = "max"
+	First          Op = "first"
+	Last           Op = "last"
+	DaysSinceFirst Op = "days_since_first"
+	DaysSinceLast  Op = "days_since_last"
+	PeriodsActive  Op = "periods_active"
+	PerPeriod      Op = "per_period"
+)
+
+// Window is the last Periods calendar periods, counting the current one. The zero Window is all time.
+type Window struct {
+	Periods int  `json:"periods"`
+	Unit    Unit `json:"unit"`
+}
+
+// Unit is a calendar period. Weeks start on Monday.
+type Unit string
+
+// The calendar periods.
+const (
+	Days   Unit = "days"
+	Weeks  Unit = "weeks"
+	Months Unit = "months"
+)
