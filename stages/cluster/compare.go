@@ -1,0 +1,116 @@
+package cluster
+
+import (
+	"math"
+	"slices"
+)
+
+// AdjustedRand returns the adjusted Rand index (Hubert and Arabie, 1985) of two labellings of the same rows:
+// 1 when they group alike, about 0 by chance. Any int32 is a label here, so noise is one more group.
+func AdjustedRand(a, b []int32) float64 {
+	inA, inB, inBoth := map[int32]int{}, map[int32]int{}, map[[2]int32]int{}
+	for i := range a {
+		inBoth[[2]int32{a[i], b[i]}]++
+	}
+	for labels, n := range inBoth {
+		inA[labels[0]] += n
+		inB[labels[1]] += n
+	}
+	pairsA, pairsB, pairsBoth := pairsWithin(inA), pairsWithin(inB), pairsWithin(inBoth)
+	if pairsA == pairsBoth && pairsB == pairsBoth {
+		return 1
+	}
+	expected := pairsA * pairsB / (float64(len(a)) * float64(len(a)-1) / 2)
+	return (pairsBoth - expected) / ((pairsA+pairsB)/2 - expected)
+}
+
+func pairsWithin[K comparable](sizes map[K]int) float64 {
+	pairs := 0
+	for _, n := range sizes {
+		pairs += n * (n - 1) / 2
+	}
+	return float64(pairs)
+}
+
+// Unmatched marks a cluster with no partner in a Matching.
+const Unmatched = -1
+
+// Matching pairs the clusters of two labellings one to one.
+type Matching struct {
+	// Overlap[o][n] counts the rows in old cluster o and new cluster n.
+	Overlap [][]int
+	// NewOf gives each old cluster's partner and OldOf each new one's, or Unmatched. Partners share at least one row.
+	NewOf, OldOf []int
+}
+
+// Match pairs oldK old clusters with newK new ones so that as many rows as possible keep their cluster.
+// Rows with a negative label on either side are left out.
+func Match(oldLabels, newLabels []int32, oldK, newK int) Matching {
+	m := Matching{
+		Overlap: make([][]int, oldK),
+		NewOf:   slices.Repeat([]int{Unmatched}, oldK),
+		OldOf:   slices.Repeat([]int{Unmatched}, newK),
+	}
+	for o := range m.Overlap {
+		m.Overlap[o] = make([]int, newK)
+	}
+	for i, o := range oldLabels {
+		if n := newLabels[i]; o >= 0 && n >= 0 {
+			m.Overlap[o][n]++
+		}
+	}
+	shared := func(o, n int) int {
+		if o >= oldK || n >= newK {
+			return 0
+		}
+		return m.Overlap[o][n]
+	}
+	for n, o := range bestAssignment(max(oldK, newK), shared) {
+		if shared(o, n) > 0 {
+			m.NewOf[o], m.OldOf[n] = n, o
+		}
+	}
+	return m
+}
+
+// bestAssignment gives each column of a square table a row of its own, with the greatest total gain.
+// It is the Hungarian method (Kuhn, 1955) by shortest augmenting paths, cubic in size.
+func bestAssignment(size int, gain func(row, col int) int) (rowOf []int) {
+	// The extra column holds the row that is being placed.
+	rowOf = slices.Repeat([]int{Unmatched}, size+1)
+	rowPrice, colPrice, cameFrom := make([]int, size), make([]int, size+1), make([]int, size)
+	for row := range size {
+		rowOf[size] = row
+		slack, visited := slices.Repeat([]int{math.MaxInt}, size+1), make([]bool, size+1)
+		at := size
+		for rowOf[at] != Unmatched {
+			visited[at] = true
+			next := size
+			for col := range size {
+				if visited[col] {
+					continue
+				}
+				if cost := -gain(rowOf[at], col) - rowPrice[rowOf[at]] - colPrice[col]; cost < slack[col] {
+					slack[col], cameFrom[col] = cost, at
+				}
+				if slack[col] < slack[next] {
+					next = col
+				}
+			}
+			step := slack[next]
+			for col, seen := range visited {
+				if seen {
+					rowPrice[rowOf[col]] += step
+					colPrice[col] -= step
+				} else {
+					slack[col] -= step
+				}
+			}
+			at = next
+		}
+		for ; at != size; at = cameFrom[at] {
+			rowOf[at] = rowOf[cameFrom[at]]
+		}
+	}
+	return rowOf[:size]
+}
