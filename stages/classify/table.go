@@ -1,0 +1,91 @@
+// Package classify learns cost-sensitive classes from labelled users and keeps them current.
+//
+// Fit trains a Model, Retrain decides every interval whether to replace it, and a Predictor applies it.
+package classify
+
+import (
+	"math"
+	"slices"
+)
+
+// Table holds dense rows one after another. Values are finite, or NaN where missing.
+type Table struct {
+	Columns []string
+	Values  []float32
+}
+
+// Cell converts a number for a Table, holding those too large for it at the largest that fits.
+func Cell(x float64) float32 {
+	return float32(max(-math.MaxFloat32, min(x, math.MaxFloat32)))
+}
+
+// Len returns the number of rows.
+func (t Table) Len() int {
+	if len(t.Columns) == 0 {
+		return 0
+	}
+	return len(t.Values) / len(t.Columns)
+}
+
+// Row returns row i, without copying it.
+func (t Table) Row(i int) []float32 {
+	width := len(t.Columns)
+	return t.Values[i*width : (i+1)*width : (i+1)*width]
+}
+
+// Pick copies the given rows.
+func (t Table) Pick(rows []int) Table {
+	values := make([]float32, 0, len(rows)*len(t.Columns))
+	for _, i := range rows {
+		values = append(values, t.Row(i)...)
+	}
+	return Table{t.Columns, values}
+}
+
+// Align arranges t by the given columns. One that t lacks is zero, like an application that nobody used.
+func (t Table) Align(columns []string) Table {
+	if slices.Equal(t.Columns, columns) {
+		return t
+	}
+	position := make(map[string]int, len(t.Columns))
+	for j, name := range t.Columns {
+		position[name] = j
+	}
+	out := Table{columns, make([]float32, t.Len()*len(columns))}
+	for to, name := range columns {
+		if from, ok := position[name]; ok {
+			for i := range t.Len() {
+				out.Row(i)[to] = t.Row(i)[from]
+			}
+		}
+	}
+	return out
+}
+
+// Examples are labelled rows.
+type Examples struct {
+	Table
+	Labels []string
+	// Users is optional. Rows of one user are held out together.
+	Users []string
+	// Times is optional: when each label was given, in microseconds. Older examples weigh less.
+	Times []int64
+}
+
+// Pick copies the given examples.
+func (e Examples) Pick(rows []int) Examples {
+	return Examples{e.Table.Pick(rows), pick(e.Labels, rows), pick(e.Users, rows), pick(e.Times, rows)}
+}
+
+func pick[T any](values []T, rows []int) []T {
+	if len(values) == 0 {
+		return nil
+	}
+	out := make([]T, len(rows))
+	for i, row := range rows {
+		out[i] = values[row]
+	}
+	return out
+}
+
+func isMissing(x float32) bool { return math.IsNaN(float64(x)) }
