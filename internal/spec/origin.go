@@ -1,19 +1,84 @@
 package spec
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
 
 // Origin remembers where a part of the spec was written, for error messages.
 type Origin struct {
 	File  string
 	Line  int
 	Lines map[string]int
+	// Files holds the file of each key in Lines, as `extends` mixes several.
+	Files map[string]string
 }
 
 // Errorf returns an error that names the file and the line of key, or of the part itself if key is absent.
 func (o Origin) Errorf(key, format string, args ...any) error {
-	line, ok := o.Lines[key]
-	if !ok {
-		line = o.Line
+	file, line := o.File, o.Line
+	if o.Lines[key] > 0 {
+		line = o.Lines[key]
 	}
-	return fmt.Errorf("%s:%d: %w", o.File, line, fmt.Errorf(format, args...))
+	if o.Files[key] != "" {
+		file = o.Files[key]
+	}
+	if file == "" {
+		return fmt.Errorf(format, args...)
+	}
+	return fmt.Errorf("%s:%d: %w", file, line, fmt.Errorf(format, args...))
+}
+
+// at returns the origin of one key.
+func (o Origin) at(key string) Origin {
+	if o.Lines[key] == 0 {
+		return Origin{File: o.File, Line: o.Line}
+	}
+	return Origin{File: o.Files[key], Line: o.Lines[key]}
+}
+
+// oneOf checks an option's value. An empty one becomes the first valid value.
+func (o Origin) oneOf(key string, value *string, valid ...string) error {
+	if *value == "" {
+		*value = valid[0]
+	}
+	if !slices.Contains(valid, *value) {
+		return o.Errorf(key, "unknown %s %q%s", key, *value, Hint(*value, valid))
+	}
+	return nil
+}
+
+// Nearest returns the valid name that is fewest edits from name, or "" if there are none.
+func Nearest(name string, valid []string) string {
+	nearest, _ := nearestName(name, valid)
+	return nearest
+}
+
+func nearestName(name string, valid []string) (nearest string, edits int) {
+	const compared = 100 // bounds the quadratic cost
+	name = strings.ToLower(name[:min(len(name), compared)])
+	for _, candidate := range valid {
+		n := levenshtein.ComputeDistance(name, strings.ToLower(candidate[:min(len(candidate), compared)]))
+		if nearest == "" || n < edits {
+			nearest, edits = candidate, n
+		}
+	}
+	return nearest, edits
+}
+
+// Hint ends a message about an unknown name with the nearest valid one, and with the others unless it is a near miss.
+func Hint(name string, valid []string) string {
+	const listed = 20
+	nearest, edits := nearestName(name, valid)
+	if nearest == "" {
+		return ""
+	}
+	hint := fmt.Sprintf("; did you mean %q?", nearest)
+	if edits <= max(1, len(name)/3) || len(valid) == 1 || len(valid) > listed {
+		return hint
+	}
+	return hint + " The choices are " + strings.Join(valid, ", ")
 }

@@ -26,28 +26,6 @@ const (
 	WallClock  = "wall"
 )
 
-// Source is one kind of record on one topic.
-type Source struct {
-	Origin  `json:"-" yaml:"-"`
-	Name    string   `json:"name" yaml:"-"`
-	Topic   string   `json:"topic" yaml:"topic"`
-	Format  string   `json:"format" yaml:"format"`
-	User    string   `json:"user" yaml:"user"`
-	Time    string   `json:"time" yaml:"time"`
-	ID      string   `json:"id,omitempty" yaml:"id"`
-	Updated string   `json:"updated,omitempty" yaml:"updated"`
-	Fields  []*Field `json:"fields" yaml:"fields"`
-	Where   string   `json:"where,omitempty" yaml:"where"`
-}
-
-// Field is one typed value of a record.
-type Field struct {
-	Origin `json:"-" yaml:"-"`
-	Name   string `json:"name" yaml:"-"`
-	Type   string `json:"type" yaml:"type"`
-	Split  string `json:"split,omitempty" yaml:"split"`
-}
-
 // Feature is an aggregate of one source's events, or an expression over other features.
 type Feature struct {
 	Origin   `json:"-" yaml:"-"`

@@ -1,0 +1,152 @@
+// Package delimited splits CSV and its relatives into cells. Unlike encoding/csv it takes a
+// delimiter of any length, and works on a slice of bytes without allocating, so a file can be shared among cores.
+package delimited
+
+import (
+	"bytes"
+	"errors"
+)
+
+// Whitespace is the delimiter that stands for any run of spaces and tabs.
+const Whitespace = "whitespace"
+
+// ErrOpenQuote reports a quoted cell that the text ends in the middle of.
+var ErrOpenQuote = errors.New("a quoted cell is never closed")
+
+// Splitter splits rows. It is for one goroutine.
+type Splitter struct {
+	delimiter []byte // nil for Whitespace
+	quoting   bool
+	cells     [][]byte
+	unquoted  []byte
+}
+
+// NewSplitter returns a Splitter. Cells may be quoted as in RFC 4180, unless the delimiter is
+// longer than one character: such a delimiter is chosen so that nothing needs quoting.
+func NewSplitter(delimiter string) *Splitter {
+	if delimiter == Whitespace {
+		return &Splitter{quoting: true}
+	}
+	return &Splitter{delimiter: []byte(delimiter), quoting: len([]rune(delimiter)) == 1}
+}
+
+// Row splits the first row of text and returns the text after it. The cells are valid until the next call.
+// After ErrOpenQuote, rest starts at the next line.
+func (s *Splitter) Row(text []byte) (cells [][]byte, rest []byte, err error) {
+	line, rest := CutLine(text)
+	if len(s.delimiter) != 1 || bytes.IndexByte(line, '"') >= 0 {
+		return s.anyRow(text)
+	}
+	cells, start, delimiter := s.cells[:0], 0, s.delimiter[0]
+	for i, c := range line {
+		if c == delimiter {
+			cells = append(cells, line[start:i])
+			start = i + 1
+		}
+	}
+	s.cells = append(cells, line[start:])
+	return s.cells, rest, nil
+}
+
+// CutLine returns the first line of text, without its LF or CRLF, and the text after it.
+func CutLine(text []byte) (line, rest []byte) {
+	line = text
+	if end := bytes.IndexByte(text, '\n'); end >= 0 {
+		line, rest = text[:end], text[end+1:]
+	}
+	if n := len(line); n > 0 && line[n-1] == '\r' {
+		line = line[:n-1]
+	}
+	return line, rest
+}
+
+func (s *Splitter) anyRow(text []byte) (cells [][]byte, rest []byte, err error) {
+	s.cells, s.unquoted = s.cells[:0], s.unquoted[:0]
+	line, rest := CutLine(text)
+	for more := true; more; {
+		var cell []byte
+		if start := s.skipPadding(line); s.delimiter == nil || s.opensQuote(start) {
+			line = start
+		}
+		if !s.opensQuote(line) {
+			cell, line, more = s.cut(line)
+			s.cells = append(s.cells, cell)
+			continue
+		}
+		// A quoted cell may run past its line. line and text share their end of capacity, which locates one in the other.
+		cell, after, closed := s.unquote(text[cap(text)-cap(line)+1:])
+		afterLine, afterRest := CutLine(after)
+		tail, next, hasNext := s.cut(afterLine)
+		switch spansLines := len(after) < len(rest); {
+		case closed && len(bytes.TrimSpace(tail)) == 0:
+			line, more, rest = next, hasNext, afterRest
+		case closed && !spansLines: // "Heat" (1995): the quotes are part of the text
+			cell, line, more = s.cut(line)
+		default:
+			return nil, rest, ErrOpenQuote
+		}
+		s.cells = append(s.cells, cell)
+	}
+	return s.cells, rest, nil
+}
+
+func (s *Splitter) opensQuote(text []byte) bool { return s.quoting && len(text) > 0 && text[0] == '"' }
+
+func (s *Splitter) skipPadding(text []byte) []byte {
+	for len(text) > 0 && (text[0] == ' ' || text[0] == '\t' && s.delimiter == nil) && (s.delimiter == nil || s.delimiter[0] != ' ') {
+		text = text[1:]
+	}
+	return text
+}
+
+func (s *Splitter) cut(line []byte) (cell, rest []byte, more bool) {
+	if s.delimiter != nil {
+		return bytes.Cut(line, s.delimiter)
+	}
+	for i, c := range line {
+		if c == ' ' || c == '\t' {
+			rest = s.skipPadding(line[i:])
+			return line[:i], rest, len(rest) > 0
+		}
+	}
+	return line, nil, false
+}
+
+// unquote reads a quoted cell, starting just after its opening quote.
+func (s *Splitter) unquote(text []byte) (cell, after []byte, closed bool) {
+	start := len(s.unquoted)
+	for {
+		end := bytes.IndexByte(text, '"')
+		switch {
+		case end < 0:
+			return nil, nil, false
+		case end+1 < len(text) && text[end+1] == '"':
+			s.unquoted = append(s.unquoted, text[:end+1]...)
+			text = text[end+2:]
+		case len(s.unquoted) == start:
+			return text[:end], text[end+1:], true
+		default:
+			s.unquoted = append(s.unquoted, text[:end]...)
+			return s.unquoted[start:], text[end+1:], true
+		}
+	}
+}
+
+// Blank reports whether no cell holds anything but spaces.
+func Blank(cells [][]byte) bool {
+	for _, cell := range cells {
+		if len(cell) > 0 && (cell[0]-'!' <= '~'-'!' || len(bytes.TrimSpace(cell)) > 0) {
+			return false
+		}
+	}
+	return true
+}
+
+// Strings copies cells, without the spaces around them.
+func Strings(cells [][]byte) []string {
+	out := make([]string, len(cells))
+	for i, cell := range cells {
+		out[i] = string(bytes.TrimSpace(cell))
+	}
+	return out
+}
