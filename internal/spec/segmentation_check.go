@@ -1,0 +1,228 @@
+package spec
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// checkSegmentations fills in the segmentations' defaults and validates them.
+// The kinds of their features are checked by the learner, which knows the schema.
+func (s *Spec) checkSegmentations() error {
+	var features, earlier []string
+	for _, f := range s.Features {
+		features = append(features, f.Name)
+	}
+	for _, g := range s.Segmentations {
+		if err := g.Check(features, earlier); err != nil {
+			return err
+		}
+		earlier = append(earlier, g.Name)
+	}
+	return nil
+}
+
+// Check fills in the defaults and validates g, given the names of the features and of the segmentations before it.
+func (g *Segmentation) Check(features, earlier []string) error {
+	return cmp.Or(
+		g.choose("method", &g.Method, MethodKMeans, MethodSpherical, MethodDBSCAN, MethodClassifier, MethodBands, MethodAffinity),
+		g.checkApplicable(),
+		g.checkNames(features, earlier),
+		g.checkNumbers(),
+		g.checkMethod(),
+	)
+}
+
+// checkApplicable rejects an option that the method would ignore.
+func (g *Segmentation) checkApplicable() error {
+	centroids := []string{MethodKMeans, MethodSpherical}
+	clustering := []string{MethodKMeans, MethodSpherical, MethodDBSCAN}
+	classifier := []string{MethodClassifier}
+	options := []struct {
+		key     string
+		given   bool
+		methods []string
+	}{
+		{"k", g.K != AutoK, centroids},
+		{"clip", g.Clip != "", clustering},
+		{"scale", g.Scale != "", clustering},
+		{"pca", g.PCA != NoPCA, clustering},
+		{"margin", g.Margin != nil, append(clustering, MethodClassifier, MethodAffinity)},
+		{"min_usage", g.MinUsage != 0, append(clustering, MethodClassifier)},
+		{"split_by", g.SplitBy != "", append(clustering, MethodBands)},
+		{"bins", g.Bins != 0, append(clustering, MethodBands)},
+		{"eps", g.Eps != 0, []string{MethodDBSCAN}},
+		{"min_points", g.MinPoints != 0, []string{MethodDBSCAN}},
+		{"distance", g.Distance != "", []string{MethodDBSCAN}},
+		{"edges", g.Edges != nil, []string{MethodBands}},
+		{"rules", g.Rules != nil, []string{MethodBands}},
+		{"reverse", g.Reverse != nil, []string{MethodBands}},
+		{"names", g.Names != nil, []string{MethodBands}},
+		{"label", g.Label != "", classifier},
+		{"start_from", g.StartFrom != "", classifier},
+		{"order_by", g.OrderBy != "", classifier},
+		{"classes", g.Classes != nil, classifier},
+		{"learner", g.Learner != "", classifier},
+		{"costs", !g.Costs.Auto(), classifier},
+		{"neighbours", g.Neighbours != 0, []string{MethodAffinity}},
+		{"min_shared", g.MinShared != 0, []string{MethodAffinity}},
+		{"max_deviation", g.MaxDeviation != 0, []string{MethodAffinity}},
+	}
+	// A preset's k stays behind when a spec that extends it changes the method to DBSCAN.
+	if g.Method == MethodDBSCAN {
+		g.K, options = AutoK, options[1:]
+	}
+	for _, o := range options {
+		if o.given && !slices.Contains(o.methods, g.Method) {
+			return g.Errorf(o.key, "%s does not apply to method %s; remove it", o.key, g.Method)
+		}
+	}
+	return nil
+}
+
+func (g *Segmentation) checkNames(features, earlier []string) error {
+	if len(g.Features) == 0 && g.Rules == nil {
+		return g.Errorf("features", "segmentation %s has no features; list some under features", g.Name)
+	}
+	return cmp.Or(
+		g.refersTo("features", "feature", slices.Concat(features, earlier), g.Features...),
+		g.refersTo("profile", "feature", features, g.Profile...),
+		g.refersTo("split_by", "feature", features, g.SplitBy),
+		g.refersTo("label", "feature", features, g.Label),
+		g.refersTo("order_by", "feature", features, g.OrderBy),
+		g.refersTo("reverse", "feature of this segmentation", g.Features, g.Reverse...),
+		g.refersTo("start_from", "earlier segmentation", earlier, g.StartFrom),
+	)
+}
+
+// refersTo checks that the names under a key are distinct and valid.
+func (g *Segmentation) refersTo(key, what string, valid []string, names ...string) error {
+	if len(names) == 1 && names[0] == "" && key != "features" {
+		return nil
+	}
+	for i, name := range names {
+		switch {
+		case len(valid) == 0:
+			return g.Errorf(key, "%s names %q, but there is no %s", key, name, what)
+		case !slices.Contains(valid, name):
+			return g.Errorf(key, "unknown %s %q; did you mean %q?", what, name, Nearest(name, valid))
+		case slices.Contains(names[:i], name):
+			return g.Errorf(key, "%s lists %q twice; remove one", key, name)
+		}
+	}
+	return nil
+}
+
+func (g *Segmentation) checkNumbers() error {
+	switch {
+	case g.Margin != nil && !(*g.Margin >= 0 && *g.Margin < 1):
+		return g.Errorf("margin", "margin is %v; give a share from 0 to under 1, such as 0.1", *g.Margin)
+	case !(g.MinUsage >= 0 && g.MinUsage < 1):
+		return g.Errorf("min_usage", "min_usage is %v; give a share from 0 to under 1, such as 0.1", g.MinUsage)
+	case g.Bins != 0 && (g.Bins < 2 || g.Bins > maxBins):
+		return g.Errorf("bins", "bins is %d; give a number from 2 to %d", g.Bins, maxBins)
+	}
+	for _, o := range []struct {
+		key   string
+		value float64
+	}{
+		{"eps", g.Eps}, {"min_points", float64(g.MinPoints)}, {"neighbours", float64(g.Neighbours)},
+		{"min_shared", float64(g.MinShared)}, {"max_deviation", g.MaxDeviation},
+	} {
+		if !(o.value >= 0) || math.IsInf(o.value, 0) {
+			return g.Errorf(o.key, "%s is %v; give a positive number, or leave it out", o.key, o.value)
+		}
+	}
+	for i, name := range g.Names {
+		if name == "" || slices.Contains(g.Names[:i], name) {
+			return g.Errorf("names", "name %d is empty or repeated; give each a name of its own", i+1)
+		}
+	}
+	return nil
+}
+
+func (g *Segmentation) checkMethod() error {
+	if g.Method == MethodBands {
+		return g.checkBands()
+	}
+	if g.Margin == nil {
+		g.Margin = new(defaultMargin)
+	}
+	switch g.Method {
+	case MethodClassifier:
+		if slices.Contains(g.Features, g.Label) {
+			return g.Errorf("features", "the label %s is also listed under features; remove it there", g.Label)
+		}
+		return g.checkClassifier()
+	case MethodAffinity:
+		if len(g.Features) != 1 {
+			return g.Errorf("features", "method affinity takes one feature with `by`, not %d features", len(g.Features))
+		}
+		return nil
+	}
+	return g.checkClustering()
+}
+
+func (g *Segmentation) checkClustering() error {
+	if g.Distance != "" {
+		if err := g.choose("distance", &g.Distance, DistanceEuclidean, DistanceCosine); err != nil {
+			return err
+		}
+	}
+	if g.Bins != 0 && g.Scale == "" {
+		g.Scale = ScaleBins
+	}
+	if g.Scale == ScaleBins {
+		g.Bins = cmp.Or(g.Bins, defaultBins)
+	}
+	return cmp.Or(g.choose("clip", &g.Clip, ClipNone, ClipIQR), g.choose("scale", &g.Scale, Scales...))
+}
+
+func (g *Segmentation) checkBands() error {
+	switch {
+	case g.Edges == nil && g.Rules == nil:
+		return g.checkScores()
+	case g.Edges != nil && g.Rules != nil, g.Bins != 0, g.Reverse != nil:
+		return g.Errorf("method", "bands take one of edges, rules, or bins with reverse; remove the others")
+	case g.Rules != nil:
+		return g.checkRules()
+	case len(g.Features) != 1:
+		return g.Errorf("edges", "edges cut one feature, not %d; use rules for several", len(g.Features))
+	case len(g.Edges) == 0 || len(g.Edges) >= maxBands:
+		return g.Errorf("edges", "there are %d edges; give from 1 to %d", len(g.Edges), maxBands-1)
+	case g.Names != nil && len(g.Names) != len(g.Edges)+1:
+		return g.Errorf("names", "%d edges make %d bands, but there are %d names", len(g.Edges), len(g.Edges)+1, len(g.Names))
+	}
+	for i, edge := range g.Edges {
+		if math.IsNaN(edge) || math.IsInf(edge, 0) || i > 0 && edge <= g.Edges[i-1] {
+			return g.Errorf("edges", "edge %v is out of place; edges must be finite and rising", edge)
+		}
+	}
+	return nil
+}
+
+func (g *Segmentation) checkRules() error {
+	if len(g.Rules) == 0 || len(g.Rules) > maxBands {
+		return g.Errorf("rules", "there are %d rules; give from 1 to %d", len(g.Rules), maxBands)
+	}
+	if g.Names != nil {
+		return g.Errorf("names", "rules carry their own names; remove names")
+	}
+	for _, rule := range g.Rules[:len(g.Rules)-1] {
+		if rule.When == "" {
+			return g.Errorf("rules", "rule %s has no `when`, so no user would reach the rules after it; move it last", rule.Name)
+		}
+	}
+	return nil
+}
+
+func (g *Segmentation) checkScores() error {
+	g.Bins = cmp.Or(g.Bins, defaultBins)
+	switch {
+	case math.Pow(float64(g.Bins), float64(len(g.Features))) > maxBands:
+		return g.Errorf("bins", "%d bins over %d features make more than %d segments; use fewer of either", g.Bins, len(g.Features), maxBands)
+	case g.Names != nil && (len(g.Features) != 1 || len(g.Names) != g.Bins):
+		return g.Errorf("names", "quantile bands take names only for one feature, one for each of its %d bins", g.Bins)
+	}
+	return nil
+}

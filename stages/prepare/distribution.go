@@ -1,0 +1,121 @@
+package prepare
+
+import (
+	"math"
+	"slices"
+	"sort"
+)
+
+// distribution is a sorted sample that only counts its zeros, which are most of a vector's column.
+type distribution struct {
+	others    []float64
+	negatives int
+	zeros     int
+}
+
+// newDistribution takes over values, and adds that many more zeros.
+func newDistribution(values []float64, zeros int) distribution {
+	others := values[:0]
+	for _, x := range values {
+		if x != 0 {
+			others = append(others, clamp(x, -largestValue, largestValue))
+		}
+	}
+	slices.Sort(others)
+	return distribution{others: others, negatives: sort.SearchFloat64s(others, 0), zeros: zeros + len(values) - len(others)}
+}
+
+func (d distribution) len() int { return len(d.others) + d.zeros }
+
+func (d distribution) constant() bool { return d.len() == 0 || d.at(0) == d.at(d.len()-1) }
+
+func (d distribution) at(i int) float64 {
+	switch {
+	case i < d.negatives:
+		return d.others[i]
+	case i < d.negatives+d.zeros:
+		return 0
+	}
+	return d.others[i-d.zeros]
+}
+
+// quantile interpolates linearly: definition 7 of Hyndman and Fan (1996), as in NumPy and R.
+func (d distribution) quantile(p float64) float64 {
+	whole, part := math.Modf(p * float64(d.len()-1))
+	low := d.at(int(whole))
+	if part == 0 {
+		return low
+	}
+	return low + part*(d.at(int(whole)+1)-low)
+}
+
+type moments struct{ mean, deviation, skew float64 }
+
+// moments describes the values after s has shaped them.
+func (d distribution) moments(s *Scale) moments {
+	n, zero := float64(d.len()), s.shape(0)
+	sum := zero * float64(d.zeros)
+	for _, x := range d.others {
+		sum += s.shape(x)
+	}
+	mean := sum / n
+	squares := (zero - mean) * (zero - mean) * float64(d.zeros)
+	cubes := squares * (zero - mean)
+	for _, x := range d.others {
+		gap := s.shape(x) - mean
+		squares += gap * gap
+		cubes += gap * gap * gap
+	}
+	m := moments{mean: mean, deviation: math.Sqrt(squares / n)}
+	if cubed := m.deviation * m.deviation * m.deviation; cubed > 0 {
+		m.skew = cubes / n / cubed
+	}
+	return m
+}
+
+// ranks returns distinct values spread over the sample, each with its mean rank from 0 to 1.
+func (d distribution) ranks(knots int) (values, levels []float64) {
+	last := d.len() - 1
+	for i := range knots + 1 {
+		values = append(values, d.at(i*last/knots))
+	}
+	values = slices.Compact(values)
+	for _, x := range values {
+		from := sort.Search(d.len(), func(i int) bool { return d.at(i) >= x })
+		to := sort.Search(d.len(), func(i int) bool { return d.at(i) > x })
+		levels = append(levels, float64(from+to-1)/2/float64(last))
+	}
+	return values, levels
+}
+
+// binsWithZeroAlone returns the edges of equal-frequency bins of the non-zero values, and of one more for zero.
+func (d distribution) binsWithZeroAlone(bins int) []float64 {
+	edges := EqualFrequency(d.others, bins)
+	if d.zeros > 0 && d.negatives > 0 {
+		edges = append(edges, 0)
+	}
+	if d.zeros > 0 && d.negatives < len(d.others) {
+		edges = append(slices.DeleteFunc(edges, func(edge float64) bool { return edge == d.others[d.negatives] }), math.SmallestNonzeroFloat64)
+	}
+	slices.Sort(edges)
+	return edges
+}
+
+// EqualFrequency returns the edges that cut sorted values into at most that many bins, as even as ties allow.
+// Each edge is the least value of a bin. What a run of ties leaves over is shared evenly by the bins after it.
+func EqualFrequency(sorted []float64, bins int) []float64 {
+	var edges []float64
+	for ; bins > 1 && len(sorted) > 0; bins-- {
+		ideal := len(sorted) / bins
+		below := sort.SearchFloat64s(sorted, sorted[ideal])
+		above := Bin(sorted, sorted[ideal])
+		cut := below
+		if below == 0 || above < len(sorted) && above-ideal < ideal-below {
+			cut = above
+		}
+		if sorted = sorted[cut:]; len(sorted) > 0 {
+			edges = append(edges, sorted[0])
+		}
+	}
+	return edges
+}

@@ -1,0 +1,127 @@
+package prepare
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+
+	"shoal/internal/spec"
+	"shoal/stages/feature"
+)
+
+// PCA is a principal component analysis of the columns' correlation matrix.
+type PCA struct {
+	// Means and Deviations standardise each column.
+	Means      []float64 `json:"means"`
+	Deviations []float64 `json:"deviations"`
+	// Eigenvalues are those of all components, kept or not, largest first.
+	Eigenvalues []float64 `json:"eigenvalues"`
+	// Components are the kept eigenvectors. The largest element of each is positive.
+	Components [][]float64 `json:"components"`
+	// Loadings are each kept eigenvector times the root of its eigenvalue.
+	Loadings [][]float64 `json:"loadings"`
+	// Communalities are each column's squared loadings, summed: the share of its variance that is kept.
+	Communalities []float64 `json:"communalities"`
+}
+
+// fitPCA returns nil if the eigenvalues do not converge, which leaves the columns as they are.
+func fitPCA(e *Encoder, users []feature.User, keep spec.PCA) *PCA {
+	p := &PCA{}
+	var eigen mat.EigenSym
+	if !eigen.Factorize(p.correlate(e, users), true) {
+		return nil
+	}
+	var vectors mat.Dense
+	eigen.VectorsTo(&vectors)
+	p.Eigenvalues = eigen.Values(nil)
+	slices.Reverse(p.Eigenvalues)
+	width := len(p.Means)
+	p.Communalities = make([]float64, width)
+	for c := range kept(p.Eigenvalues, keep) {
+		component := mat.Col(nil, width-1-c, &vectors)
+		if slices.MaxFunc(component, func(a, b float64) int { return cmp.Compare(math.Abs(a), math.Abs(b)) }) < 0 {
+			floats.Scale(-1, component)
+		}
+		loadings := floats.ScaleTo(make([]float64, width), math.Sqrt(max(p.Eigenvalues[c], 0)), component)
+		for j, loading := range loadings {
+			p.Communalities[j] += loading * loading
+		}
+		p.Components, p.Loadings = append(p.Components, component), append(p.Loadings, loadings)
+	}
+	return p
+}
+
+// correlate fills in the means and deviations, and returns the correlation matrix.
+func (p *PCA) correlate(e *Encoder, users []feature.User) *mat.SymDense {
+	width := e.space.ColumnCount()
+	byColumn := mat.NewDense(width, len(users), nil)
+	for i := range users {
+		row := e.Columns(&users[i].Values)
+		for j, x := range row.Value {
+			byColumn.Set(row.Column(j), i, float64(x))
+		}
+	}
+	for j := range width {
+		column := byColumn.RawRowView(j)
+		mean, deviation := stat.PopMeanStdDev(column, nil)
+		if !(deviation > 0) {
+			deviation = 1
+		}
+		floats.AddConst(-mean, column)
+		floats.Scale(1/deviation, column)
+		p.Means, p.Deviations = append(p.Means, mean), append(p.Deviations, deviation)
+	}
+	var correlation mat.SymDense
+	correlation.SymOuterK(1/float64(len(users)), byColumn)
+	return &correlation
+}
+
+// kept counts the components to keep: by Kaiser's rule (1960), or up to a share of the variance. It is at least 1.
+func kept(eigenvalues []float64, keep spec.PCA) int {
+	const rounding = 1e-9
+	count, sum, total := 1, eigenvalues[0], floats.Sum(eigenvalues)
+	for ; count < len(eigenvalues); count++ {
+		if keep == spec.AutoPCA && eigenvalues[count] < 1-rounding || keep != spec.AutoPCA && sum >= (float64(keep)-rounding)*total {
+			break
+		}
+		sum += eigenvalues[count]
+	}
+	return count
+}
+
+// project writes the components of a dense row to dst. standard is scratch space, as long as the row.
+func (p *PCA) project(dst, row []float32, standard []float64) {
+	for j, x := range row {
+		standard[j] = (float64(x) - p.Means[j]) / p.Deviations[j]
+	}
+	for c, component := range p.Components {
+		dst[c] = toCell(floats.Dot(component, standard))
+	}
+}
+
+// Restore returns the columns of a point given by its components.
+func (p *PCA) Restore(point []float32) []float32 {
+	columns := make([]float32, len(p.Means))
+	for j := range columns {
+		standard := 0.0
+		for c, component := range p.Components {
+			standard += float64(point[c]) * component[j]
+		}
+		columns[j] = toCell(p.Means[j] + standard*p.Deviations[j])
+	}
+	return columns
+}
+
+func (p *PCA) check(width int) error {
+	misfit := func(row []float64) bool { return len(row) != width }
+	if len(p.Components) == 0 || len(p.Loadings) != len(p.Components) || slices.Contains(p.Deviations, 0) ||
+		slices.ContainsFunc(slices.Concat(p.Components, p.Loadings, [][]float64{p.Means, p.Deviations, p.Eigenvalues, p.Communalities}), misfit) {
+		return errors.New("its principal components do not fit its features")
+	}
+	return nil
+}

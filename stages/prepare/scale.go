@@ -1,0 +1,183 @@
+package prepare
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"shoal/internal/spec"
+)
+
+const (
+	// largestValue keeps sums of squares within a float64, and largestCell keeps squared distances within a float32.
+	largestValue = 1e100
+	largestCell  = 1e15
+	// skewLimit is the skewness above which `scale: auto` takes a log. A scale that has one keeps it down to half that.
+	skewLimit     = 1.0
+	quantileKnots = 64
+)
+
+// Scale maps a value to its cell: clip, then a log or a table, then (x − Centre) · Factor.
+type Scale struct {
+	Clip *Clip `json:"clip,omitempty"`
+	// LogUnit, unless zero, replaces x by ln(1 + |x|/LogUnit), with the sign of x.
+	LogUnit float64 `json:"log_unit,omitempty"`
+	// Edges replace x by the number of them at or below it: its bin. With Levels they are instead the knots of a piecewise linear map.
+	Edges  []float64 `json:"edges,omitempty"`
+	Levels []float64 `json:"levels,omitempty"`
+	Centre float64   `json:"centre,omitempty"`
+	Factor float64   `json:"factor"`
+	// Fill stands in for a missing number. It is the median.
+	Fill float64 `json:"fill,omitempty"`
+}
+
+// Clip is the range that values are held to.
+type Clip struct {
+	Low  float64 `json:"low"`
+	High float64 `json:"high"`
+	// Share is that of the sample's values which lay outside.
+	Share float64 `json:"share"`
+}
+
+// Apply returns the cell for x, which must not be NaN.
+func (s *Scale) Apply(x float64) float32 {
+	return toCell((s.shape(x) - s.Centre) * s.Factor)
+}
+
+func toCell(x float64) float32 { return float32(clamp(x, -largestCell, largestCell)) }
+
+// clamp is quicker than min and max, which must care for NaN.
+func clamp(x, low, high float64) float64 {
+	if x < low {
+		return low
+	}
+	if x > high {
+		return high
+	}
+	return x
+}
+
+func (s *Scale) shape(x float64) float64 {
+	if s.Clip != nil {
+		x = clamp(x, s.Clip.Low, s.Clip.High)
+	}
+	switch {
+	case s.LogUnit != 0:
+		return signedLog(x * (1 / s.LogUnit))
+	case s.Edges == nil:
+		return x
+	}
+	bin := Bin(s.Edges, x)
+	switch {
+	case s.Levels == nil:
+		return float64(bin)
+	case bin == 0:
+		return s.Levels[0]
+	case bin == len(s.Edges):
+		return s.Levels[bin-1]
+	}
+	along := (x - s.Edges[bin-1]) / (s.Edges[bin] - s.Edges[bin-1])
+	return s.Levels[bin-1] + along*(s.Levels[bin]-s.Levels[bin-1])
+}
+
+func (s Scale) damaged() bool {
+	return s.Factor <= 0 || s.LogUnit < 0 || !slices.IsSorted(s.Edges) ||
+		s.Levels != nil && (len(s.Levels) != len(s.Edges) || len(s.Edges) == 0)
+}
+
+// Bin returns how many of the rising edges are at or below x.
+func Bin(edges []float64, x float64) int {
+	low, high := 0, len(edges)
+	for low < high {
+		if middle := (low + high) / 2; edges[middle] <= x {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	return low
+}
+
+// fitScale learns a scale from values that are not all equal. hadLog says whether the previous one took a log.
+func fitScale(d distribution, o Options, hadLog bool) Scale {
+	s := Scale{Factor: 1, Fill: d.quantile(0.5)}
+	if o.Clip == spec.ClipIQR {
+		s.Clip, d = clipOutliers(d)
+	}
+	switch o.Scale {
+	case spec.ScaleMinMax:
+		s.Centre, s.Factor = d.quantile(0), inverse(d.quantile(1)-d.quantile(0))
+	case spec.ScaleRobust:
+		s.Centre, s.Factor = s.Fill, inverse(cmp.Or(d.quantile(0.75)-d.quantile(0.25), d.moments(&s).deviation))
+	case spec.ScaleQuantile:
+		s.Edges, s.Levels = d.ranks(quantileKnots)
+	case spec.ScaleBins:
+		s.Edges = d.binsWithZeroAlone(o.Bins)
+		s.Factor = inverse(float64(len(s.Edges)))
+	case spec.ScaleNone:
+		// A shift changes no distance, and saves a float32's few digits for the differences.
+		if !o.Unit {
+			s.Centre = s.Fill
+		}
+	default:
+		if o.Scale == spec.ScaleAuto {
+			s.LogUnit = logUnit(d, hadLog)
+		}
+		m := d.moments(&s)
+		s.Centre, s.Factor = m.mean, inverse(m.deviation)
+	}
+	return s
+}
+
+// inverse returns 1/x, or 1 where x is too small to divide by.
+func inverse(x float64) float64 {
+	if x < 1/largestValue {
+		return 1
+	}
+	return 1 / x
+}
+
+// clipOutliers applies Tukey's fences. Where the quartiles are equal those would erase the feature,
+// so it uses the 1st and 99th percentiles instead, and does not clip if they are equal too.
+func clipOutliers(d distribution) (*Clip, distribution) {
+	q1, q3 := d.quantile(0.25), d.quantile(0.75)
+	c := &Clip{Low: q1 - 1.5*(q3-q1), High: q3 + 1.5*(q3-q1)}
+	if q1 == q3 {
+		c.Low, c.High = d.quantile(0.01), d.quantile(0.99)
+	}
+	if c.Low == c.High {
+		return nil, d
+	}
+	clipped, outside := make([]float64, 0, len(d.others)), 0
+	for _, x := range d.others {
+		y := clamp(x, c.Low, c.High)
+		if y != x {
+			outside++
+		}
+		clipped = append(clipped, y)
+	}
+	zeros := d.zeros
+	if edge := clamp(0, c.Low, c.High); edge != 0 {
+		clipped, outside, zeros = append(clipped, slices.Repeat([]float64{edge}, zeros)...), outside+zeros, 0
+	}
+	c.Share = float64(outside) / float64(d.len())
+	return c, newDistribution(clipped, zeros)
+}
+
+// logUnit returns the unit of a log that straightens a long right tail, or 0 if none is called for.
+// The unit is a small value of the feature itself, so that bytes and gigabytes give the same cells.
+func logUnit(d distribution, hadLog bool) float64 {
+	limit := skewLimit
+	if hadLog {
+		limit /= 2
+	}
+	skew, positive := d.moments(&Scale{}).skew, d.others[d.negatives:]
+	if skew <= limit || d.quantile(0.01) < 0 || len(positive) == 0 {
+		return 0
+	}
+	unit := max(positive[len(positive)/20], 1/largestValue)
+	if math.Abs(d.moments(&Scale{LogUnit: unit}).skew) > 0.99*skew {
+		return 0
+	}
+	return unit
+}
