@@ -1,0 +1,76 @@
+package results
+
+import (
+	"io"
+	"math"
+	"slices"
+
+	"github.com/parquet-go/parquet-go"
+)
+
+// cellsPerRowGroup bounds what the Parquet writer holds in memory.
+const cellsPerRowGroup = 4 << 20
+
+type parquetTable struct {
+	writer  *parquet.Writer
+	columns []column
+}
+
+// orderedGroup keeps its columns in the order given, where parquet.Group sorts them by name.
+type orderedGroup struct {
+	parquet.Group
+	fields []parquet.Field
+}
+
+func (g *orderedGroup) Fields() []parquet.Field { return g.fields }
+
+func newParquetTable(out io.Writer, name string, columns []column) table {
+	types := [...]parquet.Node{textColumn: parquet.String(), numberColumn: parquet.Leaf(parquet.DoubleType), integerColumn: parquet.Int(64)}
+	root := &orderedGroup{Group: parquet.Group{}}
+	for _, c := range columns {
+		node := parquet.Optional(types[c.kind])
+		root.Group[c.name] = node
+		root.fields = append(root.fields, parquet.Group{c.name: node}.Fields()...)
+	}
+	return &parquetTable{columns: columns, writer: parquet.NewWriter(out, parquet.NewSchema(name, root),
+		parquet.Compression(&parquet.Snappy), parquet.MaxRowsPerRowGroup(int64(1+cellsPerRowGroup/len(columns))))}
+}
+
+func (t *parquetTable) newRows() rows { return &parquetRows{parquetTable: t} }
+func (t *parquetTable) finish() error { return t.writer.Close() }
+
+type parquetRows struct {
+	*parquetTable
+	cells parquet.Row
+	texts []byte
+}
+
+func (r *parquetRows) text(value string) {
+	start := len(r.texts)
+	r.texts = append(r.texts, value...)
+	r.add(parquet.ByteArrayValue(r.texts[start:]), value == "")
+}
+
+func (r *parquetRows) number(value float64) {
+	cell := parquet.DoubleValue(value)
+	if r.columns[r.column()].kind == integerColumn {
+		cell = parquet.Int64Value(int64(value))
+	}
+	r.add(cell, math.IsNaN(value))
+}
+
+func (r *parquetRows) column() int { return len(r.cells) % len(r.columns) }
+
+func (r *parquetRows) add(cell parquet.Value, missing bool) {
+	definition := 1
+	if missing {
+		cell, definition = parquet.NullValue(), 0
+	}
+	r.cells = append(r.cells, cell.Level(0, definition, r.column()))
+}
+
+func (r *parquetRows) flush() error {
+	_, err := r.writer.WriteRows(slices.Collect(slices.Chunk(r.cells, len(r.columns))))
+	r.cells, r.texts = r.cells[:0], r.texts[:0]
+	return err
+}
