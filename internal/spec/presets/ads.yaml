@@ -1,7 +1,33 @@
+# Which shows are alike, judged by how the same ads fare on them.
+# A record: {"ad_id": "ad-7", "at": "2026-01-05T20:15:00Z", "show": "Evening News", "percent_viewed": 82.5}
+# To find alike ads instead, swap the two: --map user=show --map show=ad_id
 name: ads
+
 sources:
-  views: {topic: ad-views, user: ad_id, time: at, fields: {show: text, percent_viewed: number}}
+  views:
+    topic: ad-views
+    user: {from: ad_id}
+    time: {from: at}
+    fields:
+      show: text
+      percent_viewed: number
+
 features:
   viewed: {op: mean, of: percent_viewed, by: show}
+  mean_viewed: {op: mean, of: percent_viewed}
+  views: {op: count}
+
 segmentations:
-  shows: {method: affinity, features: [viewed]}
+  # The distance between two shows is the mean absolute difference over the ads that ran on both.
+  # A show's segment is its set of neighbours, so a change is published when they change.
+  shows:
+    method: affinity
+    features: [viewed]
+    neighbours: 5
+    # A pair is kept if it shares this many ads, and its signed differences have a standard
+    # deviation under this many points.
+    min_shared: 3
+    max_deviation: 15
+
+report:
+  value: views
