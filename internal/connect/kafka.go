@@ -1,0 +1,114 @@
+// Package connect turns the connection settings that users give into checked Kafka and Redis clients.
+// None of its errors holds a secret.
+package connect
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/segmentio/kafka-go/sasl"
+	"github.com/segmentio/kafka-go/sasl/plain"
+	"github.com/segmentio/kafka-go/sasl/scram"
+	"go.uber.org/zap"
+
+	"shoal/pipeline/broker"
+)
+
+// Kafka holds the settings for a Kafka cluster.
+type Kafka struct {
+	Brokers        []string
+	TLS            TLS
+	Mechanism      string // plain, scram-sha-256, scram-sha-512, oauthbearer, or empty for none
+	User           string // for OAuth, the client id
+	Password       Secret // for OAuth, the client secret, or with no TokenURL the token itself
+	OAuth          OAuth
+	SessionTimeout time.Duration
+}
+
+// Open connects. log may be nil.
+func (k Kafka) Open(ctx context.Context, log *zap.Logger) (*broker.Client, error) {
+	config := broker.Config{SessionTimeout: k.SessionTimeout, Log: log}
+	for _, address := range k.Brokers {
+		address = strings.TrimSpace(address)
+		if _, port, err := net.SplitHostPort(address); err != nil || port == "" || strings.ContainsAny(address, "@/") {
+			return nil, settingf("--brokers takes HOST:PORT,… with no scheme or login, such as localhost:9092")
+		}
+		config.Brokers = append(config.Brokers, address)
+	}
+	if k.SessionTimeout < 0 || k.SessionTimeout > time.Hour {
+		return nil, settingf("--session-timeout must be positive and at most 1h")
+	}
+	var err error
+	if config.TLS, err = k.TLS.config("--tls"); err != nil {
+		return nil, err
+	}
+	if config.SASL, err = k.login(ctx); err != nil {
+		return nil, err
+	}
+	return broker.Connect(ctx, config)
+}
+
+func (k Kafka) login(ctx context.Context) (sasl.Mechanism, error) {
+	name := strings.ToLower(k.Mechanism)
+	if name != "oauthbearer" && k.OAuth.given() {
+		return nil, settingf("the --oauth flags need --sasl oauthbearer")
+	}
+	if name == "" {
+		if k.User != "" || k.Password != (Secret{}) {
+			return nil, settingf("a SASL user or password needs --sasl %s", Mechanisms)
+		}
+		return nil, nil
+	}
+	algorithms := map[string]scram.Algorithm{"scram-sha-256": scram.SHA256, "scram-sha-512": scram.SHA512}
+	if name != "plain" && name != "oauthbearer" && algorithms[name] == nil {
+		return nil, settingf("--sasl must be %s", Mechanisms)
+	}
+	password, err := k.Password.read("--sasl-password")
+	switch {
+	case err != nil:
+		return nil, err
+	case password == "":
+		return nil, settingf("--sasl %s needs --sasl-password-file or SHOAL_SASL_PASSWORD", name)
+	case k.User == "" && (name != "oauthbearer" || k.OAuth.TokenURL != ""):
+		return nil, settingf("--sasl %s needs --sasl-user", name)
+	case name == "oauthbearer":
+		return newBearer(ctx, k, password)
+	}
+	return passwordLogin{strings.ToUpper(name), k.User, k.Password, algorithms[name]}, nil
+}
+
+// Mechanisms lists the values of Kafka.Mechanism, for help and errors.
+const Mechanisms = "plain, scram-sha-256, scram-sha-512 or oauthbearer"
+
+// passwordLogin reads the password for each new connection, so that it can be rotated in its file.
+type passwordLogin struct {
+	name, user string
+	password   Secret
+	scram      scram.Algorithm // nil for PLAIN
+}
+
+func (l passwordLogin) Name() string { return l.name }
+
+func (l passwordLogin) Start(ctx context.Context) (sasl.StateMachine, []byte, error) {
+	password, err := l.password.read("--sasl-password")
+	if err != nil {
+		return nil, nil, err
+	}
+	if l.scram == nil {
+		return plain.Mechanism{Username: l.user, Password: password}.Start(ctx)
+	}
+	mechanism, err := scram.Mechanism(l.scram, l.user, password)
+	if err != nil { // its text quotes the password
+		return nil, nil, errors.New("the user or password holds a character that SCRAM forbids")
+	}
+	return mechanism.Start(ctx)
+}
+
+// SettingError is a mistake in the settings, found before any server was asked.
+type SettingError struct{ error }
+
+func settingf(format string, args ...any) error { return SettingError{fmt.Errorf(format, args...)} }
