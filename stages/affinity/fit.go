@@ -24,6 +24,9 @@ func Fit(ads []feature.User, vector int, o Options, previous *Model) *Model {
 	wait.Wait()
 
 	m.Method, m.Prior, m.HeldOut = trial.method, trial.prior, trial.scores
+	if m.HeldOut != nil {
+		m.HeldOut.Agreement = m.Compare(trial.model).Agreement
+	}
 	if previous != nil {
 		m.favour(previous)
 	}

@@ -28,6 +28,8 @@ type HeldOut struct {
 	Blended   Miss    `json:"blended"`
 	AdMean    Miss    `json:"ad_mean"`
 	ShowMean  Miss    `json:"show_mean"`
+	// Agreement is that of the trial fit's neighbours with those of the whole; see Likeness.
+	Agreement float64 `json:"agreement"`
 }
 
 // Miss is the mean absolute and the root mean squared error of a prediction.
@@ -51,6 +53,7 @@ type verdict struct {
 	method Method
 	prior  float64
 	scores *HeldOut
+	model  *Model
 }
 
 // split holds cells out by a hash of the ad and the show, so a cell stays on its side as the data grows.
@@ -134,7 +137,7 @@ func holdOut(g grid, ads []feature.User, o Options) verdict {
 			best = j
 		}
 	}
-	v := verdict{method: Nearest, prior: priors[best], scores: &HeldOut{
+	v := verdict{method: Nearest, prior: priors[best], model: m, scores: &HeldOut{
 		Cells: cells, Covered: float64(covered) / float64(cells),
 		Nearest: nearest.over(cells), Corrected: corrected.over(cells), Blended: blended[best].over(cells),
 		AdMean: adMean.over(cells), ShowMean: showMean.over(cells),

@@ -142,6 +142,35 @@ func (m *Model) named(p Pair) Neighbour {
 	return Neighbour{Show: m.Shows[p.Other].Name, Distance: p.Distance, Offset: p.Offset, Deviation: p.Deviation, Shared: p.Shared}
 }
 
+// Likeness compares two models' neighbours, over the shows of both that have some in either.
+type Likeness struct {
+	Shows, Changed int
+	// Agreement is the mean Jaccard index of a show's two sets of neighbours, or 0 with no shows.
+	Agreement float64
+}
+
+// Compare says how alike two models' neighbours are.
+func (m *Model) Compare(other *Model) (l Likeness) {
+	for i := range m.Shows {
+		j, ok := other.Find(m.Shows[i].Name)
+		if !ok {
+			continue
+		}
+		ours, theirs, shared := m.nearest(i), other.nearest(j), 0
+		for _, pair := range ours {
+			if slices.ContainsFunc(theirs, func(p Pair) bool { return other.Shows[p.Other].Name == m.Shows[pair.Other].Name }) {
+				shared++
+			}
+		}
+		if either := len(ours) + len(theirs) - shared; either > 0 {
+			l.Shows, l.Changed = l.Shows+1, l.Changed+min(either-shared, 1)
+			l.Agreement += float64(shared) / float64(either)
+		}
+	}
+	l.Agreement /= float64(max(l.Shows, 1))
+	return l
+}
+
 // Check reports whether a model that was read from a file is safe to use.
 func (m *Model) Check() error {
 	if m.Options.Neighbours < 1 || m.Prior <= 0 || !slices.Contains([]Method{Nearest, Corrected, Blended}, m.Method) {

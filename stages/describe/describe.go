@@ -1,0 +1,264 @@
+package describe
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"shoal/internal/spec"
+	"shoal/stages/assign"
+	"shoal/stages/feature"
+)
+
+// Input is what a report is made from. Describe changes none of it.
+type Input struct {
+	Spec   *spec.Spec
+	Schema feature.Schema
+	// Set is nil while there is no model.
+	Set *assign.Set
+	// Users is a uniform sample. Segments is indexed like it, and then like Slots, which names segmentations.
+	Users    []feature.User
+	Slots    []string
+	Segments [][]assign.ID
+	// Sizes and Population count all users, sampled or not.
+	Sizes      map[string]map[assign.ID]int64
+	Population int64
+	// At is the pipeline's clock, in microseconds since the Unix epoch.
+	At    int64
+	Notes []string
+	// Previous is what the previous interval's call returned, or nil.
+	Previous *Snapshot
+}
+
+// describer holds what the parts of one report share.
+type describer struct {
+	Input
+	settings  spec.Report
+	report    *Report
+	divisions map[string]*division
+	// earlier holds each sampled user's index in Previous, or -1.
+	earlier []int32
+	// value is each sampled user's value feature, or nil.
+	value []float64
+}
+
+// Describe makes the report, and the snapshot that the next one needs to measure stability.
+func Describe(in Input) (*Report, *Snapshot) {
+	r := &Report{
+		Name: in.Spec.Name, At: timeOf(in.At), Users: in.Population, Sample: len(in.Users),
+		Segmentations: []*Segmentation{}, Notes: slices.Clone(in.Notes),
+	}
+	if in.Set != nil {
+		r.Model = in.Set.Number
+	}
+	d := &describer{Input: in, settings: in.Spec.Report.WithDefaults(), report: r, divisions: map[string]*division{}}
+	snapshot := d.snapshot()
+	d.readValue()
+	r.Offers = d.offers()
+	for _, settings := range in.Spec.Segmentations {
+		r.Segmentations = append(r.Segmentations, d.segmentation(settings))
+	}
+	r.Crosses = d.crosses()
+	return r, snapshot
+}
+
+func timeOf(micros int64) time.Time { return time.UnixMicro(micros).UTC() }
+
+func (d *describer) notef(format string, args ...any) {
+	d.report.Notes = append(d.report.Notes, fmt.Sprintf(format, args...))
+}
+
+func (d *describer) readValue() {
+	name := d.settings.Value
+	if name == "" {
+		return
+	}
+	c, ok := d.Schema.Find(name)
+	if !ok || c.Kind != feature.Number {
+		d.notef("no shares of value: %s is not one number for each user", name)
+		return
+	}
+	d.report.Value, d.value = name, numbersOf(d.Users, c.Index)
+}
+
+// division is how one segmentation divides the sample.
+type division struct {
+	model *assign.Model
+	// ids are those of the model's Segments. labels has an index into them for each sampled user, or -1.
+	ids     []assign.ID
+	labels  []int32
+	members [][]int32
+}
+
+// division returns nil for a segmentation that has no model, or does not divide users.
+func (d *describer) division(name string) *division {
+	model, slot := d.Set.Model(name), slices.Index(d.Slots, name)
+	if known := d.divisions[name]; known != nil || model == nil || model.Method == spec.MethodAffinity || slot < 0 {
+		return known
+	}
+	v := &division{model: model, labels: make([]int32, len(d.Users))}
+	for i := range model.Segments {
+		v.ids = append(v.ids, model.Segments[i].ID)
+	}
+	everyone := make([]int32, len(d.Users))
+	for i := range d.Users {
+		everyone[i], v.labels[i] = int32(i), v.label(d.Segments[i][slot])
+	}
+	v.members, d.divisions[name] = membersOf(everyone, v.labels, len(v.ids)), v
+	return v
+}
+
+func (v *division) label(id assign.ID) int32 {
+	if label, ok := slices.BinarySearch(v.ids, id); ok {
+		return int32(label)
+	}
+	return -1
+}
+
+// membersOf divides users by their label, which is below count, and leaves out those with none.
+func membersOf(users, labels []int32, count int) [][]int32 {
+	sizes := make([]int, count)
+	for _, user := range users {
+		if label := labels[user]; label >= 0 {
+			sizes[label]++
+		}
+	}
+	members, space := make([][]int32, count), make([]int32, len(users))
+	for label, size := range sizes {
+		members[label], space = space[:0:size], space[size:]
+	}
+	for _, user := range users {
+		if label := labels[user]; label >= 0 {
+			members[label] = append(members[label], user)
+		}
+	}
+	return members
+}
+
+func (d *describer) segmentation(settings *spec.Segmentation) *Segmentation {
+	s := &Segmentation{Name: settings.Name, Method: settings.Method, SplitBy: settings.SplitBy, Segments: []*Segment{}, Groups: []*Group{}}
+	model := d.Set.Model(s.Name)
+	if model == nil {
+		return s
+	}
+	s.Method, s.SplitBy = model.Method, model.SplitBy
+	for _, e := range model.Lineage {
+		s.Lineage = append(s.Lineage, Event{timeOf(e.At), e.Model, e.Kind, e.Segment, e.Name, e.Related})
+	}
+	if model.Method == spec.MethodAffinity {
+		d.affinity(s, model.Parts[0])
+		return s
+	}
+	v := d.division(s.Name)
+	if v == nil {
+		return s
+	}
+
+	segments := d.segments(s, v)
+	for _, part := range d.largestParts(s.Name, model) {
+		if c := d.cohort(settings, v, part, segments); len(c.users) > 0 {
+			s.Groups = append(s.Groups, c.describe())
+		}
+	}
+	d.addValues(v, segments)
+	stability := d.stability(s, v, segments)
+	s.Criteria = criteriaOf(s, segments, stability)
+
+	// Most cells of a grid of bands may be empty.
+	segments = slices.DeleteFunc(segments, func(g *Segment) bool { return g.Users == 0 && g.Sampled == 0 && len(v.ids) > maxCrossSide })
+	s.Segments = largest(segments, maxSegments, func(g *Segment) int64 { return g.Users })
+	if len(s.Segments) < len(segments) || len(model.Parts) > maxGroups || len(segments) > maxDetailed {
+		d.notef("%s has %d segments in %d groups; a report lists %d, and describes the largest %d within the largest %d groups",
+			s.Name, len(segments), len(model.Parts), maxSegments, maxDetailed, maxGroups)
+	}
+	return s
+}
+
+// segments starts the description of each of the division's segments, and gives a Detail to those that will have one.
+func (d *describer) segments(s *Segmentation, v *division) []*Segment {
+	segments := make([]*Segment, len(v.ids))
+	for label, id := range v.ids {
+		fitted := &v.model.Segments[label]
+		segments[label] = &Segment{ID: id, Name: fitted.Name, Group: fitted.Split, Noise: fitted.Noise, Users: d.Sizes[s.Name][id], Sampled: len(v.members[label])}
+		s.Users += segments[label].Users
+	}
+	parts := d.largestParts(s.Name, v.model)
+	var candidates []*Segment
+	for _, g := range segments {
+		g.Share = ratio(g.Users, s.Users)
+		if g.Sampled > 0 && slices.ContainsFunc(parts, func(p *assign.Part) bool { return p.Value == g.Group }) {
+			candidates = append(candidates, g)
+		}
+	}
+	for _, g := range largest(candidates, maxDetailed, func(g *Segment) int { return g.Sampled }) {
+		g.Detail = &Detail{
+			Traits: []Trait{}, Spread: undefined, Centre: [2]Number{undefined, undefined}, Stayed: undefined, Resample: undefined,
+			Offers: d.report.Offers.ofSegment(s.Name, g.ID),
+		}
+	}
+	return segments
+}
+
+func (d *describer) largestParts(segmentation string, model *assign.Model) []*assign.Part {
+	return largest(model.Parts, maxGroups, func(p *assign.Part) int64 { return d.size(segmentation, p) })
+}
+
+func (d *describer) size(segmentation string, p *assign.Part) (users int64) {
+	for _, id := range p.IDs {
+		users += d.Sizes[segmentation][id]
+	}
+	return users
+}
+
+// largest returns the n greatest elements, the earliest among equals, in their original order.
+func largest[T any, S cmp.Ordered](list []T, n int, size func(T) S) []T {
+	if len(list) <= n {
+		return list
+	}
+	order := indexes(len(list))
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(size(list[b]), size(list[a])) })
+	slices.Sort(order[:n])
+	return pick(list, order[:n])
+}
+
+func indexes(n int) []int {
+	order := make([]int, n)
+	for i := range order {
+		order[i] = i
+	}
+	return order
+}
+
+func pick[T any](list []T, at []int) []T {
+	picked := make([]T, len(at))
+	for i, j := range at {
+		picked[i] = list[j]
+	}
+	return picked
+}
+
+func (d *describer) addValues(v *division, segments []*Segment) {
+	if d.value == nil {
+		return
+	}
+	sums, known := make([]float64, len(segments)), make([]float64, len(segments))
+	total, users := 0.0, 0
+	for i, label := range v.labels {
+		if label < 0 {
+			continue
+		}
+		if users++; !math.IsNaN(d.value[i]) {
+			sums[label] += d.value[i]
+			known[label]++
+			total += d.value[i]
+		}
+	}
+	for label, g := range segments {
+		if g.Detail != nil {
+			share := ratio(sums[label], total)
+			g.Detail.Value = &Value{Mean: ratio(sums[label], known[label]), Share: share, Lift: share / ratio(g.Sampled, users)}
+		}
+	}
+}
