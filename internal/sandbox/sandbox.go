@@ -4,12 +4,14 @@ package sandbox
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"sync"
 	"time"
 
 	"github.com/alicebob/miniredis/v2"
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // DefaultRetention is how many bytes of each partition Start keeps.
@@ -48,9 +50,30 @@ func StartKeeping(retention int) (*Sandbox, error) {
 		kafka.Close()
 		return nil, fmt.Errorf("start the sandbox's Redis: %w", err)
 	}
+	kafka.ControlKey(int16(kmsg.Fetch), limitByPartition)
 	s := &Sandbox{Brokers: kafka.ListenAddrs(), Redis: "redis://" + redis.Addr(), Kafka: kafka, redis: redis, stop: make(chan struct{})}
 	s.trimming.Go(s.trim)
 	return s, nil
+}
+
+// limitByPartition moves a fetch's overall limit onto its partitions, and leaves kfake to answer it.
+// When the overall limit cuts a response short, kfake omits the list of aborted transactions,
+// so that their records look committed.
+func limitByPartition(request kmsg.Request) (kmsg.Response, error, bool) {
+	fetch := request.(*kmsg.FetchRequest)
+	partitions := int32(0)
+	for _, topic := range fetch.Topics {
+		partitions += int32(len(topic.Partitions))
+	}
+	const wholeBatch = 1 << 20
+	for _, topic := range fetch.Topics {
+		for i := range topic.Partitions {
+			limit := &topic.Partitions[i].PartitionMaxBytes
+			*limit = min(*limit, max(fetch.MaxBytes/partitions, wholeBatch))
+		}
+	}
+	fetch.MaxBytes = math.MaxInt32
+	return nil, nil, false
 }
 
 // trim stands in for kfake's own cleaner, which would also compact at once, whatever lag a topic asks for.

@@ -18,6 +18,10 @@ type Env struct {
 	Redis   string           // a URL
 	Real    bool             // Apache Kafka and Redis, shared with other tests
 	Sandbox *sandbox.Sandbox // nil when Real
+
+	// The values for --redis-sentinel and --redis-cluster.
+	RedisSentinel string
+	RedisCluster  bool
 }
 
 // Servers returns the servers named by SHOAL_TEST_BROKERS and SHOAL_TEST_REDIS,
@@ -29,7 +33,10 @@ func Servers(t testing.TB) Env {
 		t.Fatal("set both SHOAL_TEST_BROKERS and SHOAL_TEST_REDIS, or neither")
 	}
 	if brokers != "" {
-		return Env{Brokers: strings.Split(brokers, ","), Redis: redis, Real: true}
+		return Env{
+			Brokers: strings.Split(brokers, ","), Redis: redis, Real: true,
+			RedisSentinel: os.Getenv("SHOAL_TEST_REDIS_SENTINEL"), RedisCluster: os.Getenv("SHOAL_TEST_REDIS_CLUSTER") == "true",
+		}
 	}
 	s, err := sandbox.Start()
 	if err != nil {
