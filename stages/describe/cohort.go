@@ -1,9 +1,7 @@
 package describe
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 	"sync"
 
 	"shoal/internal/spec"
@@ -247,35 +245,3 @@ func (c *cohort) rankItems() [][][]Item {
 	return supported
 }
 
-// description names the numbers on which a segment is least like its group, then its top items.
-func (c *cohort) description(g *Group, detail *Detail) string {
-	var apart []Trait
-	for j, t := range detail.Traits {
-		if !g.Features[j].Profile && t.Level != Average && t.Level != Missing {
-			apart = append(apart, t)
-		}
-	}
-	slices.SortStableFunc(apart, func(a, b Trait) int { return cmp.Compare(b.Gap, a.Gap) })
-	var words, phrases []string
-	for _, t := range first(apart, maxHighlights) {
-		words = append(words, string(t.Level)+" "+t.Name)
-	}
-	if len(words) > 0 {
-		phrases = append(phrases, strings.Join(words, ", "))
-	}
-	for i, items := range detail.Items {
-		var keys []string
-		for _, item := range first(items.Top, maxHighlights) {
-			if item.Lift >= notableLift {
-				keys = append(keys, item.Key)
-			}
-		}
-		if len(keys) > 0 && !items.Profile && !c.catalogues[i].expanded {
-			phrases = append(phrases, items.Feature+": "+strings.Join(keys, ", "))
-		}
-	}
-	return strings.Join(phrases, "; ")
-}
-
-// notableLift is the least lift that sets a segment apart.
-const notableLift = 1.2

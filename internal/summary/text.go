@@ -1,0 +1,97 @@
+package summary
+
+import (
+	"math"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"shoal/stages/describe"
+)
+
+// Text makes users' text safe for a terminal. Control and direction characters are written as Go escapes.
+func Text(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		// Persian and emoji need the joiners, which move nothing.
+		if unicode.IsGraphic(r) || r == '\u200c' || r == '\u200d' {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return out.String()
+}
+
+// short cuts a name that would swamp its line.
+func short(name string) string {
+	const longest = 100
+	if runes := []rune(name); len(runes) > longest {
+		return string(runes[:longest-1]) + "…"
+	}
+	return name
+}
+
+// list joins the first few elements and counts the rest.
+func list(elements []string, most int) string {
+	if len(elements) <= most {
+		return strings.Join(elements, ", ")
+	}
+	return strings.Join(elements[:most], ", ") + " and " + count(len(elements)-most) + " more"
+}
+
+// count groups digits in threes.
+func count[T int | int32 | int64](n T) string {
+	digits := strconv.FormatInt(int64(n), 10)
+	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+func plural[T int | int32 | int64](n T, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return count(n) + " " + noun
+}
+
+const unknown = "n/a"
+
+type real interface{ ~float32 | ~float64 }
+
+// amount keeps three significant digits, or all of the whole ones.
+func amount[T real](value T) string {
+	switch x := float64(value); {
+	case !describe.Number(x).Defined():
+		return unknown
+	case math.Abs(x) >= 100 && math.Abs(x) < 1e15:
+		return count(int64(math.Round(x)))
+	default:
+		return strconv.FormatFloat(x, 'g', 3, 64)
+	}
+}
+
+func fixed[T real](x T, decimals int, unit string) string {
+	if !describe.Number(x).Defined() {
+		return unknown
+	}
+	return strconv.FormatFloat(float64(x), 'f', decimals, 64) + unit
+}
+
+func score[T real](x T) string { return fixed(x, 2, "") }
+
+func lift(x describe.Number) string { return fixed(x, 1, "×") }
+
+// percent never rounds a part to none or to all.
+func percent[T real](share T) string {
+	switch {
+	case share > 0 && share < 0.001:
+		return "<0.1%"
+	case share > 0.999 && share < 1:
+		return ">99.9%"
+	case share > 0 && share < 0.0995 || share > 0.99 && share < 1:
+		return fixed(100*share, 1, "%")
+	}
+	return fixed(100*share, 0, "%")
+}

@@ -1,0 +1,47 @@
+package describe
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// notableLift is the least lift that sets a segment apart.
+const notableLift = 1.2
+
+// Apart returns the few traits, among those that shape the segments, on which a segment is least like its group.
+func (d *Detail) Apart(g *Group) (traits []Trait) {
+	for j, t := range d.Traits {
+		if !g.Features[j].Profile && t.Level != Average && t.Level != Missing {
+			traits = append(traits, t)
+		}
+	}
+	slices.SortStableFunc(traits, func(a, b Trait) int { return cmp.Compare(b.Gap, a.Gap) })
+	return first(traits, maxHighlights)
+}
+
+// Notable returns the few top items whose lift sets a segment apart.
+func (i Items) Notable() []Item {
+	return slices.DeleteFunc(slices.Clone(first(i.Top, maxHighlights)), func(item Item) bool { return item.Lift < notableLift })
+}
+
+// description names the numbers on which a segment is least like its group, then its top items.
+func (c *cohort) description(g *Group, detail *Detail) string {
+	var words, phrases []string
+	for _, t := range detail.Apart(g) {
+		words = append(words, string(t.Level)+" "+t.Name)
+	}
+	if len(words) > 0 {
+		phrases = append(phrases, strings.Join(words, ", "))
+	}
+	for i, items := range detail.Items {
+		var keys []string
+		for _, item := range items.Notable() {
+			keys = append(keys, item.Key)
+		}
+		if len(keys) > 0 && !items.Profile && !c.catalogues[i].expanded {
+			phrases = append(phrases, items.Feature+": "+strings.Join(keys, ", "))
+		}
+	}
+	return strings.Join(phrases, "; ")
+}
