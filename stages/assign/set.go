@@ -85,6 +85,8 @@ type Segment struct {
 	Named bool `json:"named,omitempty"`
 	// Key stands for the segment's meaning. Equal keys are the same segment, in whichever Set they are.
 	Key string `json:"key"`
+	// Parents are the segments that it split from.
+	Parents []ID `json:"parents,omitempty"`
 	// Split is the value of SplitBy that the segment is for.
 	Split string `json:"split,omitempty"`
 	// Noise marks DBSCAN's users who are in no cluster.
@@ -100,15 +102,16 @@ type Segment struct {
 // Trait is one way in which a segment stands out.
 type Trait struct {
 	Column string `json:"column"`
-	// Level is "no", "very low", "low", "high" or "very high".
-	Level string `json:"level"`
+	// Level is "no", "very low", "low", "high", "very high", "mostly" for a key or text, or "about" with a Value.
+	Level string  `json:"level"`
+	Value float64 `json:"value,omitempty"`
 }
 
 // Part is the model of the users with one value of SplitBy, or of all users. Its method decides which fields it has.
 type Part struct {
 	// Value is empty for users who lack the feature, and when there is no split.
 	Value string `json:"value,omitempty"`
-	// Users is the size of the sample that it was fitted on, and Sample a digest of it.
+	// Users is the size of the sample at its last refit, and Sample a digest of it.
 	Users  int    `json:"users"`
 	Sample string `json:"sample,omitempty"`
 	// IDs names the segment of each centre, band, class or show. A show with no neighbours has 0.
@@ -120,8 +123,10 @@ type Part struct {
 	Centres *matrix.Matrix `json:"centres,omitempty"`
 	// Spreads holds the members' mean squared distance from each centre.
 	Spreads []float64 `json:"spreads,omitempty"`
-	// Choice holds the curves behind `k: auto`.
-	Choice *cluster.Choice `json:"choice,omitempty"`
+	// Choice holds the curves behind `k: auto`, from a sample of ChoiceUsers. Doubt is the evidence for another k since then.
+	Choice      *cluster.Choice `json:"choice,omitempty"`
+	ChoiceUsers int             `json:"choice_users,omitempty"`
+	Doubt       float64         `json:"doubt,omitempty"`
 
 	Density    *Density        `json:"density,omitempty"`
 	Bands      *Bands          `json:"bands,omitempty"`
