@@ -1,0 +1,160 @@
+package aggregate
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"shoal/stages/wire"
+)
+
+// A row's state is stored as:
+//
+//	the latest activity, from which all other times are measured
+//	for each group, its buckets: `by`, period, a bit for each slot that is not blank, those slots
+//	the winning version of each id
+
+// Load replaces the row's contents with stored state. Empty state is a new user.
+func (r *Row) Load(state []byte) error {
+	r.last, r.texts, r.versions, r.settled, r.expanded = NoTime, r.texts[:0], r.versions[:0], 0, false
+	for i := range r.groups {
+		r.groups[i].reset()
+	}
+	if len(state) == 0 {
+		return nil
+	}
+	reader := wire.NewReader(state)
+	if reader.Byte() != 0 {
+		r.last = readSpan(&reader)
+	}
+	for _, g := range r.plan.groups {
+		r.readBuckets(&reader, g)
+	}
+	for range reader.Count() {
+		if e := Event(reader.Bytes()); !r.plan.Valid(e) || !r.plan.sources[e.Source()].versioned || r.Fold(e) != nil {
+			return wire.ErrCorrupt
+		}
+	}
+	r.settled = len(r.versions)
+	if reader.Len() > 0 {
+		return wire.ErrCorrupt
+	}
+	return reader.Err()
+}
+
+func (r *Row) origin() int64 {
+	if r.last == NoTime {
+		return 0
+	}
+	return r.last
+}
+
+func (r *Row) readBuckets(reader *wire.Reader, g *group) {
+	held, key := &r.groups[g.index], bucketKey{}
+	for range reader.Count() {
+		if g.by != none {
+			if by := reader.Bytes(); len(by) > 0 {
+				key.by = wire.String(by)
+			}
+		}
+		if g.unit != allTime {
+			key.period += int32(reader.Int())
+		}
+		filled := reader.Take((len(g.types) + 7) / 8)
+		if reader.Err() != nil {
+			return
+		}
+		slots := held.add(g, key)
+		for i, t := range g.types {
+			if filled[i>>3]&(1<<(i&7)) == 0 {
+				if t == textSlot && !math.IsNaN(slots[i-1]) {
+					reader.Fail() // a time with no text to point at
+				}
+				continue
+			}
+			switch t {
+			case countSlot:
+				slots[i] = float64(reader.Uint())
+			case scaledSlot:
+				slots[i], _ = readStored(reader)
+			case numberSlot:
+				slots[i], _ = readNumber(reader)
+			case timeSlot:
+				slots[i] = float64(r.origin() - readSpan(reader))
+			case textSlot:
+				slots[i], r.texts = float64(len(r.texts)), append(r.texts, wire.String(reader.Bytes()))
+			}
+		}
+	}
+	held.sorted = len(held.list)
+}
+
+// Append stores the row, without the periods that have left every window by the clock. It appends
+// nothing if nothing is left. A user's own later events expire nothing, as one may yet be removed.
+func (r *Row) Append(dst []byte, clock int64) []byte {
+	r.settleVersions()
+	start, kept := len(dst), len(r.versions)
+	if r.last == NoTime {
+		dst = append(dst, 0)
+	} else {
+		dst = appendSpan(append(dst, 1), r.last)
+	}
+	for _, g := range r.plan.groups {
+		held := &r.groups[g.index]
+		held.sort()
+		if g.unit != allTime {
+			oldest := r.plan.windowStart(clock, g.unit, g.keep)
+			held.list = slices.DeleteFunc(held.list, func(b bucket) bool { return b.period < oldest })
+			held.markSorted()
+		}
+		kept += len(held.list)
+		dst = r.appendBuckets(dst, g)
+	}
+	if kept == 0 {
+		return dst[:start]
+	}
+	dst = binary.AppendUvarint(dst, uint64(len(r.versions)))
+	for _, v := range r.versions {
+		dst = wire.AppendBytes(dst, v.event)
+	}
+	return dst
+}
+
+func (r *Row) appendBuckets(dst []byte, g *group) []byte {
+	held, previous := &r.groups[g.index], bucketKey{}
+	dst = binary.AppendUvarint(dst, uint64(len(held.list)))
+	for _, b := range held.list {
+		if g.by != none && b.by == previous.by {
+			dst = append(dst, 0)
+		} else if g.by != none {
+			dst = wire.AppendBytes(dst, b.by)
+		}
+		if g.unit != allTime {
+			dst = binary.AppendVarint(dst, int64(b.period-previous.period))
+		}
+		previous = b.bucketKey
+		filled := len(dst)
+		for range (len(g.types) + 7) / 8 {
+			dst = append(dst, 0)
+		}
+		for i, slot := range held.slotsAt(g, b.at) {
+			if math.Float64bits(slot) == math.Float64bits(g.blank[i]) {
+				continue
+			}
+			dst[filled+i>>3] |= 1 << (i & 7)
+			switch g.types[i] {
+			case countSlot:
+				dst = binary.AppendUvarint(dst, uint64(slot))
+			case scaledSlot:
+				dst = appendScaled(dst, slot)
+			case numberSlot:
+				dst = appendNumber(dst, slot)
+			case timeSlot:
+				dst = appendSpan(dst, r.origin()-int64(slot))
+			case textSlot:
+				dst = wire.AppendBytes(dst, r.texts[int(slot)])
+			}
+		}
+	}
+	return dst
+}

@@ -1,0 +1,75 @@
+package fold
+
+import (
+	"encoding/binary"
+	"iter"
+
+	"shoal/stages/aggregate"
+	"shoal/stages/wire"
+)
+
+// Batch groups one shard's events by user, so that a row is unpacked, scored and stored once
+// however many events it gets. The zero Batch is empty.
+type Batch struct {
+	users  Table  // the position of each user's latest event, plus one
+	events []byte // each: the distance back to the user's previous event or 0, then the event
+}
+
+// Add copies in one event.
+func (b *Batch) Add(user []byte, e aggregate.Event) {
+	head, at, back := b.users.reserve(user, 8, 0), uint64(len(b.events)+1), uint64(0)
+	if previous := binary.LittleEndian.Uint64(head); previous != 0 {
+		back = at - previous
+	}
+	binary.LittleEndian.PutUint64(head, at)
+	b.events = wire.AppendBytes(binary.AppendUvarint(b.events, back), e)
+}
+
+// Touch includes a user who may have no events.
+func (b *Batch) Touch(user []byte) { b.users.reserve(user, 8, 0) }
+
+// Has reports whether the user is in the batch.
+func (b *Batch) Has(user []byte) bool {
+	_, ok := b.users.Get(user)
+	return ok
+}
+
+// Len is the number of users.
+func (b *Batch) Len() int { return b.users.Len() }
+
+// Size is the memory in use, in bytes.
+func (b *Batch) Size() int { return b.users.Size() + len(b.events) }
+
+// Reset empties the batch and keeps its memory.
+func (b *Batch) Reset() {
+	b.users.Reset()
+	b.events = b.events[:0]
+}
+
+// All yields each user, in order of first appearance, with their events.
+func (b *Batch) All() iter.Seq2[[]byte, Events] {
+	return func(yield func([]byte, Events) bool) {
+		for user, head := range b.users.All() {
+			if !yield(user, Events{b.events, binary.LittleEndian.Uint64(head)}) {
+				return
+			}
+		}
+	}
+}
+
+// Events are one user's events in a batch. The zero Events is none.
+type Events struct {
+	packed []byte
+	at     uint64
+}
+
+func (e Events) all(yield func(aggregate.Event) bool) {
+	for at := e.at; at != 0; {
+		r := wire.NewReader(e.packed[at-1:])
+		back := r.Uint()
+		if !yield(r.Bytes()) || back == 0 {
+			return
+		}
+		at -= back
+	}
+}

@@ -1,0 +1,56 @@
+package fold
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+
+	"shoal/stages/aggregate"
+)
+
+// Erasure asks that a user be forgotten, without naming them.
+type Erasure struct {
+	// Digest is the SHA-256 of the user's id, in hexadecimal.
+	Digest string `json:"digest"`
+	// Route is the hash that picks the user's shard. It spares most users the digest.
+	Route uint32 `json:"route"`
+	// Cutoff is the time of the latest event to forget.
+	Cutoff int64 `json:"cutoff"`
+}
+
+// NewErasure forgets the user's events up to and including cutoff.
+func NewErasure(user []byte, cutoff int64) Erasure {
+	return Erasure{Digest: digest(user), Route: murmur2(user), Cutoff: cutoff}
+}
+
+// Shard is the shard that owns the user.
+func (e Erasure) Shard(shards int) int { return int(e.Route % uint32(shards)) }
+
+func digest(user []byte) string {
+	sum := sha256.Sum256(user)
+	return hex.EncodeToString(sum[:])
+}
+
+// Erasures is a set of erasures. A nil set is empty.
+type Erasures struct {
+	routes  map[uint32]bool
+	cutoffs map[string]int64
+}
+
+// Add includes e, and returns the set.
+func (s *Erasures) Add(e Erasure) *Erasures {
+	if s == nil {
+		s = &Erasures{routes: map[uint32]bool{}, cutoffs: map[string]int64{}}
+	}
+	s.routes[e.Route], s.cutoffs[e.Digest] = true, max(s.cutoffs[e.Digest], e.Cutoff)
+	return s
+}
+
+// Cutoff is the time up to which the user's events are forgotten, or aggregate.NoTime.
+func (s *Erasures) Cutoff(user []byte) int64 {
+	if s != nil && s.routes[murmur2(user)] {
+		if cutoff, ok := s.cutoffs[digest(user)]; ok {
+			return cutoff
+		}
+	}
+	return aggregate.NoTime
+}

@@ -1,0 +1,127 @@
+package fold
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"shoal/stages/aggregate"
+	"shoal/stages/assign"
+	"shoal/stages/feature"
+)
+
+// The most users and examples that a refit sees.
+const (
+	SampleUsers    = 100_000
+	SampleExamples = 20_000
+)
+
+// Sample picks users uniformly, and the same ones every time: those of the first shards, and by hash
+// within a shard. Refits are then repeatable, and a large population need not be read in full.
+type Sample struct {
+	limit   int
+	shards  int
+	members []Member
+	worst   uint64 // once the sample has been full, no user ranked after this can enter
+}
+
+// Member is a sampled user and their row or example.
+type Member struct {
+	User, Row []byte
+	rank      uint64
+}
+
+// NewSample returns an empty sample of at most limit users, for a spec with that many shards.
+func NewSample(limit, shards int) *Sample {
+	return &Sample{limit: limit, shards: shards, worst: 1<<64 - 1}
+}
+
+// Offer copies the row if the user belongs in the sample. A user may be offered twice.
+func (s *Sample) Offer(user, row []byte) {
+	rank := uint64(ShardOf(user, s.shards))<<48 | xxhash.Sum64(user)>>16
+	if rank > s.worst {
+		return
+	}
+	both := slices.Concat(user, row)
+	if s.members = append(s.members, Member{both[:len(user):len(user)], both[len(user):], rank}); len(s.members) >= 2*s.limit {
+		s.trim()
+	}
+}
+
+func (s *Sample) trim() {
+	slices.SortFunc(s.members, func(a, b Member) int {
+		if a.rank != b.rank {
+			return cmp.Compare(a.rank, b.rank)
+		}
+		return bytes.Compare(a.User, b.User)
+	})
+	s.members = slices.CompactFunc(s.members, func(a, b Member) bool { return bytes.Equal(a.User, b.User) })
+	if len(s.members) >= s.limit {
+		s.members = s.members[:s.limit]
+		s.worst = s.members[s.limit-1].rank
+	}
+}
+
+// Full reports, when shards are offered in order, that the remaining ones can be skipped.
+func (s *Sample) Full() bool {
+	if len(s.members) >= s.limit {
+		s.trim()
+	}
+	return len(s.members) >= s.limit
+}
+
+// Members returns the sample, sorted by user.
+func (s *Sample) Members() []Member {
+	s.trim()
+	slices.SortFunc(s.members, func(a, b Member) int { return bytes.Compare(a.User, b.User) })
+	return s.members
+}
+
+// Users derives the features of the active members, and returns their stored segments too.
+func (f *Folder) Users(members []Member) (users []feature.User, segments [][]assign.ID, err error) {
+	users, segments = make([]feature.User, 0, len(members)), make([][]assign.ID, 0, len(members))
+	for _, m := range members {
+		stored, values, err := f.Read(m.User, m.Row)
+		if err != nil {
+			return nil, nil, err
+		}
+		if values.Active {
+			users = append(users, feature.User{ID: string(m.User), Values: values.Clone()})
+			segments = append(segments, slices.Clone(stored.Segments))
+		}
+	}
+	return users, segments, nil
+}
+
+// Example derives a labelled user's features at the time of the label, from what Result.Example
+// held. The result is not Active if the label came before any activity: then pass the
+// user's row as it is now to CurrentExample.
+func (f *Folder) Example(user, example []byte) (feature.Example, error) {
+	if len(example) == 0 || example[0] != rowFormat {
+		return feature.Example{}, fmt.Errorf("the example of user %q has a format that needs a newer Shoal", user)
+	}
+	if err := f.row.Load(example[1:]); err != nil {
+		return feature.Example{}, fmt.Errorf("the example of user %q: %w", user, err)
+	}
+	return f.exampleAt(user, aggregate.NoTime)
+}
+
+// CurrentExample pairs a user's label with their features at the clock.
+func (f *Folder) CurrentExample(user, row []byte) (feature.Example, error) {
+	if err := f.load(user, row); err != nil {
+		return feature.Example{}, fmt.Errorf("user %q: %w", user, err)
+	}
+	return f.exampleAt(user, f.Clock)
+}
+
+func (f *Folder) exampleAt(user []byte, clock int64) (feature.Example, error) {
+	labelled := f.row.LabelTime()
+	values, _, err := f.row.Derive(max(clock, labelled))
+	if err != nil {
+		return feature.Example{}, fmt.Errorf("user %q: %w", user, err)
+	}
+	return feature.Example{User: feature.User{ID: string(user), Values: values.Clone()}, At: labelled}, nil
+}

@@ -1,0 +1,119 @@
+package state
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"shoal/internal/spec"
+)
+
+// ErrNoPipeline says that Redis holds nothing of the pipeline.
+var ErrNoPipeline = errors.New("not in this Redis")
+
+// Catalog lists a pipeline's generations and says which one is live.
+type Catalog struct {
+	// Revision differs after every edit.
+	Revision string `json:"-"`
+	Live     string `json:"live"`
+	// Term rises at each promotion. A sealed shard can be claimed again only in a later term.
+	Term int64 `json:"term"`
+	// Promoting names the generation that is about to become live.
+	Promoting   string                 `json:"promoting,omitempty"`
+	Generations map[string]*Generation `json:"generations"`
+}
+
+// Generation is one complete build of a pipeline.
+type Generation struct {
+	Name    string     `json:"name"`
+	Created time.Time  `json:"created"`
+	Spec    *spec.Spec `json:"spec"`
+	// Slots lists every segmentation that the generation has had, in the order that rows hold them.
+	Slots []string `json:"slots"`
+	// Topics are the source topics, and the shard topic once it exists.
+	Topics map[string]*Topic `json:"topics"`
+	// Records whose event time is before Since or after Until are filtered.
+	Since time.Time `json:"since,omitzero"`
+	Until time.Time `json:"until,omitzero"`
+	// Rate limits the records read in a second, by all processes together, until the generation is live.
+	Rate int `json:"rate,omitempty"`
+	// Archived says that files hold the events before Since, and Loading that they are still being read.
+	Archived bool `json:"archived,omitempty"`
+	Loading  bool `json:"loading,omitempty"`
+	Dropping bool `json:"dropping,omitempty"`
+}
+
+// Topic pins down which log a generation reads, and from where.
+type Topic struct {
+	ID [16]byte `json:"id"`
+	// Incarnation rises when an operator accepts that the topic's offsets have started over.
+	Incarnation int `json:"incarnation,omitempty"`
+	// Floor is the first offset to read in each partition; 0 where absent.
+	Floor map[int]int64 `json:"floor,omitempty"`
+}
+
+func (s *Store) catalogKey() string { return s.key(0, "catalog") }
+
+// Revision returns the catalog's revision, or "" if there is no catalog.
+func (s *Store) Revision(ctx context.Context) (string, error) {
+	revision, err := s.redis.HGet(ctx, s.catalogKey(), "revision").Result()
+	if errors.Is(err, redis.Nil) {
+		return "", nil
+	}
+	return revision, err
+}
+
+// Catalog reads the catalog.
+func (s *Store) Catalog(ctx context.Context) (*Catalog, error) {
+	fields, err := s.redis.HMGet(ctx, s.catalogKey(), "revision", "catalog").Result()
+	if err != nil {
+		return nil, err
+	}
+	c := &Catalog{Revision: text(fields[0])}
+	if c.Revision == "" {
+		return nil, fmt.Errorf("pipeline %s is %w; start it with `shoal run`", s.pipeline, ErrNoPipeline)
+	}
+	return c, json.Unmarshal([]byte(text(fields[1])), c)
+}
+
+var swapCatalog = redis.NewScript(`
+local revision = redis.call('HGET', KEYS[1], 'revision') or ''
+if revision == ARGV[2] then return 1 end
+if revision ~= ARGV[1] then return 0 end
+redis.call('HSET', KEYS[1], 'revision', ARGV[2], 'catalog', ARGV[3])
+return 1`)
+
+// EditCatalog applies edit atomically, running it again if someone else got there first.
+// Where there is no catalog, edit gets one with no generations; if it adds none, nothing is written.
+func (s *Store) EditCatalog(ctx context.Context, edit func(*Catalog) error) (*Catalog, error) {
+	for {
+		c, missing := s.Catalog(ctx)
+		if errors.Is(missing, ErrNoPipeline) {
+			c = &Catalog{Generations: map[string]*Generation{}}
+		} else if missing != nil {
+			return nil, missing
+		}
+		before, _ := json.Marshal(c) // it has just been unmarshalled
+		if err := edit(c); err != nil {
+			return nil, err
+		}
+		after, err := json.Marshal(c)
+		if err != nil {
+			return nil, err
+		}
+		if len(c.Generations) == 0 || string(after) == string(before) {
+			return c, missing
+		}
+		revision := rand.Text()
+		swapped, err := swapCatalog.Run(ctx, s.redis, []string{s.catalogKey()}, c.Revision, revision, after).Bool()
+		if err != nil || swapped {
+			c.Revision = revision
+			return c, err
+		}
+	}
+}

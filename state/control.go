@@ -1,0 +1,172 @@
+package state
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// ErrFrozen says that a promotion has stopped this generation's trainer for the term.
+var ErrFrozen = errors.New("the trainer is frozen for a promotion")
+
+// Control is what the trainer tells the workers, and remembers for its successor.
+type Control struct {
+	// Epoch differs whenever Clock or Model does. It is 0 until the first barrier has passed.
+	Epoch int64 `json:"epoch"`
+	// Rush is the epoch up to which shards must sweep at full speed.
+	Rush  int64 `json:"rush"`
+	Clock int64 `json:"clock"`
+	// Models are the last few, the current one first.
+	Models []ModelRef `json:"models,omitempty"`
+	// Answered is the last request that has had its barrier.
+	Answered int64 `json:"answered"`
+	// Notes say why a segmentation waits or is skipped, and what needs attention.
+	Notes []string `json:"notes,omitempty"`
+	// Alarm is set while most records are being rejected.
+	Alarm string `json:"alarm,omitempty"`
+	// Tally is the one that Alarm was last judged from.
+	Tally Tally `json:"tally"`
+
+	// Seen is the population at the last round, and Refit at the last refit.
+	Seen  Census `json:"seen"`
+	Refit Refit  `json:"refit"`
+	// Pin is the order last carried out, and Pinned says that it holds the models still.
+	Pin    string `json:"pin,omitempty"`
+	Pinned bool   `json:"pinned,omitempty"`
+	// Matched is the term for which a promotion has given the segments their live ids.
+	Matched int64 `json:"matched,omitempty"`
+}
+
+// Census is enough to tell whether anything that a model depends on has changed.
+type Census struct {
+	Rows   int64 `json:"rows"`
+	Events int64 `json:"events"`
+	Labels int64 `json:"labels"`
+	Clock  int64 `json:"clock"`
+}
+
+// Refit records what the last refit saw.
+type Refit struct {
+	Census
+	At time.Time `json:"at"`
+	// Settings is a digest of the segmentations.
+	Settings string `json:"settings"`
+}
+
+// ModelRef names a stored model set by its content as well as its number, which a failover could reuse.
+type ModelRef struct {
+	Number int       `json:"number"`
+	Digest string    `json:"digest"`
+	At     time.Time `json:"at"`
+	// Refitted marks a first model or an adopted refit.
+	Refitted bool `json:"refitted,omitempty"`
+}
+
+// Model is the current model set, or the zero ModelRef.
+func (c *Control) Model() ModelRef {
+	if len(c.Models) == 0 {
+		return ModelRef{}
+	}
+	return c.Models[0]
+}
+
+func (b *Build) controlKey() string { return b.key(0, "control") }
+func (b *Build) modelsKey() string  { return b.key(0, "models") }
+func (b *Build) namesKey() string   { return b.key(0, "names") }
+
+// Control returns the trainer's last word, and the number of requests made of it.
+func (b *Build) Control(ctx context.Context) (control *Control, asked int64, err error) {
+	fields, err := b.store.redis.HMGet(ctx, b.controlKey(), "control", "asked").Result()
+	if err != nil {
+		return nil, 0, err
+	}
+	control = &Control{}
+	if stored := text(fields[0]); stored != "" {
+		if err := json.Unmarshal([]byte(stored), control); err != nil {
+			return nil, 0, fmt.Errorf("the trainer's state in Redis is unreadable: %w", err)
+		}
+	}
+	return control, number(fields[1]), nil
+}
+
+// Ask requests a barrier. It has passed once Control.Answered reaches the number returned.
+func (b *Build) Ask(ctx context.Context) (int64, error) {
+	return b.store.redis.HIncrBy(ctx, b.controlKey(), "asked", 1).Result()
+}
+
+// Model returns a stored model set's JSON, or nil if it is no longer kept.
+func (b *Build) Model(ctx context.Context, ref ModelRef) ([]byte, error) {
+	return b.field(ctx, b.modelsKey(), ref.Digest)
+}
+
+// Report returns the JSON of the report from the last refit, or nil.
+func (b *Build) Report(ctx context.Context) ([]byte, error) {
+	return b.field(ctx, b.controlKey(), "report")
+}
+
+func (b *Build) field(ctx context.Context, key, field string) ([]byte, error) {
+	value, err := b.store.redis.HGet(ctx, key, field).Bytes()
+	if errors.Is(err, redis.Nil) {
+		return nil, nil
+	}
+	return value, err
+}
+
+// Freeze refuses the writes of this term's trainer.
+func (b *Build) Freeze(ctx context.Context, term int64) error {
+	return b.store.redis.HSet(ctx, b.controlKey(), "frozen", term).Err()
+}
+
+var saveControl = redis.NewScript(`
+if redis.call('HGET', KEYS[1], 'token') ~= ARGV[1] then return 0 end
+if tonumber(redis.call('HGET', KEYS[2], 'frozen') or '-1') >= tonumber(ARGV[2]) then return -1 end
+if ARGV[3] == '' then return 1 end
+local stored = redis.call('HKEYS', KEYS[3])
+redis.call('HSET', KEYS[2], 'control', ARGV[3])
+if ARGV[4] ~= '' then redis.call('HSET', KEYS[2], 'report', ARGV[4]) end
+if ARGV[5] ~= '' then redis.call('HSET', KEYS[3], ARGV[6], ARGV[5]) end
+local kept = {}
+for i = 6, #ARGV do kept[ARGV[i]] = true end
+for _, digest in ipairs(stored) do
+  if not kept[digest] then redis.call('HDEL', KEYS[3], digest) end
+end
+return 1`)
+
+// SaveControl writes the control, with a new model set and report unless they are empty, and drops
+// the models that it no longer lists. owner holds shard 0. A nil control only checks the right to write.
+func (b *Build) SaveControl(ctx context.Context, owner *Owner, term int64, control *Control, model, report []byte) error {
+	args := []any{owner.token, term, "", report, model}
+	if control != nil {
+		stored, err := json.Marshal(control)
+		if err != nil {
+			return err
+		}
+		args[2] = stored
+		for _, ref := range control.Models {
+			args = append(args, ref.Digest)
+		}
+	}
+	reply := saveControl.Run(ctx, b.store.redis, []string{owner.meta, b.controlKey(), b.modelsKey()}, args...)
+	if status, _ := reply.Int(); status < 0 {
+		return ErrFrozen
+	}
+	return fenced(reply)
+}
+
+// SetFailure records why a process stopped serving the generation, or with "" that one has started.
+func (b *Build) SetFailure(ctx context.Context, cause string) error {
+	if cause == "" {
+		return b.store.redis.HDel(ctx, b.controlKey(), "failure").Err()
+	}
+	return b.store.redis.HSet(ctx, b.controlKey(), "failure", cause).Err()
+}
+
+// Failure returns what SetFailure recorded.
+func (b *Build) Failure(ctx context.Context) (string, error) {
+	cause, err := b.field(ctx, b.controlKey(), "failure")
+	return string(cause), err
+}

@@ -1,0 +1,77 @@
+// Package state is everything that Shoal keeps in Redis. Each write is one idempotent script or
+// command under one hash tag, so it can be retried after a lost reply and works on a cluster.
+package state
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// keyFormat changes when the layout of the keys does.
+const keyFormat = 1
+
+// ErrFenced says that another owner has the shard, or that Redis has lost this owner's commits.
+var ErrFenced = errors.New("no longer the shard's owner")
+
+// Store is one pipeline's state.
+type Store struct {
+	redis    redis.UniversalClient
+	pipeline string
+}
+
+// Open returns the state of the named pipeline, which need not exist yet.
+func Open(client redis.UniversalClient, pipeline string) *Store {
+	return &Store{redis: client, pipeline: pipeline}
+}
+
+func (s *Store) key(shard int, parts ...string) string {
+	return fmt.Sprintf("shoal:%d:{%s:%d}:%s", keyFormat, s.pipeline, shard, strings.Join(parts, ":"))
+}
+
+// Build is the state of one generation.
+type Build struct {
+	store  *Store
+	name   string
+	shards int
+}
+
+// Build returns the state of a generation.
+func (s *Store) Build(g *Generation) *Build { return &Build{s, g.Name, g.Spec.Shards} }
+
+func (b *Build) key(shard int, name string) string { return b.store.key(shard, b.name, name) }
+
+// Delete removes all of the generation's keys.
+func (b *Build) Delete(ctx context.Context) error {
+	_, err := b.store.redis.Pipelined(ctx, func(pipe redis.Pipeliner) error {
+		for index := range b.shards {
+			pipe.Unlink(ctx, b.Shard(index).keys()...)
+		}
+		pipe.Unlink(ctx, b.controlKey(), b.modelsKey(), b.namesKey(), b.positionsKey())
+		return nil
+	})
+	return err
+}
+
+// Passing reports whether a call that failed with err may succeed later. A full Redis counts
+// as passing: the pipeline pauses until there is room.
+func Passing(err error) bool {
+	var refusal redis.Error
+	if !errors.As(err, &refusal) {
+		return isNetwork(err)
+	}
+	for _, passing := range []string{"OOM", "LOADING", "READONLY", "BUSY", "MASTERDOWN", "CLUSTERDOWN", "TRYAGAIN", "MISCONF", "NOREPLICAS", "MOVED", "ASK", "max number of clients"} {
+		if strings.Contains(refusal.Error(), passing) {
+			return true
+		}
+	}
+	return false
+}
+
+func text(reply any) string {
+	value, _ := reply.(string)
+	return value
+}
