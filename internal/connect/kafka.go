@@ -78,7 +78,9 @@ func (k Kafka) login(ctx context.Context) (sasl.Mechanism, error) {
 	case name == "oauthbearer":
 		return newBearer(ctx, k, password)
 	}
-	return passwordLogin{strings.ToUpper(name), k.User, k.Password, algorithms[name]}, nil
+	login := passwordLogin{strings.ToUpper(name), k.User, k.Password, algorithms[name]}
+	_, _, err = login.Start(ctx)
+	return login, err
 }
 
 // Mechanisms lists the values of Kafka.Mechanism, for help and errors.

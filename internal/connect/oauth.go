@@ -42,7 +42,7 @@ func newBearer(ctx context.Context, k Kafka, secret string) (sasl.Mechanism, err
 		return nil, settingf("--oauth-token-url must be an https:// URL")
 	}
 	grant := clientcredentials.Config{ClientID: k.User, ClientSecret: secret, TokenURL: k.OAuth.TokenURL, Scopes: k.OAuth.Scopes}
-	tokens := grant.TokenSource(context.WithValue(context.WithoutCancel(ctx), oauth2.HTTPClient, &http.Client{Timeout: timeout / 2}))
+	tokens := grant.TokenSource(context.WithValue(context.WithoutCancel(ctx), oauth2.HTTPClient, &http.Client{Timeout: 4 * time.Second}))
 	b.token = func() (string, error) {
 		token, err := tokens.Token()
 		if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok { // its text has the whole body, which may echo the secret
@@ -81,6 +81,3 @@ func (bearer) Next(_ context.Context, challenge []byte) (bool, []byte, error) {
 	}
 	return true, nil, nil
 }
-
-// timeout bounds the first contact with a server.
-const timeout = 5 * time.Second

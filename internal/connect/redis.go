@@ -39,7 +39,7 @@ func (r Redis) Open(ctx context.Context) (redis.UniversalClient, error) {
 	}
 	silenceRedis()
 	client := redis.NewUniversalClient(options)
-	limited, cancel := context.WithTimeout(ctx, timeout)
+	limited, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	if err := r.check(limited, client); err != nil {
 		_ = client.Close()
@@ -137,7 +137,7 @@ func (r Redis) remedy(err error, secure bool) string {
 		return "leave out --redis-cluster"
 	case says("sentinels"):
 		return "check the Sentinels' addresses and password, and the name given to --redis-sentinel"
-	case says("NOAUTH"), says("WRONGPASS"), says("AUTH"):
+	case says("AUTH"), says("WRONGPASS"):
 		return "check the user and password"
 	case says("NOPERM"):
 		return "widen the user's ACL"

@@ -88,9 +88,12 @@ func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
 func (c *Client) greet(ctx context.Context) error {
 	seeds := strings.Join(c.config.Brokers, ",")
+	unusable := func(err error) error {
+		return fmt.Errorf("cannot connect to Kafka at %s: %w; %s", seeds, withoutAddress(err), c.remedy(err))
+	}
 	seed, versions, err := c.firstToAnswer(ctx, c.config.Brokers)
 	if err != nil {
-		return fmt.Errorf("cannot connect to Kafka at %s: %w; %s", seeds, withoutAddress(err), c.remedy(err))
+		return unusable(err)
 	}
 	for _, api := range versions.ApiKeys {
 		switch protocol.ApiKey(api.ApiKey) {
@@ -104,10 +107,7 @@ func (c *Client) greet(ctx context.Context) error {
 		return fmt.Errorf("the broker at %s is too old to read committed records: upgrade Kafka", seed)
 	}
 	if _, err := c.metadataFrom(ctx, seed, nil); err != nil {
-		if c.config.SASL == nil && hungUp(err) {
-			return fmt.Errorf("the Kafka broker at %s hung up, as it does when it wants a login: set --sasl", seed)
-		}
-		return fmt.Errorf("cannot read Kafka's metadata: %w", err)
+		return unusable(err)
 	}
 	advertised := c.advertised()
 	if _, _, err := c.firstToAnswer(ctx, advertised); err != nil {
@@ -158,14 +158,22 @@ func (c *Client) remedy(err error) string {
 		return "check the host name, and give the broker's CA with --tls-ca"
 	case c.config.TLS != nil && strings.Contains(err.Error(), "remote error: tls"):
 		return "the broker may want a client certificate that it trusts: check --tls-cert and --tls-key"
-	case hungUp(err) && c.config.TLS == nil:
-		return "if this listener uses TLS, set --tls"
-	case hungUp(err) && errors.Is(err, io.EOF), errors.As(err, new(tls.RecordHeaderError)):
+	case strings.Contains(err.Error(), "expecting TLS"):
+		return "set --tls"
+	case c.config.TLS != nil && errors.Is(err, io.EOF), errors.As(err, new(tls.RecordHeaderError)):
 		return "check that this listener uses TLS"
-	case hungUp(err):
-		return "check that this listener uses TLS, and whether it wants --tls-cert and --tls-key"
+	case !hungUp(err):
+		return "check --brokers, and that Kafka is running"
 	}
-	return "check --brokers, and that Kafka is running"
+	// A broker that hangs up does not say why.
+	login, transport := "it may want a login (set --sasl)", "it may want --tls"
+	if c.config.SASL != nil {
+		login = "check the SASL user and password"
+	}
+	if c.config.TLS != nil {
+		transport = "it may want --tls-cert"
+	}
+	return login + ", or " + transport
 }
 
 func hungUp(err error) bool {

@@ -66,10 +66,8 @@ var errNoAnswer = errors.New("no answer in time")
 
 // Passing reports whether the call that returned err is worth making again.
 func Passing(err error) bool {
-	if link, ok := errors.AsType[*linkError](err); ok {
-		// kafka-go gives the bare code for any connection lost during a login, and wraps a real refusal.
-		refused := errors.Is(link.err, kafka.SASLAuthenticationFailed) && errors.Unwrap(link.err) != nil
-		return !refused && !errors.As(err, new(*tls.CertificateVerificationError))
+	if errors.As(err, new(*linkError)) {
+		return !errors.Is(err, kafka.SASLAuthenticationFailed) && !errors.As(err, new(*tls.CertificateVerificationError))
 	}
 	return kerr.IsRetriable(err) || generationOver(err)
 }

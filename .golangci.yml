@@ -1,0 +1,62 @@
+version: "2"
+
+run:
+  allow-parallel-runners: true
+
+linters:
+  default: standard
+  enable:
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - forbidigo
+    - nilnesserr
+    - nolintlint
+    - unconvert
+    - wastedassign
+  settings:
+    depguard:
+      rules:
+        pure-stages:
+          files: ["**/stages/**", "!$test"]
+          list-mode: lax
+          allow: [math/rand/v2, net/netip, net/url]
+          deny:
+            - { pkg: net, desc: stages do no I/O }
+            - { pkg: os, desc: stages do no I/O }
+            - { pkg: syscall, desc: stages do no I/O }
+            - { pkg: io/ioutil, desc: stages do no I/O }
+            - { pkg: log, desc: stages return what they have to say }
+            - { pkg: go.uber.org/zap, desc: stages return what they have to say }
+            - { pkg: crypto/rand, desc: stages are seeded }
+            - { pkg: math/rand, desc: use a seeded math/rand/v2 generator }
+            - { pkg: github.com/segmentio/kafka-go, desc: only pipeline/ talks to Kafka }
+            - { pkg: github.com/twmb/franz-go, desc: only pipeline/ talks to Kafka }
+            - { pkg: github.com/redis/go-redis, desc: only state/ talks to Redis }
+            - { pkg: shoal/pipeline, desc: stages do no I/O }
+            - { pkg: shoal/state, desc: stages do no I/O }
+            - { pkg: shoal/internal/files, desc: stages do no I/O }
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker|Local)$
+          msg: stages take the time and its zone as arguments
+        - pattern: ^rand\.(N|Int|IntN|Int32|Int32N|Int64|Int64N|Uint|UintN|Uint32|Uint32N|Uint64|Uint64N|Float32|Float64|NormFloat64|ExpFloat64|Perm|Shuffle)$
+          msg: stages use a seeded generator
+        - pattern: ^(fmt\.Print(f|ln)?|print|println)$
+          msg: stages do no I/O
+        - pattern: ^kafka\.(NewReader|NewConsumerGroup|Conn\.ReadBatch|Client\.Fetch)$
+          msg: use pipeline/broker
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      - { linters: [forbidigo], text: stages, path-except: ^stages/ }
+      - { linters: [forbidigo], text: stages, path: _test\.go$ }
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-same-issues: 0
+  max-issues-per-linter: 0
