@@ -49,6 +49,8 @@ type boundPart struct {
 	chooser
 	columns []string
 	typical [][]float64
+	// splitColumn is the reason for coming from another part, as in "plan=prepaid".
+	splitColumn string
 }
 
 // Bind readies the Set for users with the given schema. slots lists segmentation names, and indexes the
@@ -107,7 +109,7 @@ func (b *boundModel) bindParts(schema feature.Schema) error {
 			}
 			return nil
 		}
-		bound := boundPart{Part: p, columns: p.Columns()}
+		bound := boundPart{Part: p, columns: p.Columns(), splitColumn: b.SplitBy + "=" + p.Value}
 		for _, id := range p.IDs {
 			bound.typical = append(bound.typical, b.Segment(id).Typical)
 		}

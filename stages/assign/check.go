@@ -102,8 +102,8 @@ func (b *Bands) fit(segments int) bool {
 }
 
 func (p *Part) classesFit() bool {
-	m, columns := p.Classifier.Model, p.Space.ColumnCount()
-	return m != nil && p.Space.Raw && len(m.Classes) == len(p.IDs) && len(m.Columns) == columns && len(m.Importance) == columns
+	m := p.Classifier.Model
+	return m != nil && p.Space.Raw && len(m.Classes) == len(p.IDs) && !slices.Contains(p.Space.Find(m.Columns), none)
 }
 
 func (p *Part) centresFit() bool {

@@ -36,6 +36,9 @@ func (a *Assigner) Why(dst []Reason, slot int, v *feature.Values, from, to ID) [
 	if target == none {
 		return dst
 	}
+	if origin == none && b.Segment(from) != nil && b.splitter != nil {
+		return append(dst, Reason{p.splitColumn, 1, 0, 1})
+	}
 	if origin == target {
 		origin = none
 	}

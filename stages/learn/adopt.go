@@ -162,6 +162,7 @@ func translateInputs(m *assign.Model, ids map[string]map[assign.ID]assign.ID) {
 		if p.Space == nil || len(m.Inputs) == 0 {
 			continue
 		}
+		before := p.Space
 		p = new(*p)
 		m.Parts[i], p.Space = p, new(*p.Space)
 		p.Space.Fields = slices.Clone(p.Space.Fields)
@@ -183,7 +184,7 @@ func translateInputs(m *assign.Model, ids map[string]map[assign.ID]assign.ID) {
 		if p.Classifier != nil {
 			p.Classifier = new(*p.Classifier)
 			p.Classifier.Model = new(*p.Classifier.Model)
-			p.Classifier.Model.Columns = p.Space.Columns()
+			p.Classifier.Model.Columns = pick(p.Space.Columns(), before.Find(p.Classifier.Model.Columns))
 		}
 	}
 }

@@ -13,9 +13,6 @@ import (
 	"shoal/stages/prepare"
 )
 
-// shiftedShare is the share of the users that new quantiles must score differently to replace a feature's old ones.
-const shiftedShare = 0.05
-
 // checkRules compiles the rules, and takes the features that they use for the track's own.
 func (t *track) checkRules() error {
 	scalars := slices.DeleteFunc(slices.Clone(t.schema), func(c feature.Column) bool { return c.Kind == feature.Vector })
@@ -109,7 +106,6 @@ func plain(x float64) string {
 }
 
 // quantiles returns each feature's equal-frequency edges, or its old ones if they still score nearly everyone alike.
-// A feature that over half of the users lack has no edges: everyone has the same score.
 func (j *job) quantiles() [][]float64 {
 	all := make([][]float64, len(j.columns))
 	for f, column := range j.columns {
@@ -120,17 +116,8 @@ func (j *job) quantiles() [][]float64 {
 			}
 		}
 		slices.Sort(values)
-		if all[f] = prepare.EqualFrequency(values, j.Bins); j.old == nil {
-			continue
-		}
-		old, shifted := j.old.part.Bands.Edges[f], 0
-		for _, x := range values {
-			if prepare.Bin(old, x) != prepare.Bin(all[f], x) {
-				shifted++
-			}
-		}
-		if float64(shifted) <= shiftedShare*float64(len(values)) {
-			all[f] = old
+		if all[f] = prepare.EqualFrequency(values, j.Bins); j.old != nil {
+			all[f] = prepare.SteadyEdges(j.old.part.Bands.Edges[f], all[f], values)
 		}
 	}
 	return all

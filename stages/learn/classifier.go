@@ -16,6 +16,8 @@ const (
 	// classKey starts the key of a class, which goes on with its label.
 	classKey      = "class "
 	keptDecisions = 20
+	// level is the relative difference under which two clusters' means count as equal.
+	level = 0.03
 )
 
 func (t *track) checkClassifier() error {
@@ -28,8 +30,9 @@ func (j *job) digestLabels(d *digest) {
 		return
 	}
 	label, _ := j.schema.Find(j.Label)
+	columns := append(slices.DeleteFunc(slices.Clone(j.columns), j.isInput), label)
 	for i := 0; i < len(j.examples) && j.Label != ""; i++ {
-		d.values(&j.examples[i].Values, append(slices.DeleteFunc(slices.Clone(j.columns), j.isInput), label))
+		d.values(&j.examples[i].Values, columns)
 	}
 	if source := j.revision.next.Model(j.StartFrom); source != nil {
 		for _, p := range source.Parts {
@@ -61,7 +64,10 @@ func fitClassifier(j *job) *draft {
 		return nil
 	}
 
-	d := j.classes(space, out.Model)
+	if out.Model == record.Model {
+		space = j.old.part.Space
+	}
+	d := classesOf(out.Model, space)
 	d.adopted = out.Model != record.Model
 	decisions := record.Decisions[max(0, len(record.Decisions)-keptDecisions+1):]
 	d.part.Classifier = &assign.Classifier{
@@ -92,17 +98,20 @@ func tabulate(space *prepare.Space, encoder *prepare.Encoder, users []feature.Us
 // retrain tries the trusted labels first, and another segmentation's clusters until those are enough.
 func (j *job) retrain(champion *classify.Model, in classify.Input) classify.Outcome {
 	o := classify.Options{Classifier: j.Classifier, Seed: j.revision.seed}
-	out := classify.Retrain(champion, in, o)
-	if j.StartFrom == "" || out.Model != nil && !out.Model.Provisional {
-		return out
+	if j.StartFrom == "" || champion != nil && !champion.Provisional {
+		return classify.Retrain(champion, in, o)
+	}
+	var labelAlarms []classify.Alarm
+	if in.Trusted.Len() > 0 {
+		out := classify.Retrain(champion, in, o)
+		if out.Model != champion {
+			return out
+		}
+		labelAlarms = slices.DeleteFunc(out.Alarms, func(a classify.Alarm) bool { return a.Kind != classify.AlarmLabels })
 	}
 	rows, labels := j.clusterLabels()
-	if len(rows) == 0 {
-		return out
-	}
-	labelAlarms := slices.DeleteFunc(out.Alarms, func(a classify.Alarm) bool { return a.Kind != classify.AlarmLabels || in.Trusted.Len() == 0 })
 	in.Trusted, in.Provisional = classify.Examples{Table: in.Population.Pick(rows), Labels: labels, Users: pick(in.Users, rows)}, true
-	out = classify.Retrain(champion, in, o)
+	out := classify.Retrain(champion, in, o)
 	out.Alarms = append(out.Alarms, labelAlarms...)
 	return out
 }
@@ -126,6 +135,13 @@ func (j *job) clusterLabels() (rows []int, labels []string) {
 		}
 	}
 	slices.SortStableFunc(ranked, func(a, b assign.ID) int { return cmp.Compare(sums[a]/counts[a], sums[b]/counts[b]) })
+	// Neighbours that are all but level go by id, so that chance does not swap their classes.
+	for i := 1; i < len(ranked); i++ {
+		low, high := ranked[i-1], ranked[i]
+		if high < low && sums[high]/counts[high]-sums[low]/counts[low] < level*math.Abs(sums[high]/counts[high]) {
+			ranked[i-1], ranked[i] = high, low
+		}
+	}
 	for i, id := range ids {
 		if rank := slices.Index(ranked, id); rank >= 0 {
 			class := math.Round(float64(rank*(len(j.Classes)-1)) / float64(max(len(ranked)-1, 1)))
@@ -145,16 +161,13 @@ func totalOf(v *feature.Values, c feature.Column) (total float64) {
 	return total
 }
 
-// classes makes a segment for each class. A champion that stays keeps the columns that it was trained on.
-func (j *job) classes(space *prepare.Space, model *classify.Model) *draft {
-	if !slices.Equal(space.Columns(), model.Columns) {
-		space = j.old.part.Space
-	}
-	segments := make([]assign.Segment, len(model.Classes))
+// classesOf makes a segment for each class of a model that was trained on the space's columns.
+func classesOf(model *classify.Model, space *prepare.Space) *draft {
+	segments, columns := make([]assign.Segment, len(model.Classes)), space.Find(model.Columns)
 	for c, label := range model.Classes {
-		segments[c] = assign.Segment{Key: classKey + label, Name: label}
-		for _, x := range model.Typical[c] {
-			segments[c].Typical = append(segments[c].Typical, round(x))
+		segments[c] = assign.Segment{Key: classKey + label, Name: label, Typical: make([]float64, space.ColumnCount())}
+		for i, x := range model.Typical[c] {
+			segments[c].Typical[columns[i]] = round(x)
 		}
 	}
 	return newDraft(assign.Part{Space: space}, segments)

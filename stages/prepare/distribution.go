@@ -119,3 +119,19 @@ func EqualFrequency(sorted []float64, bins int) []float64 {
 	}
 	return edges
 }
+
+// SteadyEdges returns the old edges if they still put nearly all of the values in the same bins as the fresh
+// ones do. Otherwise every new sample would move the users who are next to an edge.
+func SteadyEdges(old, fresh, values []float64) []float64 {
+	const tolerated = 0.05
+	shifted := 0
+	for _, x := range values {
+		if Bin(old, x) != Bin(fresh, x) {
+			shifted++
+		}
+	}
+	if old == nil || float64(shifted) > tolerated*float64(len(values)) {
+		return fresh
+	}
+	return old
+}

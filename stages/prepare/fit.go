@@ -74,10 +74,16 @@ func (f fitter) fit() (Field, string) {
 
 func (f fitter) share(count int) float64 { return float64(count) / float64(max(len(f.users), 1)) }
 
-func (f fitter) hadLog() bool {
-	return f.previous != nil && slices.ContainsFunc(f.previous.Fields, func(old Field) bool {
-		return old.Feature == f.column.Name && old.Scales[0].LogUnit != 0
-	})
+// previousScale returns the scale that a vector's key had, or the feature's one scale, or the zero Scale.
+func (f fitter) previousScale(key string) Scale {
+	for i := 0; f.previous != nil && i < len(f.previous.Fields); i++ {
+		if old := &f.previous.Fields[i]; old.Feature == f.column.Name {
+			if at, found := slices.BinarySearch(old.Keys, key); found || key == "" {
+				return *old.Scale(at)
+			}
+		}
+	}
+	return Scale{}
 }
 
 func mostlyMissing(share float64) string {
@@ -102,7 +108,7 @@ func (f fitter) number(field *Field) string {
 		return sameForAll
 	}
 	if !f.Raw {
-		field.Scales[0] = fitScale(d, f.Options, f.hadLog())
+		field.Scales[0] = fitScale(d, f.Options, f.previousScale(""))
 	}
 	return ""
 }
@@ -173,7 +179,7 @@ func (f fitter) vector(field *Field) string {
 	case f.Scale == spec.ScaleAuto:
 		field.Scales[0] = f.sharedScale(columns)
 	default:
-		field.Scales = f.keyScales(columns)
+		field.Scales = f.keyScales(field.Keys, columns)
 	}
 	return ""
 }
@@ -197,12 +203,12 @@ func (f fitter) valuesByKey() map[string]*[]float64 {
 }
 
 // keyScales scales each key like a number, then shifts it so that an absent key stays zero and rows stay sparse.
-func (f fitter) keyScales(columns []distribution) []Scale {
+func (f fitter) keyScales(keys []string, columns []distribution) []Scale {
 	scales := make([]Scale, len(columns))
 	for i, d := range columns {
 		s := Scale{Factor: inverse(math.Abs(d.at(0)))}
 		if !d.constant() {
-			s = fitScale(d, f.Options, false)
+			s = fitScale(d, f.Options, f.previousScale(keys[i]))
 		}
 		s.Centre, s.Fill = s.shape(0), 0
 		scales[i] = s
@@ -233,7 +239,7 @@ func (f fitter) sharedScale(columns []distribution) Scale {
 			s.Clip.Low, s.Clip.High = min(s.Clip.Low, 0), max(s.Clip.High, 0)
 		}
 	}
-	s.LogUnit = logUnit(all, f.hadLog())
+	s.LogUnit = logUnit(all, f.previousScale(""))
 	variance := 0.0
 	for _, d := range columns {
 		deviation := d.moments(&s).deviation

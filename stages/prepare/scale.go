@@ -98,8 +98,8 @@ func Bin(edges []float64, x float64) int {
 	return low
 }
 
-// fitScale learns a scale from values that are not all equal. hadLog says whether the previous one took a log.
-func fitScale(d distribution, o Options, hadLog bool) Scale {
+// fitScale learns a scale from values that are not all equal. previous is the zero Scale if there is none.
+func fitScale(d distribution, o Options, previous Scale) Scale {
 	s := Scale{Factor: 1, Fill: d.quantile(0.5)}
 	if o.Clip == spec.ClipIQR {
 		s.Clip, d = clipOutliers(d)
@@ -112,7 +112,7 @@ func fitScale(d distribution, o Options, hadLog bool) Scale {
 	case spec.ScaleQuantile:
 		s.Edges, s.Levels = d.ranks(quantileKnots)
 	case spec.ScaleBins:
-		s.Edges = d.binsWithZeroAlone(o.Bins)
+		s.Edges = SteadyEdges(previous.Edges, d.binsWithZeroAlone(o.Bins), d.others)
 		s.Factor = inverse(float64(len(s.Edges)))
 	case spec.ScaleNone:
 		// A shift changes no distance, and saves a float32's few digits for the differences.
@@ -121,7 +121,7 @@ func fitScale(d distribution, o Options, hadLog bool) Scale {
 		}
 	default:
 		if o.Scale == spec.ScaleAuto {
-			s.LogUnit = logUnit(d, hadLog)
+			s.LogUnit = logUnit(d, previous)
 		}
 		m := d.moments(&s)
 		s.Centre, s.Factor = m.mean, inverse(m.deviation)
@@ -166,9 +166,9 @@ func clipOutliers(d distribution) (*Clip, distribution) {
 
 // logUnit returns the unit of a log that straightens a long right tail, or 0 if none is called for.
 // The unit is a small value of the feature itself, so that bytes and gigabytes give the same cells.
-func logUnit(d distribution, hadLog bool) float64 {
+func logUnit(d distribution, previous Scale) float64 {
 	limit := skewLimit
-	if hadLog {
+	if previous.LogUnit != 0 {
 		limit /= 2
 	}
 	skew, positive := d.moments(&Scale{}).skew, d.others[d.negatives:]

@@ -92,6 +92,19 @@ func (s *Space) Columns() []string {
 	return names
 }
 
+// Find returns the index of each named column, or -1.
+func (s *Space) Find(names []string) []int {
+	place := map[string]int{}
+	for i, name := range s.Columns() {
+		place[name] = i + 1
+	}
+	indexes := make([]int, len(names))
+	for i, name := range names {
+		indexes[i] = place[name] - 1
+	}
+	return indexes
+}
+
 // ColumnCount returns the number of columns, before any PCA.
 func (s *Space) ColumnCount() int {
 	count := 0
