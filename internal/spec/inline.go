@@ -88,7 +88,7 @@ func (l *Lookup) fill(text []byte) error {
 	for line := 1; len(text) > 0; {
 		cells, rest, err := splitter.Row(text)
 		row, at := delimited.Strings(cells), line
-		line, text = line+bytes.Count(text[:len(text)-len(rest)], []byte("\n")), rest
+		line, text = line+1+splitter.Breaks(), rest
 		switch {
 		case err != nil:
 			return l.Errorf("file", "%s:%d: %w", l.File, at, err)

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -63,8 +64,8 @@ type Field struct {
 	From  string `json:"from,omitempty" yaml:"from"`
 	Expr  string `json:"expr,omitempty" yaml:"expr"`
 	Value string `json:"value,omitempty" yaml:"value"`
-	// Mapped says that the command line chose From, so a table must have that column even if the field is optional.
-	Mapped bool `json:"mapped,omitempty" yaml:"-"`
+	// Unmapped is what From was before Map changed it. A table must have a mapped column even if the field is optional.
+	Unmapped string `json:"unmapped,omitempty" yaml:"-"`
 
 	Optional bool     `json:"optional,omitempty" yaml:"optional"`
 	Default  string   `json:"default,omitempty" yaml:"default"`
@@ -84,6 +85,7 @@ const (
 	TypeText   = "text"
 	TypeTime   = "time"
 	TypeBool   = "bool"
+	TypeIP     = "ip" // text, in the one standard spelling of a network address
 )
 
 // Field returns the field with the given name, or nil.
@@ -120,7 +122,7 @@ type role struct {
 
 func (s *Source) roles() []role {
 	return []role{
-		{"user", &s.User, []string{TypeText}},
+		{"user", &s.User, []string{TypeText, TypeIP}},
 		{"time", &s.Time, []string{TypeTime}},
 		{"id", &s.ID, []string{TypeText}},
 		{"updated", &s.Updated, []string{TypeTime, TypeNumber}},
@@ -152,7 +154,8 @@ func (s *Spec) Map(field, column string) error {
 		if f.Type == "" {
 			return fmt.Errorf("%q is computed; give it a `type` in the spec so that it can be read from a column", field)
 		}
-		f.From, f.Expr, f.Value, f.Mapped, found = column, "", "", true, true
+		f.Unmapped = cmp.Or(f.Unmapped, f.From, f.Name)
+		f.From, f.Expr, f.Value, found = column, "", "", true
 	}
 	if !found {
 		names = append(names, "user", "time")

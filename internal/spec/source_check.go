@@ -156,7 +156,7 @@ func (f *Field) checkType() error {
 	default:
 		return f.Errorf("type", "field %q needs a `type`: number, text, time or bool", f.Name)
 	}
-	if err := f.oneOf("type", &f.Type, TypeNumber, TypeText, TypeTime, TypeBool); err != nil {
+	if err := f.oneOf("type", &f.Type, TypeNumber, TypeText, TypeTime, TypeBool, TypeIP); err != nil {
 		return err
 	}
 	for _, option := range []struct {

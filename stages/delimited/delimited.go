@@ -19,6 +19,7 @@ type Splitter struct {
 	quoting   bool
 	cells     [][]byte
 	unquoted  []byte
+	breaks    int
 }
 
 // NewSplitter returns a Splitter. Cells may be quoted as in RFC 4180, unless the delimiter is
@@ -34,7 +35,7 @@ func NewSplitter(delimiter string) *Splitter {
 // After ErrOpenQuote, rest starts at the next line.
 func (s *Splitter) Row(text []byte) (cells [][]byte, rest []byte, err error) {
 	line, rest := CutLine(text)
-	if len(s.delimiter) != 1 || bytes.IndexByte(line, '"') >= 0 {
+	if s.breaks = 0; len(s.delimiter) != 1 || bytes.IndexByte(line, '"') >= 0 {
 		return s.anyRow(text)
 	}
 	cells, start, delimiter := s.cells[:0], 0, s.delimiter[0]
@@ -47,6 +48,9 @@ func (s *Splitter) Row(text []byte) (cells [][]byte, rest []byte, err error) {
 	s.cells = append(cells, line[start:])
 	return s.cells, rest, nil
 }
+
+// Breaks returns the number of line breaks inside the quoted cells of the last row.
+func (s *Splitter) Breaks() int { return s.breaks }
 
 // CutLine returns the first line of text, without its LF or CRLF, and the text after it.
 func CutLine(text []byte) (line, rest []byte) {
@@ -80,6 +84,7 @@ func (s *Splitter) anyRow(text []byte) (cells [][]byte, rest []byte, err error) 
 		switch spansLines := len(after) < len(rest); {
 		case closed && len(bytes.TrimSpace(tail)) == 0:
 			line, more, rest = next, hasNext, afterRest
+			s.breaks += bytes.Count(cell, []byte("\n"))
 		case closed && !spansLines: // "Heat" (1995): the quotes are part of the text
 			cell, line, more = s.cut(line)
 		default:

@@ -166,15 +166,24 @@ func countedTime(text []byte, whole, nanos int64, zone *time.Location) (int64, b
 	if len(text) > 1 && text[0] == '0' && text[1] != '.' {
 		return 0, false // 01032026 is a date, in an unknown order
 	}
+	return sinceEpoch(whole, nanos), true
+}
+
+// Epoch reads a count since 1970 as Time would. It declines those that might be a date such as 19970101.
+func Epoch(count int64) (int64, bool) {
+	return sinceEpoch(count, 0), count >= 1e8 && count < 1e11 || count >= 1e12 && count < 1e13 || count >= 1e14
+}
+
+func sinceEpoch(whole, nanos int64) int64 {
 	switch size := max(whole, -whole); {
 	case size < 1e11:
-		return whole*Second + nanos/1e3, true
+		return whole*Second + nanos/1e3
 	case size < 1e14:
-		return whole*1000 + nanos/1e6, true
+		return whole*1000 + nanos/1e6
 	case size < 1e17:
-		return whole, true
+		return whole
 	default:
-		return whole / 1000, true
+		return whole / 1000
 	}
 }
 
@@ -187,4 +196,12 @@ func compactTime(text []byte, zone *time.Location) (int64, bool) {
 	wall, ok := Date(part[0]*100+part[1], part[2], part[3])
 	wall += int64(part[4]*3600+part[5]*60+part[6]) * Second
 	return FromWall(wall, zone), ok && part[4] <= 23 && part[5] <= 59 && part[6] <= 60
+}
+
+// AppendWall writes a time that has no zone: as a date if it is midnight, or else with its time of day.
+func AppendWall(dst []byte, wall int64) []byte {
+	if wall%Day == 0 {
+		return time.UnixMicro(wall).UTC().AppendFormat(dst, time.DateOnly)
+	}
+	return time.UnixMicro(wall).UTC().AppendFormat(dst, "2006-01-02T15:04:05.999999")
 }
