@@ -1,9 +1,8 @@
 package affinity
 
 import (
+	"hash/fnv"
 	"math"
-
-	"github.com/cespare/xxhash/v2"
 
 	"shoal/stages/feature"
 )
@@ -65,12 +64,12 @@ func (g grid) split(ads []feature.User, seed uint64) (train grid, held [][]cell)
 	cut := math.MaxUint64 / uint64(max(heldOutEvery, total/maxHeldOut))
 	shows := make([]uint64, len(g.names))
 	for i, name := range g.names {
-		shows[i] = xxhash.Sum64String(name)
+		shows[i] = hashOf(name)
 	}
 	train, held = grid{names: g.names, rows: make([][]cell, len(g.rows))}, make([][]cell, len(g.rows))
 	cells := make([]cell, 0, total)
 	for i, row := range g.rows {
-		start, ad := len(cells), xxhash.Sum64String(ads[i].ID)+seed
+		start, ad := len(cells), hashOf(ads[i].ID)+seed
 		for _, c := range row {
 			if mix(mix(ad)^shows[c.show]) < cut {
 				held[i] = append(held[i], c)
@@ -81,6 +80,12 @@ func (g grid) split(ads []feature.User, seed uint64) (train grid, held [][]cell)
 		train.rows[i] = cells[start:]
 	}
 	return train, held
+}
+
+func hashOf(name string) uint64 {
+	h := fnv.New64a()
+	h.Write([]byte(name))
+	return h.Sum64()
 }
 
 // mix is the finaliser of SplitMix64 (Steele, Lea and Flood, 2014).

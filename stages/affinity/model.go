@@ -176,6 +176,9 @@ func (m *Model) Check() error {
 	if m.Options.Neighbours < 1 || m.Prior <= 0 || !slices.Contains([]Method{Nearest, Corrected, Blended}, m.Method) {
 		return errors.New("the affinity model lacks its neighbours, prior or method")
 	}
+	if size := len(m.Table.Shows); len(m.Table.Cells) != size || slices.ContainsFunc(m.Table.Cells, func(row []Cell) bool { return len(row) != size }) {
+		return errors.New("the distance table is not square")
+	}
 	for i, show := range m.Shows {
 		if i > 0 && m.Shows[i-1].Name >= show.Name || show.Ads < 1 {
 			return fmt.Errorf("show %q is repeated, out of order or has no ads", show.Name)

@@ -231,7 +231,7 @@ func (c *cohort) summarise(g *Group) (shaping []column) {
 
 // rankItems fills in the segments' items, and returns all that have the support, by segment and then catalogue.
 func (c *cohort) rankItems() [][][]Item {
-	supported, least := make([][][]Item, len(c.segments)), support{c.describer.settings.MinSupport, c.describer.settings.MinUsers}
+	supported, least := make([][][]Item, len(c.segments)), support{c.options.MinSupport, c.options.MinUsers}
 	var t tally
 	for label, s := range c.segments {
 		if s.Detail == nil {
@@ -244,4 +244,3 @@ func (c *cohort) rankItems() [][][]Item {
 	}
 	return supported
 }
-

@@ -70,6 +70,8 @@ func greater(a, b Number) Number {
 	return a
 }
 
+func lesser(a, b Number) Number { return -greater(-a, -b) }
+
 func criteriaOf(s *Segmentation, segments []*Segment, stability Stability) *Criteria {
 	var spread, silhouette, daviesBouldin, resample, described, separation, shared, topLift average
 	for _, g := range s.Groups {
@@ -81,7 +83,7 @@ func criteriaOf(s *Segmentation, segments []*Segment, stability Stability) *Crit
 	action := Actionability{undefined, undefined, undefined, undefined}
 	for _, g := range segments {
 		if g.Users > 0 {
-			action.Smallest, action.Largest = -greater(-action.Smallest, -g.Share), greater(action.Largest, g.Share)
+			action.Smallest, action.Largest = lesser(action.Smallest, g.Share), greater(action.Largest, g.Share)
 		}
 		detail := g.Detail
 		if detail == nil {

@@ -32,7 +32,7 @@ type Axis struct {
 }
 
 func (d *describer) crosses() (crosses []Cross) {
-	pairs := d.settings.Cross
+	pairs := d.options.Cross
 	if len(pairs) == 0 {
 		for i, a := range d.Spec.Segmentations {
 			for _, b := range d.Spec.Segmentations[i+1:] {

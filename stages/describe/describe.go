@@ -35,7 +35,7 @@ type Input struct {
 // describer holds what the parts of one report share.
 type describer struct {
 	Input
-	settings  spec.Report
+	options   spec.Report
 	report    *Report
 	divisions map[string]*division
 	// earlier holds each sampled user's index in Previous, or -1.
@@ -53,7 +53,7 @@ func Describe(in Input) (*Report, *Snapshot) {
 	if in.Set != nil {
 		r.Model = in.Set.Number
 	}
-	d := &describer{Input: in, settings: in.Spec.Report.WithDefaults(), report: r, divisions: map[string]*division{}}
+	d := &describer{Input: in, options: in.Spec.Report.WithDefaults(), report: r, divisions: map[string]*division{}}
 	snapshot := d.snapshot()
 	d.readValue()
 	r.Offers = d.offers()
@@ -71,7 +71,7 @@ func (d *describer) notef(format string, args ...any) {
 }
 
 func (d *describer) readValue() {
-	name := d.settings.Value
+	name := d.options.Value
 	if name == "" {
 		return
 	}

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
 	"shoal/stages/assign"
 	"shoal/stages/matrix"
@@ -28,50 +29,72 @@ type plane struct {
 	variance [2]Number
 }
 
-// newPlane uses power iteration, which needs no covariance matrix and so suits sparse rows of any width.
+// newPlane uses Lanczos's method (1950), which needs no covariance matrix and so suits sparse rows of any width.
 func newPlane(x *matrix.Matrix) *plane {
-	const maxSteps, tolerance = 100, 1e-6
-	p, total, n := &plane{mean: make([]float64, x.Cols)}, 0.0, float64(x.Rows)
+	const steps = 30
+	p, meanSquare := &plane{mean: make([]float64, x.Cols)}, 0.0
 	for i := range x.Rows {
-		addRow(p.mean, 1/n, x.Row(i))
-		total += x.Row(i).SquaredNorm() / n
+		addRow(p.mean, 1/float64(x.Rows), x.Row(i))
+		meanSquare += x.Row(i).SquaredNorm() / float64(x.Rows)
 	}
-	floor := total * 1e-12 // variance under this is rounding
-	total -= floats.Dot(p.mean, p.mean)
+	total := math.Pow(radius(meanSquare, p.mean), 2)
 
-	rng, next := rand.New(rand.NewPCG(1, 1)), make([]float64, x.Cols)
+	// covariance is that of the rows within the basis, each of whose vectors comes from the image of the last.
+	basis, rng := make([][]float64, min(steps, x.Cols)), rand.New(rand.NewPCG(1, 1))
+	covariance, next := mat.NewSymDense(len(basis), nil), make([]float64, x.Cols)
+	for i := range basis {
+		for !orthonormalise(next, basis[:i]) {
+			for j := range next {
+				next[j] = rng.NormFloat64()
+			}
+		}
+		basis[i], next = next, p.image(x, next)
+		for j := range i + 1 {
+			covariance.SetSym(i, j, floats.Dot(next, basis[j]))
+		}
+	}
+
+	var eigen mat.EigenSym
+	var vectors mat.Dense
+	solved := total > 0 && eigen.Factorize(covariance, true)
+	if solved {
+		eigen.VectorsTo(&vectors)
+	}
 	for a := range p.axes {
 		axis, variance := make([]float64, x.Cols), 0.0
-		for j := range axis {
-			axis[j] = rng.NormFloat64()
-		}
-		for range maxSteps {
-			clear(next)
-			origin := floats.Dot(p.mean, axis)
-			for i := range x.Rows {
-				addRow(next, (dot(x.Row(i), axis)-origin)/n, x.Row(i))
-			}
-			if a == 1 {
-				floats.AddScaled(next, -floats.Dot(next, p.axes[0]), p.axes[0])
-			}
-			if variance = floats.Norm(next, 2); variance <= floor || total <= floor {
-				clear(axis)
-				variance = 0
-				break
-			}
-			floats.Scale(1/variance, next)
-			axis, next = next, axis
-			if floats.Distance(axis, next, 2) < tolerance {
-				break
+		if at := len(basis) - 1 - a; solved && at >= 0 {
+			variance = max(eigen.Values(nil)[at], 0)
+			for i, vector := range basis {
+				floats.AddScaled(axis, vectors.At(i, at), vector)
 			}
 		}
 		// A fixed sign keeps the map from mirroring between reports.
-		if math.Signbit(floats.Sum(axis)) {
+		if floats.Sum(axis) < 0 {
 			floats.Scale(-1, axis)
 		}
-		p.axes[a], p.origin[a], p.variance[a] = axis, floats.Dot(p.mean, axis), ratio(variance, max(total, 0))
+		p.axes[a], p.origin[a], p.variance[a] = axis, floats.Dot(p.mean, axis), ratio(variance, total)
 	}
 	return p
+}
+
+// image multiplies v by the rows' covariance matrix.
+func (p *plane) image(x *matrix.Matrix, v []float64) []float64 {
+	image, origin := make([]float64, len(v)), floats.Dot(p.mean, v)
+	for i := range x.Rows {
+		addRow(image, (dot(x.Row(i), v)-origin)/float64(x.Rows), x.Row(i))
+	}
+	return image
+}
+
+// orthonormalise makes v a unit vector at right angles to the basis, and reports whether more than rounding was left of it.
+func orthonormalise(v []float64, basis [][]float64) bool {
+	before := floats.Norm(v, 2)
+	for _, b := range basis {
+		floats.AddScaled(v, -floats.Dot(v, b), b)
+	}
+	after := floats.Norm(v, 2)
+	floats.Scale(1/after, v)
+	return after > 1e-6*before
 }
 
 // project places a point, given by its dot product with an axis.

@@ -35,7 +35,7 @@ type candidate struct {
 }
 
 func (d *describer) offers() *Offers {
-	settings := d.settings.Offers
+	settings := d.options.Offers
 	if settings.Products == "" {
 		return nil
 	}
@@ -63,7 +63,7 @@ func (d *describer) offers() *Offers {
 		}
 		m.products.endUser()
 	}
-	m.least = max(d.settings.MinUsers, int(math.Ceil(settings.MinSupport*float64(len(everyone))-1e-9)))
+	m.least = max(d.options.MinUsers, int(math.Ceil(settings.MinSupport*float64(len(everyone))-1e-9)))
 	m.search(everyone, combination{}, 0, 0)
 
 	for _, c := range m.found {
@@ -88,11 +88,11 @@ func (d *describer) offers() *Offers {
 
 // offerSources leaves out by default the segmentations that are built on the purchases, directly or through another.
 func (d *describer) offerSources() []string {
-	if from := d.settings.Offers.From; len(from) > 0 {
+	if from := d.options.Offers.From; len(from) > 0 {
 		return from
 	}
 	var sources []string
-	circular := []string{d.settings.Offers.Products}
+	circular := []string{d.options.Offers.Products}
 	for _, g := range d.Spec.Segmentations {
 		if slices.ContainsFunc(g.Features, func(name string) bool { return slices.Contains(circular, name) }) {
 			circular = append(circular, g.Name)

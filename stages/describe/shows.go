@@ -40,30 +40,13 @@ func (d *describer) affinity(s *Segmentation, part *assign.Part) {
 		a.Shows = append(a.Shows, Show{show.Name, part.IDs[i], show.Ads, Number(show.Mean), append([]affinity.Neighbour{}, m.Neighbours(show.Name)...)})
 	}
 
-	var near, all, separation average
 	for i := range m.Shows {
-		pairs, count := m.Shows[i].Pairs, m.Options.Neighbours
-		var own average
-		for _, pair := range first(pairs, count) {
-			own.add(Number(pair.Distance), 1)
-		}
-		if _, inTable := slices.BinarySearch(m.Table.Shows, m.Shows[i].Name); inTable {
-			near.add(own.mean(), 1)
-		}
-		if s.Users += int64(min(len(pairs), 1)); len(pairs) > count {
-			separation.add(Number(pairs[count].Distance)/own.mean(), 1)
-		}
+		s.Users += int64(min(len(m.Shows[i].Pairs), 1))
 	}
-	for i, row := range m.Table.Cells {
-		for _, cell := range first(row, i) {
-			if int(cell.Shared) >= m.Options.MinShared {
-				all.add(Number(cell.Distance), 1)
-			}
-		}
-	}
+	spread, separation := closeness(m)
 	s.Affinity, s.Criteria = a, &Criteria{
-		Understandability{ratio(s.Users, int64(len(m.Shows)))}, Homogeneity{ratio(near.mean(), all.mean())},
-		Independence{undefined, undefined, separation.mean(), undefined},
+		Understandability{ratio(s.Users, int64(len(m.Shows)))}, Homogeneity{spread},
+		Independence{undefined, undefined, separation, undefined},
 		Stability{Previous: undefined, Moved: undefined, Resample: undefined},
 		Actionability{undefined, undefined, undefined, undefined},
 	}
@@ -77,4 +60,27 @@ func (d *describer) affinity(s *Segmentation, part *assign.Part) {
 			stability.Previous, stability.Moved = Number(likeness.Agreement), ratio(likeness.Changed, likeness.Shows)
 		}
 	}
+}
+
+// closeness works on the shows of the table. spread is the mean distance to neighbours over that between
+// any two shows; separation is the mean distance to the nearest other show over that to neighbours.
+func closeness(m *affinity.Model) (spread, separation Number) {
+	var near, next, all average
+	for i, row := range m.Table.Cells {
+		neighbours, nearestOther := m.Neighbours(m.Table.Shows[i]), undefined
+		for _, n := range neighbours {
+			near.add(Number(n.Distance), 1)
+		}
+		for j, cell := range row {
+			if i == j || int(cell.Shared) < m.Options.MinShared {
+				continue
+			}
+			all.add(Number(cell.Distance), 1)
+			if !slices.ContainsFunc(neighbours, func(n affinity.Neighbour) bool { return n.Show == m.Table.Shows[j] }) {
+				nearestOther = lesser(nearestOther, Number(cell.Distance))
+			}
+		}
+		next.add(nearestOther, len(neighbours))
+	}
+	return ratio(near.mean(), all.mean()), ratio(next.mean(), near.mean())
 }
