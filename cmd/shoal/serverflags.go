@@ -13,6 +13,8 @@ import (
 	"shoal/pipeline/broker"
 )
 
+const localBroker = "localhost:9092"
+
 // serverFlags are the flags of every command that connects.
 type serverFlags struct {
 	kafkaSettings connect.Kafka
@@ -21,7 +23,7 @@ type serverFlags struct {
 }
 
 func (f *serverFlags) register(cmd *cobra.Command) {
-	f.registerKafka(cmd, "localhost:9092")
+	f.registerKafka(cmd, localBroker)
 	flags, r := cmd.Flags(), &f.redisSettings
 	flags.DurationVar(&f.kafkaSettings.SessionTimeout, "session-timeout", broker.DefaultSessionTimeout, "how long Kafka waits before giving a silent process's work to the others")
 	flags.StringVar(&r.URL, "redis", "redis://localhost:6379", "Redis `URL`: redis://[USER:PASSWORD@]HOST:PORT[,HOST:PORT…][/DB], or rediss:// for TLS")

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"encoding/binary"
 	"hash/crc32"
 
@@ -54,7 +55,7 @@ func appendProduceRequest(out []byte, batches []*Batch, now int64) []byte {
 		increment(out[partitions:])
 		var length int
 		out, length = reserve(kbin.AppendInt32(out, int32(b.Index)))
-		out = appendRecordBatch(out, b.Messages, now)
+		out = appendRecordBatch(out, b.Messages, cmp.Or(b.stamp, unstamped), now)
 		setLength(out[length:])
 	}
 	setLength(out[size:])
@@ -65,7 +66,7 @@ func setVersion(request []byte, version int16) {
 	binary.BigEndian.PutUint16(request[6:], uint16(version))
 }
 
-func appendRecordBatch(out []byte, messages []Message, now int64) []byte {
+func appendRecordBatch(out []byte, messages []Message, s *stamp, now int64) []byte {
 	out = kbin.AppendInt64(out, 0) // base offset
 	out, length := reserve(out)
 	out = kbin.AppendInt32(out, -1) // leader epoch
@@ -75,9 +76,9 @@ func appendRecordBatch(out []byte, messages []Message, now int64) []byte {
 	out = kbin.AppendInt32(out, int32(len(messages)-1))
 	out = kbin.AppendInt64(out, now) // first timestamp
 	out = kbin.AppendInt64(out, now) // greatest timestamp
-	out = kbin.AppendInt64(out, -1)  // producer id
-	out = kbin.AppendInt16(out, -1)  // producer epoch
-	out = kbin.AppendInt32(out, -1)  // first sequence number
+	out = kbin.AppendInt64(out, s.producer)
+	out = kbin.AppendInt16(out, s.epoch)
+	out = kbin.AppendInt32(out, s.sequence)
 	out = kbin.AppendInt32(out, int32(len(messages)))
 	for i := range messages {
 		m := &messages[i]

@@ -17,8 +17,8 @@ import (
 
 // process is a group member that records what it holds.
 type process struct {
-	serving     atomic.Pointer[broker.Assignment]
-	stop        func()
+	serving atomic.Pointer[broker.Assignment]
+	stop    func()
 }
 
 // join starts a member. drain, if given, runs at the end of each generation.

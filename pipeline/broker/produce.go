@@ -36,6 +36,8 @@ type Batch struct {
 
 	Offset int64 // set by Produce: where the first message landed, or -1
 	Err    error // set by Produce
+
+	stamp *stamp // set by a Writer
 }
 
 var errUnanswered = errors.New("the response left out a partition")

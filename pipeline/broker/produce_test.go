@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -85,6 +86,18 @@ func TestProduceAsksAllReplicasAndNeverRetries(t *testing.T) {
 	if asked := <-acks; !broker.Passing(err) || asked != -1 || r.span(0).End != 0 {
 		t.Errorf("error %v, acks %d, log %+v", err, asked, r.span(0))
 	}
+}
+
+func TestWriterRepeatsNothingAfterALostReply(t *testing.T) {
+	t.Parallel()
+	r := newFakeRig(t, 2)
+	writer := get(r.NewWriter(r.ctx))(t)
+	for _, value := range []string{"a", "b", "c"} {
+		r.fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.RequestTimedOut, Count: 1}) // the write is still applied
+		message := []broker.Message{{Value: []byte(value)}}
+		r.must(writer.Write(r.ctx, []broker.Batch{{Partition: r.at(0), Messages: message}, {Partition: r.at(1), Messages: message}}))
+	}
+	r.wantRead(r.reader(map[broker.Partition]int64{r.at(0): 0, r.at(1): 0}, broker.ReadOptions{}), []int64{r.span(0).End, r.span(1).End}, "a b c", "a b c")
 }
 
 func TestOffsetsAtFindsATimeOrTheEnd(t *testing.T) {

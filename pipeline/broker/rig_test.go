@@ -121,8 +121,8 @@ func (r *rig) wantRead(reader *broker.Reader, ends []int64, want ...string) {
 	r.Helper()
 	got, reached := make([]string, len(ends)), make([]int64, len(ends))
 	for !slices.Equal(reached, ends) {
-		fetch := <-reader.Fetches()
-		if fetch == nil {
+		fetch, open := <-reader.Fetches()
+		if !open {
 			r.Fatalf("reached %v, want %v", reached, ends)
 		}
 		r.must(fetch.Err)
