@@ -42,10 +42,10 @@ type Generation struct {
 	Until time.Time `json:"until,omitzero"`
 	// Rate limits the records read in a second, by all processes together, until the generation is live.
 	Rate int `json:"rate,omitempty"`
-	// Archived says that files hold the events before Since, and Loading that they are still being read.
-	Archived bool `json:"archived,omitempty"`
-	Loading  bool `json:"loading,omitempty"`
-	Dropping bool `json:"dropping,omitempty"`
+	// Archives describe the files that hold the events before Since. Loading says that they are still being read.
+	Archives []string `json:"archives,omitempty"`
+	Loading  bool     `json:"loading,omitempty"`
+	Dropping bool     `json:"dropping,omitempty"`
 }
 
 // Topic pins down which log a generation reads, and from where.

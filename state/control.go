@@ -26,17 +26,16 @@ type Control struct {
 	Answered int64 `json:"answered"`
 	// Notes say why a segmentation waits or is skipped, and what needs attention.
 	Notes []string `json:"notes,omitempty"`
-	// Alarm is set while most records are being rejected.
-	Alarm string `json:"alarm,omitempty"`
-	// Tally is the one that Alarm was last judged from.
-	Tally Tally `json:"tally"`
+	// Alarms name the source topics on which nearly every record is being rejected.
+	Alarms map[string]string `json:"alarms,omitempty"`
+	// Judged holds each topic's tally when its alarm was last raised or cleared.
+	Judged map[string]Tally `json:"judged,omitempty"`
 
 	// Seen is the population at the last round, and Refit at the last refit.
 	Seen  Census `json:"seen"`
 	Refit Refit  `json:"refit"`
-	// Pin is the order last carried out, and Pinned says that it holds the models still.
-	Pin    string `json:"pin,omitempty"`
-	Pinned bool   `json:"pinned,omitempty"`
+	// Pinned holds the models still.
+	Pinned bool `json:"pinned,omitempty"`
 	// Matched is the term for which a promotion has given the segments their live ids.
 	Matched int64 `json:"matched,omitempty"`
 }
@@ -76,7 +75,6 @@ func (c *Control) Model() ModelRef {
 
 func (b *Build) controlKey() string { return b.key(0, "control") }
 func (b *Build) modelsKey() string  { return b.key(0, "models") }
-func (b *Build) namesKey() string   { return b.key(0, "names") }
 
 // Control returns the trainer's last word, and the number of requests made of it.
 func (b *Build) Control(ctx context.Context) (control *Control, asked int64, err error) {

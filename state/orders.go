@@ -2,51 +2,52 @@ package state
 
 import (
 	"context"
-	"crypto/rand"
-	"strings"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"shoal/stages/assign"
 )
 
-// Pin is a standing order to hold the models still, or to let them learn again.
-type Pin struct {
-	// ID differs for each order, so that the trainer carries it out once.
-	ID   string
-	Hold bool
-	// Model is the JSON of the set to hold, or empty for the current one.
-	Model []byte
+// Order is something that an operator wants of the trainer. Carrying one out twice does no harm.
+type Order struct {
+	ID string `json:"-"`
+	// Pin, unless nil, holds the models still or lets them learn again. Model, unless nil, is the set to hold.
+	Pin   *bool       `json:"pin,omitempty"`
+	Model *assign.Set `json:"model,omitempty"`
+	// Name, unless empty, is a lasting name for a segment.
+	Name         string    `json:"name,omitempty"`
+	Segmentation string    `json:"segmentation,omitempty"`
+	Segment      assign.ID `json:"segment,omitempty"`
 }
 
-// SetPin replaces the standing order.
-func (b *Build) SetPin(ctx context.Context, hold bool, model []byte) error {
-	return b.store.redis.HSet(ctx, b.controlKey(), "pin", rand.Text(), "pin-hold", hold, "pin-model", model).Err()
-}
+func (b *Build) ordersKey() string { return b.key(0, "orders") }
 
-// Pin returns the standing order, unless its id is done.
-func (b *Build) Pin(ctx context.Context, done string) (*Pin, error) {
-	if id, err := b.field(ctx, b.controlKey(), "pin"); err != nil || len(id) == 0 || string(id) == done {
-		return nil, err
-	}
-	fields, err := b.store.redis.HMGet(ctx, b.controlKey(), "pin", "pin-hold", "pin-model").Result()
+// Place leaves an order for the trainer.
+func (b *Build) Place(ctx context.Context, order Order) error {
+	stored, err := json.Marshal(order)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return &Pin{ID: text(fields[0]), Hold: text(fields[1]) == "1", Model: []byte(text(fields[2]))}, nil
+	return b.store.redis.HSet(ctx, b.ordersKey(), time.Now().UnixNano(), stored).Err()
 }
 
-// Name is a lasting name that a person gave to the segment with that key.
-type Name struct{ Segmentation, Key, Text string }
-
-// SetName stores a name for the trainer to apply.
-func (b *Build) SetName(ctx context.Context, name Name) error {
-	return b.store.redis.HSet(ctx, b.namesKey(), name.Key+" "+name.Segmentation, name.Text).Err()
+// Orders returns those that are waiting, oldest first.
+func (b *Build) Orders(ctx context.Context) ([]Order, error) {
+	stored, err := b.store.redis.HGetAll(ctx, b.ordersKey()).Result()
+	orders := make([]Order, len(stored))
+	for i, id := range slices.Sorted(maps.Keys(stored)) {
+		orders[i].ID = id
+		if err := json.Unmarshal([]byte(stored[id]), &orders[i]); err != nil {
+			return nil, fmt.Errorf("an order in Redis is unreadable: %w", err)
+		}
+	}
+	return orders, err
 }
 
-// Names returns every name given, in no order.
-func (b *Build) Names(ctx context.Context) ([]Name, error) {
-	stored, err := b.store.redis.HGetAll(ctx, b.namesKey()).Result()
-	names := make([]Name, 0, len(stored))
-	for field, text := range stored {
-		at := strings.LastIndexByte(field, ' ')
-		names = append(names, Name{Segmentation: field[at+1:], Key: field[:max(at, 0)], Text: text})
-	}
-	return names, err
+// Done removes an order that has been carried out.
+func (b *Build) Done(ctx context.Context, order Order) error {
+	return b.store.redis.HDel(ctx, b.ordersKey(), order.ID).Err()
 }

@@ -50,7 +50,7 @@ func (b *Build) Delete(ctx context.Context) error {
 		for index := range b.shards {
 			pipe.Unlink(ctx, b.Shard(index).keys()...)
 		}
-		pipe.Unlink(ctx, b.controlKey(), b.modelsKey(), b.namesKey(), b.positionsKey())
+		pipe.Unlink(ctx, b.controlKey(), b.modelsKey(), b.ordersKey(), b.positionsKey())
 		return nil
 	})
 	return err

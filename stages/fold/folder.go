@@ -199,3 +199,16 @@ func (f *Folder) Read(user, row []byte) (*Stored, *feature.Values, error) {
 	}
 	return &f.before, f.result.values, nil
 }
+
+// ReadAt is the time at which the last Read evaluated its user.
+func (f *Folder) ReadAt() int64 { return f.result.At }
+
+// Why lists the features that put the user of the last Read in their segment. It is valid until the Folder's next call.
+func (f *Folder) Why(slot int) []assign.Reason {
+	if f.assigner == nil {
+		return nil
+	}
+	f.assigner.Assign(f.result.User, f.result.values, f.before.Segments, f.next)
+	f.reasons = f.assigner.Why(f.reasons[:0], slot, f.result.values, 0, f.before.Segments[slot])
+	return f.reasons
+}

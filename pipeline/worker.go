@@ -1,0 +1,258 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
+
+	"shoal/pipeline/broker"
+	"shoal/stages/fold"
+	"shoal/state"
+)
+
+const (
+	// Commits are this far apart with no backlog, for latency, and with one, so that a row is written once for many events.
+	commitPace  = 20 * time.Millisecond
+	backlogPace = time.Second
+	// backlogLull ends a wait for more of a backlog that does not come.
+	backlogLull = 250 * time.Millisecond
+	// These bound a commit, to keep Redis responsive.
+	commitRows  = 50_000
+	commitBytes = 4 << 20
+	// checkPace is how often an idle worker looks for a lost claim or a gap.
+	checkPace = 5 * time.Second
+)
+
+// work runs this process's shards, and the trainer if shard 0 is among them, for one generation of the group.
+func (b *build) work(ctx context.Context, assignment *broker.Assignment) error {
+	if err := b.catchUp(ctx); err != nil {
+		return quiet(ctx, err)
+	}
+	mirror := b.mirrorOffsets(assignment)
+	defer mirror.close()
+	previous := b.caches
+	b.caches = map[int]*rowCache{}
+	group, running := errgroup.WithContext(ctx)
+	for _, partition := range assignment.Partitions {
+		cache := previous[partition.Index]
+		if cache == nil {
+			cache = &rowCache{}
+		}
+		cache.limit, b.caches[partition.Index] = b.cacheBytes/len(assignment.Partitions), cache
+		w := &worker{build: b, index: partition.Index, cache: cache}
+		group.Go(func() error {
+			if err := w.claim(running); err != nil {
+				return err
+			}
+			if w.index == 0 {
+				group.Go(func() error { return b.train(running, w.owner) })
+			}
+			return w.run(running, mirror)
+		})
+	}
+	b.log.Info("working", zap.Int("shards", len(assignment.Partitions)))
+	<-running.Done()
+	err := quiet(ctx, group.Wait())
+	if errors.Is(err, state.ErrFenced) || errors.Is(err, state.ErrSealed) {
+		// This may be the rightful owner, displaced by a late claim, so it asks the group again rather than idle.
+		b.log.Info("lost a shard; rejoining", zap.Error(err))
+		return quiet(ctx, sleep(ctx, catalogPace))
+	}
+	return err
+}
+
+// worker owns one shard. Redis is the truth: all that is here is either committed or about to be.
+type worker struct {
+	*build
+	index    int
+	owner    *state.Owner
+	progress *state.Progress
+	cache    *rowCache
+	news     *news
+
+	// What has been read from the shard topic, of which batch is the part not yet committed.
+	batch      fold.Batch
+	marks      marks
+	offset     int64
+	taken      int64
+	startedAt  int64 // the end of the partition at the claim
+	rowSize    int   // lately, in bytes written for each user
+	erasures   *fold.Erasures
+	erasuresAt int // how many of the news's erasures have been considered
+
+	// published is the committed end of the changes partition; tail is where the next record should land.
+	published, tail int64
+	gap, repairing  bool
+	outbox          []byte
+
+	commitAt, committedAt, sweepAt, checkAt time.Time
+}
+
+func (w *worker) partition() broker.Partition {
+	return broker.Partition{Topic: w.shardTopic, Index: w.index}
+}
+
+func (w *worker) claim(ctx context.Context) error {
+	var claimed *state.Claimed
+	err := w.retry(ctx, "claim a shard", func() (err error) {
+		w.owner, claimed, err = w.state.Shard(w.index).Claim(ctx, w.term, w.cache.owner)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	w.progress, w.published, w.tail = claimed.Progress, claimed.Published, claimed.Published
+	if !claimed.Unchanged {
+		w.cache.reset(w.progress.Rows == 0)
+	}
+	w.cache.owner = w.owner
+	if w.publishing() {
+		w.outbox = claimed.Outbox
+	}
+	w.offset, w.marks = shardOffset(w.Topics[w.shardTopic], w.index, w.progress), cloneMarks(w.progress.Marks)
+	span, err := w.span(ctx, w.partition())
+	w.startedAt = span.End
+	return err
+}
+
+func cloneMarks(from map[string][]int64) marks {
+	clone := maps.Clone(from)
+	for stream, next := range clone {
+		clone[stream] = slices.Clone(next)
+	}
+	return clone
+}
+
+func (w *worker) run(ctx context.Context, mirror *offsetMirror) error {
+	reader := w.kafka.NewReader(ctx, map[broker.Partition]int64{w.partition(): w.offset}, broker.ReadOptions{MaxBytes: 1 << 20, TopicIDs: w.topicIDs()})
+	defer reader.Close()
+	work, cancel := draining(ctx)
+	defer cancel()
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for ctx.Err() == nil {
+		next, err := w.step(work)
+		if err != nil {
+			return fmt.Errorf("shard %d: %w", w.index, err)
+		}
+		mirror.note(w.partition(), w.progress.Offset)
+		timer.Reset(time.Until(next))
+		select {
+		case fetch, open := <-reader.Fetches():
+			if open {
+				if err := w.ingest(fetch); err != nil {
+					return err
+				}
+			}
+		case <-w.news.stale:
+		case <-timer.C:
+		}
+	}
+	return w.commitBatch(work)
+}
+
+// step does whatever is due, and returns when more will be.
+func (w *worker) step(ctx context.Context) (next time.Time, err error) {
+	w.news = w.feed.current()
+	if now := time.Now(); !now.Before(w.checkAt) {
+		if err := w.check(ctx); err != nil {
+			return next, err
+		}
+		w.checkAt = now.Add(checkPace)
+	}
+	if err := w.erase(ctx); err != nil {
+		return next, err
+	}
+	if w.uncommitted() && !time.Now().Before(w.commitAt) {
+		if err := w.commitBatch(ctx); err != nil {
+			return next, err
+		}
+	}
+	if w.sweepWanted() && !time.Now().Before(w.nextSweep()) {
+		if err := w.sweep(ctx); err != nil {
+			return next, err
+		}
+	}
+	next = w.checkAt
+	if w.uncommitted() {
+		next = earlier(next, w.commitAt)
+	}
+	if w.sweepWanted() {
+		next = earlier(next, w.nextSweep())
+	}
+	return next, nil
+}
+
+func earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func (w *worker) uncommitted() bool {
+	return w.offset != w.progress.Offset || w.progress.Incarnation != w.Topics[w.shardTopic].Incarnation
+}
+
+// ingest adds a fetch to the batch, and decides when to commit it.
+func (w *worker) ingest(fetch *broker.Fetch) error {
+	if fetch.Err != nil {
+		return withRemedy(fetch.Err)
+	}
+	defer fetch.Release()
+	now, part := time.Now(), fetch.Parts[0]
+	if !w.uncommitted() && now.Sub(w.committedAt) > backlogPace {
+		w.committedAt = now.Add(-commitPace) // an idle spell does not count towards a backlog's first batch
+	}
+	backlog := part.Next < part.Stable
+	for _, record := range part.Records {
+		taken, routerBehind, err := w.marks.take(&w.batch, w.plan, record.Value)
+		if err != nil {
+			return fmt.Errorf("%v, offset %d: %w; only Shoal may write to that topic", part.Partition, record.Offset, err)
+		}
+		w.taken, backlog = w.taken+taken, backlog || routerBehind
+	}
+	w.offset = part.Next
+	switch users := w.batch.Len(); {
+	case users >= commitRows || users*w.rowSize >= commitBytes || w.batch.Size() >= 2*commitBytes:
+		w.commitAt = now
+	case backlog:
+		w.commitAt = earlier(w.committedAt.Add(backlogPace), now.Add(backlogLull))
+	default:
+		w.commitAt = w.committedAt.Add(commitPace)
+	}
+	return nil
+}
+
+// commitBatch folds what has been read, and commits it with the marks and offset that say so.
+func (w *worker) commitBatch(ctx context.Context) error {
+	if !w.uncommitted() {
+		return nil
+	}
+	if err := w.cache.load(ctx, w, &w.batch); err != nil {
+		return err
+	}
+	err := w.commit(ctx, func(c *commit) error {
+		for user, events := range w.batch.All() {
+			row := w.cache.get(user)
+			result, err := c.folder.Apply(user, row, events)
+			if err != nil {
+				return err
+			}
+			c.move(result, row)
+		}
+		w.rowSize = c.writes.Size() / max(w.batch.Len(), 1)
+		w.progress.Offset, w.progress.Incarnation = w.offset, w.Topics[w.shardTopic].Incarnation
+		w.progress.Marks, w.progress.Events = cloneMarks(w.marks), w.progress.Events+w.taken
+		return nil
+	})
+	w.batch.Reset()
+	w.taken, w.committedAt = 0, time.Now()
+	return err
+}
