@@ -23,9 +23,8 @@ type Table struct {
 	Columns []*Column
 	// Lines holds each row's line in the file.
 	Lines []int
-	// Delimiter is empty unless the file is delimited text. Headless says that it had only numbers, and the columns were named for it.
-	Delimiter string
-	Headless  bool
+	// JSON says that the columns are paths. Headless says that the file had only numbers, and the columns were named for it.
+	JSON, Headless bool
 	// Decimal is the decimal mark, if the numbers are not plain ones.
 	Decimal byte
 }
@@ -50,7 +49,7 @@ func readTable(path string, sample bool) (*Table, error) {
 		return nil, err
 	}
 	defer f.close()
-	t := &Table{Name: f.name, Delimiter: f.delimiter, Headless: f.headless, Decimal: f.decimal}
+	t := &Table{Name: f.name, JSON: f.header == nil, Headless: f.headless, Decimal: f.decimal}
 	byName := map[string]*Column{}
 	for _, name := range f.header {
 		if byName[name] != nil && name != "" && !sample {

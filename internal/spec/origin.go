@@ -69,6 +69,12 @@ func nearestName(name string, valid []string) (nearest string, edits int) {
 	return nearest, edits
 }
 
+// Resembles reports whether other is name with a slip or two, or with something added.
+func Resembles(name, other string) bool {
+	_, edits := nearestName(name, []string{other})
+	return edits <= max(1, len(name)/4) || len(name) > 3 && strings.Contains(other, name)
+}
+
 // Hint ends a message about an unknown name with the nearest valid one, and with the others unless it is a near miss.
 func Hint(name string, valid []string) string {
 	const listed = 20
