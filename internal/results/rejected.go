@@ -2,9 +2,9 @@ package results
 
 // Rejection is a record that could not be read.
 type Rejection struct {
-	File  string `json:"file"`
-	Line  int64  `json:"line"`
-	Cause string `json:"cause"`
+	File  string
+	Line  int
+	Cause string
 }
 
 // Rejected adds the table of rejected records, and returns the function that appends to it.

@@ -3,6 +3,7 @@
 package results
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ const (
 	ReportFile  = "report.json"
 	ModelFile   = "model.json"
 	ChangesFile = "changes.jsonl"
+	LineageFile = "lineage.jsonl"
 )
 
 // Directory is a set of result files in the making. It is not safe for concurrent use.
@@ -62,19 +64,17 @@ func (d *Directory) JSON(name string, value any) error {
 	return encoder.Encode(value)
 }
 
-// Commit moves the files into place, over any of the same names, and returns their paths.
-func (d *Directory) Commit() ([]string, error) {
+// Commit moves the files into place and returns their paths. They replace any of the same names,
+// unless that is one of the run's inputs.
+func (d *Directory) Commit(inputs ...string) ([]string, error) {
 	var err error
 	for _, t := range d.tables {
-		err = errors.Join(err, t.finish())
+		err = cmp.Or(err, t.finish())
 	}
 	var paths []string
 	for _, file := range d.files {
 		path := filepath.Join(d.path, filepath.Base(file.Name()))
-		paths, err = append(paths, path), errors.Join(err, file.Close())
-		if info, statErr := os.Stat(path); statErr == nil && info.IsDir() {
-			return nil, fmt.Errorf("%s is a directory; move it or choose another --out", path)
-		}
+		paths, err = append(paths, path), cmp.Or(err, file.Close(), replaceable(path, inputs))
 	}
 	if err != nil {
 		return nil, err
@@ -86,6 +86,19 @@ func (d *Directory) Commit() ([]string, error) {
 	}
 	d.created = false
 	return paths, os.Remove(d.staging)
+}
+
+func replaceable(path string, inputs []string) error {
+	existing, _ := os.Stat(path)
+	if existing != nil && existing.IsDir() {
+		return fmt.Errorf("%s is a directory; move it or choose another --out", path)
+	}
+	for _, input := range inputs {
+		if info, err := os.Stat(input); err == nil && os.SameFile(info, existing) {
+			return fmt.Errorf("the results would replace the input %s; choose another --out", input)
+		}
+	}
+	return nil
 }
 
 // Discard removes whatever was not committed.

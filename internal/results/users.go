@@ -4,15 +4,18 @@ import (
 	"errors"
 
 	"shoal/stages/assign"
+	"shoal/stages/describe"
 	"shoal/stages/feature"
 )
 
-// Users is the pair of tables with rows for each user: assignments and features.
+// Users is the tables that have rows for each user.
 type Users struct {
 	assignments, features table
 	scalars               feature.Schema
 	slots                 []string
 	set                   *assign.Set
+	offers                table
+	rules                 *describe.Offers
 }
 
 // Users adds the assignments and features tables. slots names the segmentations in the order
@@ -39,11 +42,20 @@ func (d *Directory) Users(schema feature.Schema, slots []string, set *assign.Set
 	return u, err
 }
 
+// Offers adds the table of each user's best offers under the rules. Call it before NewBlock.
+func (d *Directory) Offers(u *Users, rules *describe.Offers) (err error) {
+	u.rules = rules
+	u.offers, err = d.table("offers", []column{{name: "user"}, {"rank", integerColumn}, {name: "product"}, {"confidence", numberColumn}, {"lift", numberColumn}})
+	return err
+}
+
 // Block encodes users in memory until it is flushed. Several goroutines may each fill a block
 // of their own, but only one at a time may flush.
 type Block struct {
 	users                 *Users
 	assignments, features rows
+	offers                rows
+	offerer               *describe.Offerer
 	labels                []map[assign.ID]label
 }
 
@@ -52,13 +64,16 @@ type label struct{ id, name string }
 // NewBlock returns an empty block. Flush it every thousand users or so, and at the end.
 func (u *Users) NewBlock() *Block {
 	b := &Block{users: u, assignments: u.assignments.newRows(), features: u.features.newRows()}
+	if u.rules != nil {
+		b.offers, b.offerer = u.offers.newRows(), u.rules.NewOfferer(u.slots)
+	}
 	for range u.slots {
 		b.labels = append(b.labels, map[assign.ID]label{})
 	}
 	return b
 }
 
-// Add writes a user's segments, and their features unless v is nil. It keeps none of its arguments.
+// Add writes a user's segments, and their features and offers unless v is nil. It keeps none of its arguments.
 func (b *Block) Add(user string, v *feature.Values, segments []assign.ID) {
 	for slot, id := range segments {
 		if id == 0 {
@@ -81,6 +96,15 @@ func (b *Block) Add(user string, v *feature.Values, segments []assign.ID) {
 			b.features.text(v.Texts[c.Index])
 		}
 	}
+	if b.offerer != nil {
+		for i, offer := range b.offerer.Best(segments, v) {
+			b.offers.text(user)
+			b.offers.number(float64(i + 1))
+			b.offers.text(offer.Product)
+			b.offers.number(float64(offer.Confidence))
+			b.offers.number(float64(offer.Lift))
+		}
+	}
 }
 
 func (b *Block) label(slot int, id assign.ID) label {
@@ -96,4 +120,10 @@ func (b *Block) label(slot int, id assign.ID) label {
 }
 
 // Flush appends the block's users to the files and empties it.
-func (b *Block) Flush() error { return errors.Join(b.assignments.flush(), b.features.flush()) }
+func (b *Block) Flush() error {
+	err := errors.Join(b.assignments.flush(), b.features.flush())
+	if err == nil && b.offers != nil {
+		err = b.offers.flush()
+	}
+	return err
+}

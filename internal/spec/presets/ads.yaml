@@ -24,10 +24,9 @@ segmentations:
     method: affinity
     features: [viewed]
     neighbours: 5
-    # A pair is kept if it shares this many ads, and its signed differences have a standard
-    # deviation under this many points.
-    min_shared: 3
-    max_deviation: 15
+    # A pair is kept only if it shares this many ads and its signed differences are steady. The limit on
+    # their standard deviation comes from the data; to fix it, write `max_deviation: 10`.
+    min_shared: 5
 
 report:
   value: views

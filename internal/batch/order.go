@@ -1,0 +1,75 @@
+package batch
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/binary"
+	"slices"
+
+	"shoal/stages/fold"
+	"shoal/stages/wire"
+)
+
+// listed is a user's place in a part's packed rows.
+type listed struct {
+	// high and low hold the id's length and first bytes, which settle most comparisons without reading it.
+	high, low uint64
+	part, at  uint32
+}
+
+// arrange sorts the users by id, shorter ids first so that 9 comes before 10. It uses up the parts' tables.
+func (s *store) arrange(ctx context.Context) (int, error) {
+	starts := make([]int, len(s.parts)+1)
+	for i := range s.parts {
+		starts[i+1] = starts[i] + s.parts[i].rows.Len()
+	}
+	s.order = make([]listed, starts[len(s.parts)])
+	err := inPieces(ctx, len(s.parts), func() (worker, error) {
+		var packed []byte
+		return worker{work: func(i int) error {
+			p, next := &s.parts[i], starts[i]
+			packed = packed[:0]
+			for user, row := range p.rows.All() {
+				var head [16]byte
+				binary.BigEndian.PutUint16(head[:], uint16(len(user)))
+				copy(head[2:], user)
+				s.order[next] = listed{binary.BigEndian.Uint64(head[:]), binary.BigEndian.Uint64(head[8:]), uint32(i), uint32(len(packed))}
+				packed, next = wire.AppendBytes(wire.AppendBytes(packed, user), row), next+1
+			}
+			p.packed, p.rows = slices.Clone(packed), fold.Table{}
+			return nil
+		}}, nil
+	})
+	if err != nil {
+		return 0, err
+	}
+	slices.SortFunc(s.order, func(a, b listed) int {
+		if a.high != b.high {
+			return cmp.Compare(a.high, b.high)
+		} else if a.low != b.low {
+			return cmp.Compare(a.low, b.low)
+		}
+		first, _ := s.unpack(a)
+		second, _ := s.unpack(b)
+		return bytes.Compare(first, second)
+	})
+	return len(s.order), nil
+}
+
+func (s *store) unpack(l listed) (user, row []byte) {
+	r := wire.NewReader(s.parts[l.part].packed[l.at:])
+	return r.Bytes(), r.Bytes()
+}
+
+func (s *store) newReader() func(int) (member, error) {
+	folder := s.newFolder()
+	return func(i int) (member, error) {
+		user, row := s.unpack(s.order[i])
+		stored, values, err := folder.Read(user, row)
+		if err != nil {
+			return member{}, err
+		}
+		return member{user, values, stored.Segments}, nil
+	}
+}

@@ -1,0 +1,164 @@
+package batch
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"shoal/internal/files"
+	"shoal/internal/results"
+	"shoal/internal/spec"
+	"shoal/stages/aggregate"
+	"shoal/stages/fold"
+	"shoal/stages/wire"
+)
+
+// journal holds entries in the order of the files. It grows by blocks, so it is never copied.
+type journal [][]byte
+
+// entry is an event that waits to be folded.
+type entry struct {
+	user  []byte
+	event aggregate.Event
+	// known is when the event could first have been seen: its time, or that of its amendment.
+	known int64
+}
+
+func (e entry) append(dst []byte) []byte {
+	return binary.AppendVarint(wire.AppendBytes(wire.AppendBytes(dst, e.user), e.event), e.known-e.event.Time())
+}
+
+func (j *journal) add(entries []byte) {
+	const largestBlock = 128 << 10
+	n, room := len(*j), 0
+	if n > 0 {
+		last := &(*j)[n-1]
+		if room = cap(*last); len(*last)+len(entries) <= room {
+			*last = append(*last, entries...)
+			return
+		}
+	}
+	*j = append(*j, append(make([]byte, 0, max(len(entries), min(2*room, largestBlock))), entries...))
+}
+
+func (j journal) all(yield func(entry) bool) {
+	for _, block := range j {
+		for r := wire.NewReader(block); r.Len() > 0; {
+			e := entry{user: r.Bytes(), event: r.Bytes()}
+			if e.known = e.event.Time() + r.Int(); !yield(e) {
+				return
+			}
+		}
+	}
+}
+
+// times summarises when the events happened.
+type times struct {
+	timeline    fold.Timeline
+	first, last int64
+	any         bool
+}
+
+func (t *times) cover(first, last int64) {
+	if !t.any {
+		t.first, t.last, t.any = first, last, true
+	}
+	t.first, t.last = min(t.first, first), max(t.last, last)
+}
+
+// end returns the time at which the users are evaluated. Unless asOf says, it is the live pipeline's clock.
+func (t *times) end(asOf time.Time, tally Tally) (int64, error) {
+	switch {
+	case !t.any && tally.Later > 0:
+		return 0, fmt.Errorf("every event is later than %s; give a later --as-of", asOf.Format(time.RFC3339))
+	case !t.any && tally.Filtered > 0:
+		return 0, fmt.Errorf("no events are left: the spec's `where` filtered out %d records", tally.Filtered)
+	case !t.any:
+		return 0, errors.New("the files hold no events, only labels or removals; name each file's source, as in SOURCE=FILE")
+	case !asOf.IsZero():
+		return asOf.UnixMicro(), nil
+	}
+	return min(t.timeline.Latest(), time.Now().UnixMicro()), nil
+}
+
+// gathered is what one chunk of a file gave.
+type gathered struct {
+	times
+	entries [][]byte // by part
+	event   []byte
+	later   int64
+}
+
+// read decodes the job's files into the parts' journals.
+func (s *store) read(ctx context.Context, job Job, tally *Tally) (seen times, err error) {
+	reject, err := rejecter(job.Out)
+	if err != nil {
+		return seen, err
+	}
+	until := int64(math.MaxInt64)
+	if !job.AsOf.IsZero() {
+		until = job.AsOf.UnixMicro()
+	}
+	dated := make([]bool, len(job.Spec.Sources))
+	for i, source := range job.Spec.Sources {
+		dated[i] = source.Updated != "" && source.Field(source.Updated).Type == spec.TypeTime
+	}
+	tally.Counts, err = files.Decode(ctx, job.Job, func(g *gathered, e files.Event) {
+		known := e.Time
+		if dated[e.Source] && e.Updated != 0 {
+			known = max(known, e.Updated)
+		}
+		if known > until {
+			g.later++
+		} else {
+			s.gather(g, e, known)
+		}
+	}, func(g *gathered, rejected []files.Rejected) error {
+		for i, entries := range g.entries {
+			if len(entries) > 0 {
+				s.parts[i].waiting.add(entries)
+				g.entries[i] = entries[:0]
+			}
+		}
+		if g.any {
+			seen.cover(g.first, g.last)
+			seen.timeline.Merge(&g.timeline)
+		}
+		tally.Later += g.later
+		g.times, g.later = times{}, 0
+		return reject(rejected)
+	})
+	tally.Used -= tally.Later
+	return seen, err
+}
+
+func (s *store) gather(g *gathered, e files.Event, known int64) {
+	if g.entries == nil {
+		g.entries = make([][]byte, len(s.parts))
+	}
+	g.event = s.plan.Pack(g.event[:0], e.Source, e.Record, e.Order)
+	if s.plan.IsActivity(g.event) {
+		g.timeline.Observe(e.Time)
+		g.cover(e.Time, e.Time)
+	}
+	entries := &g.entries[s.indexOf(e.User)]
+	*entries = entry{e.User, g.event, known}.append(*entries)
+}
+
+// rejecter returns the function that writes down rejected records, if there is anywhere to.
+func rejecter(out *results.Directory) (func([]files.Rejected) error, error) {
+	if out == nil {
+		return func([]files.Rejected) error { return nil }, nil
+	}
+	write, err := out.Rejected()
+	return func(rejected []files.Rejected) error {
+		rows := make([]results.Rejection, len(rejected))
+		for i, r := range rejected {
+			rows[i] = results.Rejection{File: r.File, Line: r.Line, Cause: r.Cause + ": " + r.Detail}
+		}
+		return write(rows)
+	}, err
+}
