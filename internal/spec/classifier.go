@@ -21,6 +21,8 @@ type Classifier struct {
 	Classes []string `json:"classes,omitempty" yaml:"classes"`
 	// Learner is one of Learners.
 	Learner string `json:"learner,omitempty" yaml:"learner"`
+	// Degree is that of the SVM's polynomial kernel. Above 1 it can bend the boundaries, and is slower.
+	Degree int `json:"degree,omitempty" yaml:"degree"`
 	// Costs prices each mistake. Left out, they are searched for Goal and RecallFloor.
 	Costs Costs `json:"costs,omitzero" yaml:"costs"`
 	// Goal is the score that automatic choices maximise.
@@ -31,7 +33,7 @@ type Classifier struct {
 	Bags int `json:"bags,omitempty" yaml:"bags"`
 	// Budget bounds the estimated time to classify one user, for `learner: auto`.
 	Budget time.Duration `json:"budget,omitempty" yaml:"budget"`
-	// Fade is the age, counted from the newest label, at which an example weighs half.
+	// Fade is the age at which an example weighs half.
 	Fade time.Duration `json:"fade,omitempty" yaml:"fade"`
 	// StartFrom names the segmentation whose segments stand in for the classes until labels arrive.
 	StartFrom string `json:"start_from,omitempty" yaml:"start_from"`
@@ -61,7 +63,10 @@ const (
 const (
 	// MaxClasses bounds the classes of one classifier.
 	MaxClasses = 64
-	maxBags    = 100
+	// MaxDegree bounds Classifier.Degree.
+	MaxDegree = 5
+	// With under three bags, some examples would be in all of them, and could not be held out.
+	minBags, maxBags = 3, 100
 )
 
 // Costs is empty for `auto`; otherwise one of its fields is set. A mistake that is not listed costs 1.
@@ -109,6 +114,7 @@ func (c *Costs) UnmarshalYAML(node *yaml.Node) error {
 // WithDefaults returns c with every unset option at its default.
 func (c Classifier) WithDefaults() Classifier {
 	c.Learner = cmp.Or(c.Learner, LearnerAuto)
+	c.Degree = cmp.Or(c.Degree, 1)
 	c.Goal = cmp.Or(c.Goal, GoalMacroF)
 	c.Bags = cmp.Or(c.Bags, 10)
 	c.Budget = cmp.Or(c.Budget, 20*time.Microsecond)
@@ -124,8 +130,10 @@ func (c Classifier) Check() (key string, err error) {
 		return "learner", fmt.Errorf("unknown learner %q: choose from %s", c.Learner, strings.Join(Learners, ", "))
 	case c.Goal != GoalMacroF && c.Goal != GoalMacroRecall:
 		return "goal", fmt.Errorf("unknown goal %q: choose %s or %s", c.Goal, GoalMacroF, GoalMacroRecall)
-	case c.Bags < 1 || c.Bags > maxBags:
-		return "bags", fmt.Errorf("bags must be from 1 to %d", maxBags)
+	case c.Degree < 1 || c.Degree > MaxDegree:
+		return "degree", fmt.Errorf("degree must be from 1 to %d", MaxDegree)
+	case c.Bags < minBags || c.Bags > maxBags:
+		return "bags", fmt.Errorf("bags must be from %d to %d", minBags, maxBags)
 	case c.Budget < 0:
 		return "budget", errors.New("budget must be positive")
 	case c.Fade < 0:

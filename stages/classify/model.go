@@ -1,18 +1,11 @@
 package classify
 
 import (
-	"errors"
-	"math/rand/v2"
-	"slices"
+	"encoding/json"
+	"fmt"
 
 	"shoal/internal/spec"
 )
-
-// Options are a spec's classifier settings, whose zero values mean the defaults, and a seed.
-type Options struct {
-	spec.Classifier
-	Seed uint64
-}
 
 // Model is a fitted classifier. It is immutable, and its JSON round-trips exactly.
 type Model struct {
@@ -31,89 +24,68 @@ type Model struct {
 	Scores Scores `json:"scores"`
 	// Provisional is true when the labels came from a clustering, so that Scores only measure agreement with it.
 	Provisional bool `json:"provisional,omitempty"`
+	// Nanoseconds is the estimated time to classify one user.
+	Nanoseconds float64 `json:"nanoseconds"`
 
-	Nodes []node    `json:"nodes"`
-	Roots [][]int32 `json:"roots"`
-	Means []float64 `json:"means"`
+	Bags    int      `json:"bags"`
+	Members []member `json:"members"`
+	Memory  memory   `json:"memory,omitzero"`
 }
 
-// Scores judge predictions against true classes. The slices are indexed by class.
-type Scores struct {
-	// Confusion is indexed by the actual class, then the predicted one.
-	Confusion   [][]int   `json:"confusion"`
-	Recall      []float64 `json:"recall"`
-	Precision   []float64 `json:"precision"`
-	F           []float64 `json:"f"`
-	MacroRecall float64   `json:"macro_recall"`
-	MacroF      float64   `json:"macro_f"`
-	Cost        float64   `json:"cost"`
+func (m *Model) shape() shape { return shape{len(m.Columns), len(m.Classes), m.Bags} }
+
+// UnmarshalJSON refuses a model that has been damaged or edited out of shape.
+func (m *Model) UnmarshalJSON(text []byte) error {
+	type plain Model
+	if err := json.Unmarshal(text, (*plain)(m)); err != nil {
+		return err
+	}
+	if err := m.check(); err != nil {
+		return fmt.Errorf("the classifier is damaged: %w; export the model again", err)
+	}
+	return nil
 }
 
-// Fit trains a model.
-func Fit(e Examples, o Options) (*Model, error) {
-	o.Classifier = o.WithDefaults()
-	m := &Model{Columns: e.Columns, Classes: o.Classes, Learner: spec.LearnerTree, Importance: make([]float64, len(e.Columns))}
-	seen := slices.Compact(slices.Sorted(slices.Values(e.Labels)))
-	if len(seen) < 2 {
-		return nil, errors.New("the labels must cover at least two classes")
+func (m *Model) check() error {
+	s := m.shape()
+	if s.columns == 0 || s.classes < 2 || s.classes > spec.MaxClasses || s.bags < 1 || len(m.Members) == 0 || len(m.Importance) != s.columns ||
+		!isGrid(m.Costs, s.classes, s.classes) || !isGrid(m.Typical, s.classes, s.columns) || !m.Scores.fits(s.classes) || !m.Memory.fits(s) {
+		return errShape
 	}
-	if m.Classes == nil {
-		m.Classes = seen
-	}
-	c := &squaredError{binned: binTable(e.Table, maxBins), targets: make([]moment, e.Len()), minWeight: 2}
-	for j := range e.Columns {
-		c.candidates = append(c.candidates, j)
-		m.Importance[j] = 1 / float64(len(e.Columns))
-	}
-	g, random := grower{binned: c.binned, criterion: c}, rand.New(rand.NewPCG(o.Seed, 0))
-	for _, class := range m.Classes {
-		typical, count := make([]float64, len(e.Columns)), 0.0
-		for i, label := range e.Labels {
-			c.targets[i] = moment{0, 1}
-			if label == class {
-				c.targets[i].sum = 1
-				count++
-				for j, x := range e.Row(i) {
-					if !isMissing(x) {
-						typical[j] += (float64(x) - typical[j]) / count
-					}
-				}
-			}
+	for _, member := range m.Members {
+		if err := member.ensemble().check(s); err != nil {
+			return err
 		}
-		var roots []int32
-		for range o.Bags {
-			rows := make([]int32, e.Len())
-			for i := range rows {
-				rows[i] = random.Int32N(int32(len(rows)))
-			}
-			roots = append(roots, g.grow(rows, 12))
-		}
-		var costs []float64
-		for _, predicted := range m.Classes {
-			costs = append(costs, o.Costs.Of(class, predicted))
-		}
-		m.Roots, m.Typical, m.Costs = append(m.Roots, roots), append(m.Typical, typical), append(m.Costs, costs)
 	}
-	m.Nodes, m.Means = g.nodes, c.answers
-	return m, nil
+	return nil
+}
+
+func (s Scores) fits(classes int) bool {
+	return isGrid(s.Confusion, classes, classes) && isGrid([][]float64{s.Recall, s.Precision, s.F}, 3, classes)
 }
 
 // Predictor applies a model without allocating. Each goroutine needs its own.
 type Predictor struct {
 	model         *Model
+	baggers       []bagger
+	bags          []int
 	probabilities []float64
 }
 
 // NewPredictor is cheap: it allocates only scratch space.
-func (m *Model) NewPredictor() *Predictor { return &Predictor{m, make([]float64, len(m.Classes))} }
+func (m *Model) NewPredictor() *Predictor {
+	p := &Predictor{model: m, bags: sequence[int](m.Bags), probabilities: make([]float64, len(m.Classes))}
+	for _, member := range m.Members {
+		p.baggers = append(p.baggers, newBagger(member.ensemble(), m.shape()))
+	}
+	return p
+}
 
 // Probabilities returns each class's probability for a row of the model's Columns. The next call overwrites them.
 func (p *Predictor) Probabilities(row []float32) []float64 {
-	for class, roots := range p.model.Roots {
-		p.probabilities[class] = 0
-		for _, root := range roots {
-			p.probabilities[class] += p.model.Means[descend(p.model.Nodes, root, row)] / float64(len(roots))
-		}
+	clear(p.probabilities)
+	for i, b := range p.baggers {
+		b.add(p.probabilities, row, p.bags, p.model.Members[i].Weight)
 	}
 	return p.probabilities
 }
@@ -129,20 +101,15 @@ func (p *Predictor) Classify(row []float32, current int, margin float64) int {
 	return best
 }
 
-// LeastRisk returns the class whose prediction has the least expected cost.
-func LeastRisk(probabilities []float64, costs [][]float64) int {
-	best, least := 0, risk(probabilities, costs, 0)
-	for class := 1; class < len(probabilities); class++ {
-		if r := risk(probabilities, costs, class); r < least {
-			best, least = class, r
+// ProbabilitiesOf returns the class probabilities of every row of t, whose columns it matches by name.
+func (m *Model) ProbabilitiesOf(t Table) [][]float64 {
+	t = t.Align(m.Columns)
+	all := grid[float64](t.Len(), len(m.Classes))
+	inBatches(t.Len(), func(from, to int) {
+		p := m.NewPredictor()
+		for i := from; i < to; i++ {
+			copy(all[i], p.Probabilities(t.Row(i)))
 		}
-	}
-	return best
-}
-
-func risk(probabilities []float64, costs [][]float64, predicted int) (sum float64) {
-	for actual, p := range probabilities {
-		sum += p * costs[actual][predicted]
-	}
-	return sum
+	})
+	return all
 }

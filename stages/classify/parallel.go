@@ -19,3 +19,9 @@ func inParallel(n int, job func(i int)) {
 	}
 	workers.Wait()
 }
+
+// inBatches is inParallel for many small jobs that need scratch space.
+func inBatches(n int, job func(from, to int)) {
+	const size = 512
+	inParallel((n+size-1)/size, func(batch int) { job(batch*size, min(n, (batch+1)*size)) })
+}

@@ -1,7 +1,5 @@
 package classify
 
-import "math/bits"
-
 // RegressionTree predicts a number by the mean of the most alike training rows (Breiman et al., CART, 1984).
 type RegressionTree struct {
 	nodes []node
@@ -15,20 +13,22 @@ func FitRegressionTree(t Table, target []float64, minLeaf int) *RegressionTree {
 	for _, y := range target {
 		mean += y / float64(len(target))
 	}
-	data := binTable(t, maxBins)
-	c := &squaredError{binned: data, targets: make([]moment, len(target)), minWeight: float64(max(minLeaf, 1))}
+	c := &squaredError{
+		binned:     binTable(t, maxBins),
+		targets:    make([]moment, len(target)),
+		candidates: sequence[int](len(t.Columns)),
+		minWeight:  float64(max(minLeaf, 1)),
+	}
 	for i, y := range target {
 		c.targets[i] = moment{y - mean, 1} // centred, so that a large mean does not drown the differences
 	}
-	for j := range t.Columns {
-		c.candidates = append(c.candidates, j)
+	g := grower{binned: c.binned, best: c.best}
+	g.grow(sequence[int32](len(target)), maxDepth)
+	tree := &RegressionTree{nodes: g.nodes}
+	for _, rows := range g.leaves {
+		tree.means = append(tree.means, mean+c.answer(rows))
 	}
-	g := grower{binned: data, criterion: c}
-	g.grow(allRows(len(target)), maxDepth)
-	for i := range c.answers {
-		c.answers[i] += mean
-	}
-	return &RegressionTree{g.nodes, c.answers}
+	return tree
 }
 
 // Predict takes a row with the columns of the training table.
@@ -40,15 +40,17 @@ type moment struct{ sum, weight float64 }
 func (m *moment) add(other moment) { m.sum += other.sum; m.weight += other.weight }
 
 // squaredError is the criterion of weighted least squares. With gradients for sums and second
-// derivatives for weights, it is also boosting's Newton step (Chen and Guestrin, KDD 2016, eq. 5 and 7).
+// derivatives for weights, it is also boosting's Newton step (Chen and Guestrin, KDD 2016).
 type squaredError struct {
 	*binned
 	targets    []moment
 	candidates []int // the columns that may be tested
 	minWeight  float64
 	ridge      float64
-	answers    []float64
-	histogram  [maxBins]moment
+
+	histogram [maxBins]moment
+	used      binSet
+	bins      [maxBins]uint8
 }
 
 func (c *squaredError) total(rows []int32) (total moment) {
@@ -65,16 +67,16 @@ func (c *squaredError) best(rows []int32) (best split, found bool) {
 	}
 	bestScore := total.sum * total.sum / (total.weight + c.ridge) * (1 + 1e-9)
 	for _, j := range c.candidates {
-		var used binSet
-		column := c.columns[j]
+		column, targets := c.columns[j], c.targets
 		for _, row := range rows {
-			c.histogram[column[row]].add(c.targets[row])
-			used.add(column[row])
+			bin := column[row]
+			c.histogram[bin].add(targets[row])
+			c.used[bin] = 1
 		}
 		var low moment
-		previous := -1
-		for bin := range used.all {
-			if high := (moment{total.sum - low.sum, total.weight - low.weight}); min(low.weight, high.weight) >= c.minWeight {
+		var previous uint8
+		for _, bin := range c.used.drain(c.bins[:0]) {
+			if high := (moment{total.sum - low.sum, total.weight - low.weight}); low.weight >= c.minWeight && high.weight >= c.minWeight {
 				if score := low.sum*low.sum/(low.weight+c.ridge) + high.sum*high.sum/(high.weight+c.ridge); score > bestScore {
 					best, bestScore, found = split{j, midway(previous, bin)}, score, true
 				}
@@ -86,29 +88,10 @@ func (c *squaredError) best(rows []int32) (best split, found bool) {
 	return best, found
 }
 
-func (c *squaredError) answer(rows []int32) int32 {
-	total, mean := c.total(rows), 0.0
-	if total.weight > 0 {
-		mean = total.sum / (total.weight + c.ridge)
+// answer returns the best constant for the rows.
+func (c *squaredError) answer(rows []int32) float64 {
+	if total := c.total(rows); total.weight > 0 {
+		return total.sum / (total.weight + c.ridge)
 	}
-	c.answers = append(c.answers, mean)
-	return int32(len(c.answers) - 1)
+	return 0
 }
-
-// binSet holds the bins that a node's rows use, so that a small node does not pay for all of them.
-type binSet [maxBins / 64]uint64
-
-func (s *binSet) add(bin uint8) { s[bin/64] |= 1 << (bin % 64) }
-
-func (s *binSet) all(yield func(int) bool) {
-	for i, word := range s {
-		for ; word != 0; word &= word - 1 {
-			if !yield(i*64 + bits.TrailingZeros64(word)) {
-				return
-			}
-		}
-	}
-}
-
-// midway returns the cut in the middle of the empty bins between two used ones.
-func midway(low, high int) uint8 { return uint8((low + high - 1) / 2) }

@@ -1,6 +1,17 @@
 package classify
 
-import "slices"
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+// maxTrusted bounds the training set of a refit.
+const maxTrusted = 10_000
 
 // Input is what one refit knows.
 type Input struct {
@@ -12,6 +23,8 @@ type Input struct {
 	Population Table
 	// Users names the rows of Population.
 	Users []string
+	// At is the time of Population, in microseconds.
+	At int64
 }
 
 // Outcome is the result of one refit.
@@ -29,37 +42,162 @@ type Decision struct {
 	Adopted bool `json:"adopted"`
 	// Reason is one line. With no model, it says what is lacking.
 	Reason string `json:"reason"`
-	// Champion and Challenger are scored on the same held-out trusted labels, and nil where there was no contest.
+	// Training says what the challenger learned from.
+	Training string `json:"training,omitempty"`
+	// Classes indexes the scores.
+	Classes []string `json:"classes,omitempty"`
+	// Champion and Challenger are scored on the same held-out trusted labels. Either is nil where it was not tried.
 	Champion   *Scores `json:"champion,omitempty"`
 	Challenger *Scores `json:"challenger,omitempty"`
 }
 
-// Alarm is something that an operator should look at.
-type Alarm struct {
-	// Kind is one of AlarmKinds.
-	Kind    string `json:"kind"`
-	Message string `json:"message"`
+// memory is what a model keeps for the refits after it.
+type memory struct {
+	// Settings is a hash of the options.
+	Settings uint32 `json:"settings"`
+	// Seen holds, in order, a hash of each example that the model learned from. Any other is held out from it.
+	Seen packed[uint32] `json:"seen"`
+	// Rescaled is true when the labels have shown that the classes move with the population.
+	Rescaled bool `json:"rescaled,omitempty"`
+	// Levels is the population's history, oldest first. Baseline is its state when the model was fitted.
+	Levels   []levels `json:"levels,omitempty"`
+	Baseline baseline `json:"baseline,omitzero"`
 }
 
-// The kinds of alarm.
-const (
-	AlarmDrift      = "drift"
-	AlarmClassShare = "class_share"
-	AlarmLabels     = "labels"
-)
+func (m memory) fits(s shape) bool {
+	return m.Baseline.fits(s) && !slices.ContainsFunc(m.Levels, func(l levels) bool { return len(l.Columns) != s.columns })
+}
 
-// AlarmKinds lists the kinds of alarm, for metrics.
-var AlarmKinds = []string{AlarmDrift, AlarmClassShare, AlarmLabels}
-
-// Retrain returns the champion, which may be nil, or its successor.
+// Retrain returns the champion, which may be nil, or its successor. The result depends on neither
+// the order of the rows nor that of the columns, and input that has not changed keeps the champion.
 func Retrain(champion *Model, in Input, o Options) Outcome {
-	challenger, err := Fit(in.Trusted, o)
-	if err != nil {
-		return Outcome{Model: champion, Decision: Decision{Reason: err.Error()}}
+	o.Classifier = o.WithDefaults()
+	now := samplePopulation(in)
+	out := Outcome{Model: champion}
+	var standing [][]float64
+	if champion != nil {
+		standing = champion.ProbabilitiesOf(now.Table)
+		out.Alarms = champion.alarms(now.Table, standing)
 	}
-	if champion != nil && slices.Equal(champion.Means, challenger.Means) {
-		return Outcome{Model: champion, Decision: Decision{Reason: "nothing has changed"}}
+
+	trusted, classes, notes, err := usable(in.Trusted, o.Classes)
+	switch {
+	case err != nil:
+		out.Decision.Reason = err.Error()
+		if len(in.Trusted.Labels) > 0 {
+			notes = append(notes, err.Error())
+		}
+	case champion != nil && in.Provisional && !champion.Provisional:
+		out.Decision.Reason = "a model of trusted labels is never replaced by one of clusters"
+	default:
+		r := newRefit(champion, trusted, classes, now, standing, o)
+		var challenger *Model
+		if challenger, out.Decision = r.run(in.Provisional); out.Decision.Adopted {
+			standing = challenger.ProbabilitiesOf(now.Table)
+			challenger.Provisional, challenger.Memory.Baseline = in.Provisional, newBaseline(challenger, now.Table, standing)
+			out.Model = challenger
+		}
 	}
-	challenger.Provisional = in.Provisional
-	return Outcome{Model: challenger, Decision: Decision{Adopted: true, Reason: "the labels have changed"}}
+	if out.Model != nil {
+		notes = append(notes, out.Model.unmet(o)...)
+	}
+	for _, note := range notes {
+		out.Alarms = append(out.Alarms, Alarm{AlarmLabels, note})
+	}
+	out.ToLabel = worthLabelling(now, standing, in)
+	return out
+}
+
+// unmet lists the options that the model cannot honour.
+func (m *Model) unmet(o Options) (notes []string) {
+	o.Classes = m.Classes
+	if _, err := o.Check(); err != nil {
+		notes = append(notes, err.Error())
+	}
+	for class, name := range m.Classes {
+		if floor := o.RecallFloor[name]; m.Scores.Recall[class] < floor {
+			notes = append(notes, fmt.Sprintf("no costs give %q a recall of %g (it has %.3f): label more such users, or lower the floor", name, floor, m.Scores.Recall[class]))
+		}
+	}
+	return notes
+}
+
+// refit is one attempt to replace the champion.
+type refit struct {
+	Options
+	champion *Model
+	classes  []string
+	trusted  Examples
+	labelled labelled
+	// fresh lists the trusted examples that the champion has not learned from.
+	fresh []int
+	// memory is the challenger's.
+	memory memory
+	now    population
+	// standing holds the champion's probabilities for now.
+	standing [][]float64
+}
+
+func newRefit(champion *Model, trusted Examples, classes []string, now population, standing [][]float64, o Options) *refit {
+	trusted.Table = trusted.Align(slices.Sorted(slices.Values(trusted.Columns)))
+	hashes, rows := exampleHashes(trusted), sequence[int](trusted.Len())
+	slices.SortFunc(rows, func(a, b int) int { return cmp.Compare(hashes[a], hashes[b]) })
+	trusted, hashes = trusted.Pick(rows), pick(hashes, rows)
+	all := label(trusted, classes, o.halfLife())
+	rows = all.bounded(maxTrusted)
+
+	r := &refit{Options: o, champion: champion, classes: classes, trusted: trusted.Pick(rows), labelled: all.pick(rows), now: now, standing: standing}
+	settings, _ := json.Marshal(o.Classifier) // cannot fail: the options are plain, finite values
+	r.memory.Settings = uint32(xxhash.Sum64(settings))
+	var seen []uint32
+	if champion != nil {
+		seen = champion.Memory.Seen
+	}
+	for i, row := range rows {
+		hash := uint32(hashes[row] >> 32)
+		r.memory.Seen = append(r.memory.Seen, hash)
+		if _, found := slices.BinarySearch(seen, hash); !found {
+			r.fresh = append(r.fresh, i)
+		}
+	}
+	r.memory.Levels = extendHistory(champion, r.trusted, now)
+	return r
+}
+
+// exampleHashes identifies each example by its user, label and features. Zeros are skipped, so that a new column changes nothing.
+func exampleHashes(e Examples) []uint64 {
+	names := make([]uint64, len(e.Columns))
+	for j, name := range e.Columns {
+		names[j] = xxhash.Sum64String(name)
+	}
+	hashes := make([]uint64, e.Len())
+	for i := range hashes {
+		hashes[i] = mix(userKey(e.Users, i)) + xxhash.Sum64String(e.Labels[i])
+		for j, x := range e.Row(i) {
+			if x != 0 && !isMissing(x) {
+				hashes[i] += mix(names[j] + uint64(math.Float32bits(x)))
+			}
+		}
+	}
+	return hashes
+}
+
+// run returns the challenger, if one was worth fitting, and the decision on it.
+func (r *refit) run(provisional bool) (*Model, Decision) {
+	switch {
+	case r.champion == nil:
+		return r.unopposed("the first model")
+	case r.champion.Memory.Settings != r.memory.Settings:
+		return r.unopposed("the settings have changed")
+	case len(r.fresh) > 0:
+		return r.contest(r.challenge(), r.fresh, r.champion.Provisional && !provisional)
+	case r.champion.Memory.Rescaled && hasGrown(r.memory.Levels, r.champion.Memory.Levels):
+		return r.contest(r.complete(r.candidate(training{rescaled: true})), sequence[int](r.trusted.Len()), false)
+	}
+	return nil, Decision{Reason: "no new labels"}
+}
+
+func (r *refit) unopposed(reason string) (*Model, Decision) {
+	c := r.complete(r.candidate(training{rescaled: r.champion != nil && r.champion.Memory.Rescaled}))
+	return c.model, Decision{Adopted: true, Reason: reason, Training: c.training.String(), Classes: r.classes, Challenger: &c.model.Scores}
 }

@@ -47,19 +47,29 @@ func (t Table) Align(columns []string) Table {
 	if slices.Equal(t.Columns, columns) {
 		return t
 	}
-	position := make(map[string]int, len(t.Columns))
-	for j, name := range t.Columns {
-		position[name] = j
-	}
-	out := Table{columns, make([]float32, t.Len()*len(columns))}
-	for to, name := range columns {
-		if from, ok := position[name]; ok {
-			for i := range t.Len() {
-				out.Row(i)[to] = t.Row(i)[from]
+	out, from := Table{columns, make([]float32, t.Len()*len(columns))}, positions(t.Columns, columns)
+	for i := range t.Len() {
+		row, aligned := t.Row(i), out.Row(i)
+		for j, source := range from {
+			if source >= 0 {
+				aligned[j] = row[source]
 			}
 		}
 	}
 	return out
+}
+
+// positions returns the index in have of each wanted name, or -1.
+func positions(have, wanted []string) []int {
+	after := make(map[string]int, len(have))
+	for j, name := range have {
+		after[name] = j + 1
+	}
+	found := make([]int, len(wanted))
+	for j, name := range wanted {
+		found[j] = after[name] - 1
+	}
+	return found
 }
 
 // Examples are labelled rows.

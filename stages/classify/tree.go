@@ -1,6 +1,11 @@
 package classify
 
-// node is a test or a leaf of a tree. A tree is a slice of them, with the root first.
+import (
+	"errors"
+	"math/bits"
+)
+
+// node is a test or a leaf of a tree. Children always come after their parent.
 type node struct {
 	// Column is the one tested, or leaf.
 	Column int32
@@ -25,49 +30,75 @@ func descend(nodes []node, root int32, row []float32) int32 {
 	return at.Next
 }
 
+// checkNodes makes sure that descend ends, and stays in bounds.
+func checkNodes(nodes []node, columns, answers int) error {
+	for i, n := range nodes {
+		column, next := int(n.Column), int(n.Next)
+		isLeaf := column == leaf && next >= 0 && next < answers
+		isTest := column >= 0 && column < columns && next > i && next+1 < len(nodes)
+		if !isLeaf && !isTest {
+			return errors.New("a tree points outside itself")
+		}
+	}
+	return nil
+}
+
 // split sends the rows whose bin in a column is at most bin one way, and the others the other.
 type split struct {
 	column int
 	bin    uint8
 }
 
-// criterion is what differs between trees: how to choose a split, and what a leaf answers.
-type criterion interface {
-	// best returns false when the rows should stay together.
-	best(rows []int32) (split, bool)
-	// answer records a leaf's prediction for the rows, and returns its number.
-	answer(rows []int32) int32
-}
-
-// grower builds trees from the top down.
+// grower builds trees from the top down, for any criterion.
 type grower struct {
 	*binned
-	criterion
+	// best returns false when the rows should stay together.
+	best func(rows []int32) (split, bool)
+	// prunes, if set, says whether one leaf would do as well as the given leaves that share its rows.
+	prunes func(rows []int32, leaves [][]int32) bool
+
 	nodes []node
-	spare []int32
+	// leaves holds the rows of each answer. They are views of the slices given to grow.
+	leaves [][]int32
+	spare  []int32
 }
 
 // grow appends a tree of at most the given depth and returns its root. It reorders rows.
 func (g *grower) grow(rows []int32, depth int) int32 {
-	root := int32(len(g.nodes))
+	root := len(g.nodes)
 	g.nodes = append(g.nodes, node{})
 	g.fill(root, rows, depth)
-	return root
+	return int32(root)
 }
 
-func (g *grower) fill(at int32, rows []int32, depth int) {
+func (g *grower) fill(at int, rows []int32, depth int) {
 	if depth > 0 {
 		if s, ok := g.best(rows); ok {
-			next := int32(len(g.nodes))
-			g.nodes = append(g.nodes, node{}, node{})
-			g.nodes[at] = node{int32(s.column), g.cuts[s.column][s.bin], next}
+			next, firstLeaf := g.branch(at, s), len(g.leaves)
 			low, high := g.partition(rows, s)
 			g.fill(next, low, depth-1)
 			g.fill(next+1, high, depth-1)
-			return
+			if g.prunes == nil || !g.prunes(rows, g.leaves[firstLeaf:]) {
+				return
+			}
+			g.nodes, g.leaves = g.nodes[:next], g.leaves[:firstLeaf]
 		}
 	}
-	g.nodes[at] = node{Column: leaf, Next: g.answer(rows)}
+	g.finish(at, rows)
+}
+
+// branch makes a node a test, and returns the first of its two new children.
+func (g *grower) branch(at int, s split) int {
+	next := len(g.nodes)
+	g.nodes = append(g.nodes, node{}, node{})
+	g.nodes[at] = node{int32(s.column), g.cuts[s.column][s.bin], int32(next)}
+	return next
+}
+
+// finish makes a node the leaf of the given rows.
+func (g *grower) finish(at int, rows []int32) {
+	g.nodes[at] = node{Column: leaf, Next: int32(len(g.leaves))}
+	g.leaves = append(g.leaves, rows)
 }
 
 // partition keeps each side in order, so that later passes read the columns forwards.
@@ -86,10 +117,27 @@ func (g *grower) partition(rows []int32, s split) (low, high []int32) {
 	return rows[:lows], rows[lows:]
 }
 
-func allRows(n int) []int32 {
-	rows := make([]int32, n)
-	for i := range rows {
-		rows[i] = int32(i)
+// binSet marks the bins that a node's rows use, so that a small node does not pay for all of them.
+type binSet [maxBins]uint8
+
+// drain empties the set into dst, in ascending order.
+func (s *binSet) drain(dst []uint8) []uint8 {
+	for base := 0; base < maxBins; base += 8 {
+		for word := littleEndian.Uint64(s[base:]); word != 0; word &= word - 1 {
+			dst = append(dst, uint8(base+bits.TrailingZeros64(word)/8))
+		}
 	}
-	return rows
+	clear(s[:])
+	return dst
+}
+
+// midway returns the cut in the middle of the empty bins between two used ones.
+func midway(low, high uint8) uint8 { return low + (high-low-1)/2 }
+
+func sequence[T int | int32](n int) []T {
+	values := make([]T, n)
+	for i := range values {
+		values[i] = T(i)
+	}
+	return values
 }

@@ -1,0 +1,77 @@
+package classify
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/blas/gonum"
+)
+
+// dot returns the dot product of a with the start of b.
+func dot(a, b []float32) float32 { return gonum.Implementation{}.Sdot(len(a), a, 1, b, 1) }
+
+func addScaled(dst []float32, factor float32, x []float32) {
+	gonum.Implementation{}.Saxpy(len(dst), factor, x, 1, dst, 1)
+}
+
+// softmax turns scores into probabilities in place, and returns the log of the sum of their exponentials.
+func softmax(scores []float64) float64 {
+	top, sum := scores[0], 0.0
+	for _, score := range scores {
+		if score > top {
+			top = score
+		}
+	}
+	for i, score := range scores {
+		if scores[i] = 1; score != top {
+			scores[i] = math.Exp(score - top)
+		}
+		sum += scores[i]
+	}
+	for i := range scores {
+		scores[i] /= sum
+	}
+	return top + math.Log(sum)
+}
+
+// normalize scales shares to sum to 1. Where all are 0, they become equal.
+func normalize(shares []float64) {
+	sum := 0.0
+	for _, share := range shares {
+		sum += share
+	}
+	for i := range shares {
+		if sum > 0 {
+			shares[i] /= sum
+		} else {
+			shares[i] = 1 / float64(len(shares))
+		}
+	}
+}
+
+func indicator(holds bool) float64 {
+	if holds {
+		return 1
+	}
+	return 0
+}
+
+func grid[T any](rows, columns int) [][]T {
+	stride := (columns + 7) &^ 7 // gonum's sums depend on alignment, so every row gets the same
+	values, out := make([]T, rows*stride), make([][]T, rows)
+	for i := range out {
+		out[i] = values[i*stride:][:columns:columns]
+	}
+	return out
+}
+
+func isGrid[R ~[]T, T any](values []R, rows, columns int) bool {
+	return len(values) == rows && !slices.ContainsFunc(values, func(row R) bool { return len(row) != columns })
+}
+
+// mix scrambles a number (SplitMix64's finaliser).
+func mix(x uint64) uint64 {
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}
