@@ -2,10 +2,8 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -81,7 +79,7 @@ func (f *segmentFlags) run(cmd *cobra.Command, args []string) error {
 		if err := refuseFlags(cmd, "--model, which fits nothing", "k", "scale"); err != nil {
 			return err
 		}
-		if model, err = loadModelFile(f.model); err != nil {
+		if model, err = results.ReadModel(f.model); err != nil {
 			return err
 		}
 	}
@@ -225,21 +223,6 @@ func refuseFlags(cmd *cobra.Command, with string, names ...string) error {
 		return usagef("--%s does not go with %s", names[i], with)
 	}
 	return nil
-}
-
-func loadModelFile(path string) (*assign.Set, error) {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	set := new(assign.Set)
-	if err = json.Unmarshal(text, set); err == nil {
-		err = set.Check()
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s is not a model.json that `segment` or `export` wrote: %w", path, err)
-	}
-	return set, nil
 }
 
 func printSegments(w io.Writer, tally batch.Tally, report *describe.Report, written []string) error {
