@@ -3,20 +3,25 @@ package pipeline
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	"shoal/pipeline/broker"
 	"shoal/stages/fold"
+	"shoal/state"
 )
 
-// Forget records that a user's events so far must count in no generation, now or in any replay.
-// Each generation erases the user before it folds anything more; Wait returns once it has.
-func (v *View) Forget(ctx context.Context, user string) error {
+// Forget records that a user's events so far must count in no generation, now or in any replay,
+// and returns once every generation has erased the user.
+func (p *Pipeline) Forget(ctx context.Context, user string) error {
+	v, err := p.View(ctx, "")
+	if err != nil {
+		return err
+	}
 	row, err := v.row(ctx, user)
 	if err != nil {
 		return err
 	}
-	f := v.folder()
-	defer v.folders.Put(f)
+	f := fold.New(v.Plan, v.Generation.Slots)
 	f.Clock = nowMicros()
 	if _, _, err := f.Read([]byte(user), row); err != nil {
 		return err
@@ -26,5 +31,25 @@ func (v *View) Forget(ctx context.Context, user string) error {
 	if err != nil {
 		return err
 	}
-	return v.produceAll(ctx, broker.Partition{Topic: erasuresTopic(v.name)}, []broker.Message{{Key: []byte(erasure.Digest), Value: value}})
+	batch := []broker.Batch{{Partition: broker.Partition{Topic: erasuresTopic(p.name)}, Messages: []broker.Message{{Key: []byte(erasure.Digest), Value: value}}}}
+	if err := p.produce(ctx, batch...); err != nil {
+		return err
+	}
+	err = p.retry(ctx, "wait for the erasure", func() error {
+		catalog, err := p.store.Catalog(ctx)
+		if err != nil {
+			return err
+		}
+		for _, g := range catalog.Generations {
+			shards, err := p.store.Build(g).Progress(ctx)
+			if err != nil || slices.ContainsFunc(shards, func(s *state.Progress) bool { return !g.Dropping && s.Rows > 0 && s.Erased <= batch[0].Offset }) {
+				return until(false, err)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return p.Wait(ctx, "")
 }

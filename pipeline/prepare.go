@@ -115,6 +115,9 @@ func withSlots(slots []string, s *spec.Spec) []string {
 	return slots
 }
 
+// FirstGeneration is the name of a new pipeline's generation.
+const FirstGeneration = "g1"
+
 // addFirstGeneration starts a pipeline, or rebuilds one that Redis has lost. A rebuild takes
 // a new shard topic, as the old one may have been cut short or packed by another spec.
 func (p *Pipeline) addFirstGeneration(ctx context.Context, c *state.Catalog, plan *aggregate.Plan, accept Accept) error {
@@ -137,7 +140,7 @@ func (p *Pipeline) addFirstGeneration(ctx context.Context, c *state.Catalog, pla
 		return err
 	}
 	c.Generations[g.Name] = g
-	if !rebuilding && c.Live == "g1" {
+	if !rebuilding && c.Live == FirstGeneration {
 		return nil
 	}
 	if revision, err := p.store.Revision(ctx); err != nil || revision != "" {

@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"shoal/internal/spec"
+	"shoal/stages/assign"
 	"shoal/state"
 )
 
@@ -30,6 +31,8 @@ type Options struct {
 	CacheBytes int
 	// Accept lists the losses that the operator has agreed to.
 	Accept Accept
+	// Model, unless nil, is pinned before anything is read.
+	Model *assign.Set
 	// Started, unless nil, is called when the pipeline's catalog and topics exist.
 	Started func()
 }
@@ -42,6 +45,15 @@ func (p *Pipeline) Serve(ctx context.Context, s *spec.Spec, o Options) error {
 	for {
 		if err := p.prepare(ctx, s, o.Accept); err != nil {
 			return quiet(ctx, err)
+		}
+		if o.Model != nil {
+			view, err := p.View(ctx, "")
+			if err != nil {
+				return err
+			}
+			if err := view.Pin(ctx, o.Model); err != nil {
+				return err
+			}
 		}
 		if o.Started != nil {
 			o.Started()

@@ -2,8 +2,10 @@ package pipeline
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"shoal/pipeline/broker"
@@ -70,6 +72,37 @@ func timeOf(micros int64) time.Time {
 		return time.Time{}
 	}
 	return time.UnixMicro(micros).UTC()
+}
+
+// Status gathers the status of the named generation, or of the live one.
+func (p *Pipeline) Status(ctx context.Context, generation string) (*Status, error) {
+	view, err := p.View(ctx, generation)
+	if err != nil {
+		return nil, err
+	}
+	return view.Status(ctx)
+}
+
+// Served reports whether any process is running the pipeline.
+func (p *Pipeline) Served(ctx context.Context) bool {
+	status, err := p.Status(ctx, "")
+	return err == nil && len(status.Members) > 0
+}
+
+// Holdup says in a line what a wait for the generation is waiting for.
+func (p *Pipeline) Holdup(ctx context.Context, generation string) string {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	status, err := p.Status(ctx, generation)
+	switch {
+	case err != nil:
+		return err.Error()
+	case len(status.Members) == 0:
+		return strings.Join(append([]string{"no `shoal run` process is serving pipeline " + p.name}, status.Alarms...), "; ")
+	case status.Lag != Lag{}:
+		return fmt.Sprintf("%d records are yet to be routed and %d batches to be folded", status.Lag.Records, status.Lag.Batches)
+	}
+	return "the models are being fitted, or the users rescored"
 }
 
 // Status gathers the generation's status from Redis and Kafka.

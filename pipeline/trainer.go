@@ -82,6 +82,7 @@ func (t *trainer) resume(ctx context.Context) error {
 		return err
 	}
 	t.control, t.set = *n.control, n.set
+	t.control.Clock, t.folder.Clock = n.clock(), n.clock()
 	if t.learner, err = learn.New(t.Spec, t.plan.Schema()); err != nil {
 		return err
 	}
@@ -100,6 +101,9 @@ func (t *trainer) resume(ctx context.Context) error {
 // round passes a barrier, advances the clock, and learns from whatever has changed.
 func (t *trainer) round(ctx context.Context) error {
 	request := t.feed.current().asked
+	if err := t.obey(ctx); err != nil { // first, so that a pinned model need not wait for a backlog
+		return err
+	}
 	s, err := t.barrier(ctx)
 	if err != nil {
 		return err
@@ -117,9 +121,6 @@ func (t *trainer) round(ctx context.Context) error {
 	}
 	now.Clock, t.folder.Clock = t.control.Clock, t.control.Clock
 
-	if err := t.obey(ctx); err != nil {
-		return err
-	}
 	if err := t.learn(ctx, s, now, asked); err != nil {
 		return err
 	}

@@ -75,3 +75,6 @@ func text(reply any) string {
 	value, _ := reply.(string)
 	return value
 }
+
+// KeyPattern matches every key of a pipeline.
+func KeyPattern(pipeline string) string { return "shoal:*:{" + pipeline + ":*" }

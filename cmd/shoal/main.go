@@ -41,7 +41,7 @@ func execute() int {
 		},
 	}
 	root.PersistentFlags().Bool("json", false, "print machine-readable output")
-	root.AddCommand(slices.Concat(serviceCommands(), serverCommands(), inputCommands(), fileCommands(), evaluateCommands(), affinityCommands())...)
+	root.AddCommand(slices.Concat(serviceCommands(), queryCommands(), modelCommands(), backfillCommands(), serverCommands(), inputCommands(), fileCommands(), evaluateCommands(), affinityCommands())...)
 
 	err := root.ExecuteContext(ctx)
 	if err == nil {

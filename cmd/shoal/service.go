@@ -1,5 +1,120 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"fmt"
+	"time"
 
-func serviceCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"shoal/internal/demo"
+	"shoal/internal/results"
+	"shoal/internal/spec"
+	"shoal/pipeline"
+)
+
+func serviceCommands() []*cobra.Command { return []*cobra.Command{runCommand(), demoCommand()} }
+
+func runCommand() *cobra.Command {
+	var (
+		f        pipelineFlags
+		registry registryFlags
+		options  pipeline.Options
+		cacheMiB int
+		model    string
+	)
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Run the service",
+		Long: "Run the service: read the source topics, keep each user's features in Redis, learn the segments and publish every change.\n" +
+			"Start more processes with the same flags to scale out. SIGTERM drains.",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			specs, err := f.specs.loadAll()
+			if err != nil {
+				return err
+			}
+			if err := checkRunFlags(specs, options, cacheMiB, model); err != nil {
+				return err
+			}
+			if model != "" {
+				if options.Model, err = results.ReadModel(model); err != nil {
+					return err
+				}
+			}
+			options.CacheBytes = cacheMiB << 20 / len(specs)
+			schemas, err := registry.open(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return f.connect(cmd, specs, true, func(pipelines []*pipeline.Pipeline) error {
+				group, ctx := errgroup.WithContext(cmd.Context())
+				for i, p := range pipelines {
+					p.Registry = schemas
+					group.Go(func() error { return p.Serve(ctx, specs[i], options) })
+				}
+				return group.Wait()
+			})
+		},
+	}
+	f.register(cmd, "info")
+	registry.register(cmd)
+	flags := cmd.Flags()
+	flags.IntVar(&cacheMiB, "cache", pipeline.DefaultCacheBytes>>20, "`MIB` of rows to keep in memory; less costs more reads from Redis")
+	flags.StringVar(&model, "model", "", "pin the models in this model.json `FILE` before reading anything")
+	flags.BoolVar(&options.Accept.Gap, "accept-gap", false, "carry on without the records that have left a topic unread")
+	flags.StringToStringVar(&options.Accept.Topics, "accept-topic", nil, "say what a recreated topic is: `TOPIC=new` or TOPIC=mirror")
+	return cmd
+}
+
+func checkRunFlags(specs []*spec.Spec, options pipeline.Options, cacheMiB int, model string) error {
+	switch {
+	case len(specs) == 0:
+		return usagef("give at least one --spec FILE or --preset NAME")
+	case cacheMiB < 1 || cacheMiB > 1<<20:
+		return usagef("--cache must be from 1 to %d MiB", 1<<20)
+	case model != "" && len(specs) > 1:
+		return usagef("--model goes with one spec")
+	}
+	for topic, as := range options.Accept.Topics {
+		if as != pipeline.NewTopic && as != pipeline.MirrorTopic {
+			return usagef("--accept-topic takes %s=new or %[1]s=mirror, not %q", topic, as)
+		}
+	}
+	return nil
+}
+
+func demoCommand() *cobra.Command {
+	var (
+		specs    specFlags
+		logs     logFlags
+		seed     uint64
+		duration time.Duration
+	)
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Watch generated users move between segments, with no servers to set up",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if !specs.given() {
+				specs.presets = spec.PresetNames()
+			}
+			config := demo.Config{Seed: seed, Out: cmd.OutOrStdout(), JSON: wantsJSON(cmd)}
+			if config.Specs, err = specs.loadAll(); err != nil {
+				return err
+			}
+			if config.Log, err = logs.open(); err != nil {
+				return err
+			}
+			ctx, cancel := withTimeout(cmd.Context(), duration)
+			defer cancel()
+			fmt.Fprintln(cmd.ErrOrStderr(), "Starting a sandbox with generated events. Ctrl-C stops it; nothing is kept.")
+			return demo.Run(ctx, config)
+		},
+	}
+	specs.register(cmd)
+	logs.register(cmd, "warn")
+	cmd.Flags().Uint64Var(&seed, "seed", 1, "random seed")
+	cmd.Flags().DurationVar(&duration, "duration", 0, "stop after this long (default: when interrupted)")
+	return cmd
+}

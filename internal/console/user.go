@@ -1,0 +1,66 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"shoal/internal/summary"
+	"shoal/pipeline"
+)
+
+// User prints one user's segments, reasons, offers and features.
+func User(w io.Writer, view *pipeline.View, u *pipeline.User) error {
+	t := newTable(w)
+	t.row(fmt.Sprintf("User %s at %s, version %d", u.User, moment(u.At), u.Version))
+	t.row()
+	if len(u.Segments) == 0 {
+		t.row("In no segment.")
+	}
+	for _, name := range view.Generation.Slots {
+		if id, ok := u.Segments[name]; ok {
+			t.row(name, id, u.Names[name])
+			for _, reason := range u.Why[name] {
+				t.row("", "", fmt.Sprintf("  %s %s, typically %s", reason.Feature, Value(reason.Value), Value(reason.Typical)))
+			}
+		}
+	}
+	for _, offer := range u.Offers {
+		t.row("offer", "", summary.Offer(offer))
+	}
+	t.row()
+	for _, column := range view.Plan.Schema() {
+		t.row(column.Name, Value(u.Features[column.Name]))
+	}
+	return t.Flush()
+}
+
+// Value words a feature's value, with a vector's largest entries first.
+func Value(value any) string {
+	switch v := value.(type) {
+	case nil:
+		return "-"
+	case float64:
+		if math.Abs(v) >= 1000 {
+			return strconv.FormatFloat(v, 'f', 0, 64)
+		}
+		return strconv.FormatFloat(v, 'g', 4, 64)
+	case map[string]float64:
+		const shown = 8
+		keys := slices.SortedFunc(maps.Keys(v), func(a, b string) int { return cmp.Or(cmp.Compare(v[b], v[a]), cmp.Compare(a, b)) })
+		var entries []string
+		for _, key := range keys[:min(len(keys), shown)] {
+			entries = append(entries, key+" "+Value(v[key]))
+		}
+		if len(keys) > shown {
+			entries = append(entries, fmt.Sprintf("and %d more", len(keys)-shown))
+		}
+		return cmp.Or(strings.Join(entries, ", "), "-")
+	}
+	return fmt.Sprint(value)
+}
