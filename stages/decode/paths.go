@@ -1,8 +1,11 @@
 package decode
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+
+	"shoal/stages/formula"
 )
 
 // cellKind is what a format found at a path.
@@ -37,6 +40,7 @@ type node struct {
 	index    int
 	input    int    // the cell that its value fills, or noInput
 	join     string // separates the items of a list that is read as one text
+	isTime   bool   // so a zero that Protobuf leaves out is no value
 	children map[string]*node
 }
 
@@ -91,16 +95,16 @@ func (s *Source) descend(from *node, steps ...string) *node {
 
 // graft makes a path fill a cell, both as steps through nested objects and as one key with dots in it.
 func (s *Source) graft(from *node, path string, input int) {
-	join := ""
+	join, isTime := "", false
 	for _, f := range s.fields {
-		if f.input == input%len(s.paths) && f.described.Split != "" {
-			join = f.described.Split
+		if f.input == input%len(s.paths) {
+			join, isTime = cmp.Or(join, f.described.Split), isTime || f.kind == formula.Time && f.described.Since == ""
 		}
 	}
 	steps := strings.Split(indexToStep.Replace(strings.TrimPrefix(path, "$.")), ".")
 	for _, n := range []*node{s.descend(from, path), s.descend(from, steps[:min(len(steps), MaxDepth)]...)} {
 		if n.input == noInput {
-			n.input, n.join = input, join
+			n.input, n.join, n.isTime = input, join, isTime
 		}
 	}
 }

@@ -152,7 +152,7 @@ func compileMessage(descriptor protoreflect.MessageDescriptor, parent *node) *pr
 		} else {
 			m.far[number] = f
 		}
-		if n.isInput() && !f.repeated && f.message == nil && (!field.HasPresence() || field.HasDefault()) {
+		if n.isInput() && !n.isTime && !f.repeated && f.message == nil && (!field.HasPresence() || field.HasDefault()) {
 			m.defaults = append(m.defaults, protoDefault{n.input, f.defaultCell(field.Default())})
 		}
 	}
