@@ -38,7 +38,7 @@ type describer struct {
 	options   spec.Report
 	report    *Report
 	divisions map[string]*division
-	// earlier holds each sampled user's index in Previous, or -1.
+	// earlier holds each sampled user's index in Previous, or -1. It is nil with no Previous.
 	earlier []int32
 	// value is each sampled user's value feature, or nil.
 	value []float64
@@ -53,15 +53,21 @@ func Describe(in Input) (*Report, *Snapshot) {
 	if in.Set != nil {
 		r.Model = in.Set.Number
 	}
-	d := &describer{Input: in, options: in.Spec.Report.WithDefaults(), report: r, divisions: map[string]*division{}}
-	snapshot := d.snapshot()
+	d := newDescriber(in, r)
 	d.readValue()
 	r.Offers = d.offers()
 	for _, settings := range in.Spec.Segmentations {
 		r.Segmentations = append(r.Segmentations, d.segmentation(settings))
 	}
 	r.Crosses = d.crosses()
-	return r, snapshot
+	return r, Remember(in)
+}
+
+// FindOffers returns what Describe would put in Report.Offers. It needs no Sizes.
+func FindOffers(in Input) *Offers { return newDescriber(in, &Report{}).offers() }
+
+func newDescriber(in Input, r *Report) *describer {
+	return &describer{Input: in, options: in.Spec.Report.WithDefaults(), report: r, divisions: map[string]*division{}, earlier: in.Previous.find(in.Users)}
 }
 
 func timeOf(micros int64) time.Time { return time.UnixMicro(micros).UTC() }

@@ -3,7 +3,6 @@ package describe
 import (
 	"cmp"
 	"maps"
-	"math/rand/v2"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
@@ -12,13 +11,12 @@ import (
 	"shoal/stages/affinity"
 	"shoal/stages/assign"
 	"shoal/stages/cluster"
-	"shoal/stages/matrix"
-	"shoal/stages/prepare"
+	"shoal/stages/feature"
 )
 
 // Snapshot remembers the sample's segments for the next report. It holds hashes of the users' ids, not the ids.
 type Snapshot struct {
-	users    map[uint64]int32
+	users    []uint64
 	segments map[string][]assign.ID
 	shows    map[string]*affinity.Model
 }
@@ -30,32 +28,41 @@ type Move struct {
 	Users int       `json:"users"`
 }
 
-// snapshot also finds the sample's users in the previous one.
-func (d *describer) snapshot() *Snapshot {
-	s := &Snapshot{users: make(map[uint64]int32, len(d.Users)), segments: map[string][]assign.ID{}, shows: map[string]*affinity.Model{}}
-	d.earlier = slices.Repeat([]int32{-1}, len(d.Users))
-	for i := range d.Users {
-		hash := xxhash.Sum64String(d.Users[i].ID)
-		if s.users[hash] = int32(i); d.Previous != nil {
-			if at, ok := d.Previous.users[hash]; ok {
-				d.earlier[i] = at
-			}
-		}
+// Remember returns the snapshot that Describe would, without making a report.
+func Remember(in Input) *Snapshot {
+	s := &Snapshot{users: make([]uint64, len(in.Users)), segments: map[string][]assign.ID{}, shows: map[string]*affinity.Model{}}
+	for i := range in.Users {
+		s.users[i] = xxhash.Sum64String(in.Users[i].ID)
 	}
-	for slot, name := range d.Slots {
-		switch model := d.Set.Model(name); {
+	for slot, name := range in.Slots {
+		switch model := in.Set.Model(name); {
 		case model == nil:
 		case model.Method == spec.MethodAffinity:
 			s.shows[name] = model.Parts[0].Affinity
 		default:
-			ids := make([]assign.ID, len(d.Users))
+			ids := make([]assign.ID, len(in.Users))
 			for i := range ids {
-				ids[i] = d.Segments[i][slot]
+				ids[i] = in.Segments[i][slot]
 			}
 			s.segments[name] = ids
 		}
 	}
 	return s
+}
+
+func (s *Snapshot) find(users []feature.User) []int32 {
+	if s == nil {
+		return nil
+	}
+	numbers := make(map[uint64]int32, len(s.users))
+	for i, hash := range s.users {
+		numbers[hash] = int32(i + 1)
+	}
+	found := make([]int32, len(users))
+	for i := range users {
+		found[i] = numbers[xxhash.Sum64String(users[i].ID)] - 1
+	}
+	return found
 }
 
 // stability compares the sample's segments with the previous report's, and fills in the moves.
@@ -97,78 +104,4 @@ func (d *describer) stability(s *Segmentation, v *division, segments []*Segment)
 		out.Previous, out.Moved = Number(cluster.AdjustedRand(before, now)), ratio(moved, len(now))
 	}
 	return out
-}
-
-// resampleRows bounds the bootstrap resample.
-const resampleRows = 10_000
-
-// againstResample fits the method again on a bootstrap resample, and compares how the two divide the
-// judged rows. A classifier has no such fit, because the report does not have its labelled examples.
-func (g *geometry) againstResample(rows *matrix.Matrix, labels []int32, judged []int) Number {
-	rng := rand.New(rand.NewPCG(g.Spec.Seed, 1))
-	resample := make([]int, min(g.rows.Rows, resampleRows))
-	for i := range resample {
-		resample[i] = rng.IntN(g.rows.Rows)
-	}
-	var refitted []int32
-	switch part := g.part; {
-	case part.Classifier != nil || len(labels) < 2:
-		return undefined
-	case part.Bands != nil && (len(g.settings.Edges) > 0 || part.Bands.Rules != nil):
-		refitted = labels // nothing was learnt from the sample
-	case part.Bands != nil:
-		refitted = g.recut(pick(g.userOf, resample), pick(g.userOf, judged))
-	case part.Density != nil:
-		refitted = g.redense(g.rows.Select(resample), rows)
-	default:
-		fit := cluster.Fit(g.rows.Select(resample), len(part.IDs), cluster.Options{Spherical: part.Space.Unit, Seed: rng.Uint64()})
-		refitted, _ = cluster.NewFinder(fit.Centroids).Assign(rows)
-	}
-
-	sizes, refittedSizes, shared := make([]int, len(g.segments)), map[int32]int{}, map[[2]int32]int{}
-	for i, label := range labels {
-		sizes[label]++
-		refittedSizes[refitted[i]]++
-		shared[[2]int32{label, refitted[i]}]++
-	}
-	for pair, both := range shared {
-		if detail := g.segments[pair[0]].Detail; detail != nil {
-			detail.Resample = greater(detail.Resample, ratio(both, sizes[pair[0]]+refittedSizes[pair[1]]-both))
-		}
-	}
-	return Number(cluster.AdjustedRand(labels, refitted))
-}
-
-// recut puts users in the cells of quantile bands that are cut on a resample.
-func (g *geometry) recut(resample, users []int) []int32 {
-	cells := make([]int32, len(users))
-	for _, c := range g.columns {
-		if c.profile {
-			continue
-		}
-		edges := prepare.EqualFrequency(slices.Sorted(slices.Values(pick(c.values, resample))), g.settings.Bins)
-		for i, user := range users {
-			cells[i] = cells[i]*int32(len(edges)+1) + int32(prepare.Bin(edges, c.values[user]))
-		}
-	}
-	return cells
-}
-
-// redense labels rows by DBSCAN on a resample, choosing anew whatever the spec leaves to be chosen.
-func (g *geometry) redense(resample, rows *matrix.Matrix) []int32 {
-	o := cluster.DensityOptions{MinPoints: g.settings.MinPoints, Seed: g.Spec.Seed}
-	if g.settings.Eps != 0 {
-		o.Epsilon = g.part.Density.Epsilon
-	}
-	fit := cluster.DBSCAN(resample, o)
-	labels := slices.Repeat([]int32{cluster.Noise}, rows.Rows)
-	if fit.Cores.Rows > 0 {
-		cores, distances := cluster.NewFinder(fit.Cores).Assign(rows)
-		for i, core := range cores {
-			if float64(distances[i]) <= fit.Epsilon*fit.Epsilon {
-				labels[i] = fit.CoreLabels[core]
-			}
-		}
-	}
-	return labels
 }

@@ -1,0 +1,84 @@
+package describe
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"shoal/stages/cluster"
+	"shoal/stages/matrix"
+	"shoal/stages/prepare"
+)
+
+// resampleRows bounds the bootstrap resample.
+const resampleRows = 10_000
+
+// againstResample fits the method again on a bootstrap resample, and compares how the two divide the
+// judged rows. A classifier has no such fit, because the report does not have its labelled examples.
+func (g *geometry) againstResample(rows *matrix.Matrix, labels []int32, judged []int) Number {
+	rng := rand.New(rand.NewPCG(g.Spec.Seed, 1))
+	resample := make([]int, min(g.rows.Rows, resampleRows))
+	for i := range resample {
+		resample[i] = rng.IntN(g.rows.Rows)
+	}
+	var refitted []int32
+	switch part := g.part; {
+	case part.Classifier != nil || len(labels) < 2:
+		return undefined
+	case part.Bands != nil && (len(g.settings.Edges) > 0 || part.Bands.Rules != nil):
+		refitted = labels // nothing was learnt from the sample
+	case part.Bands != nil:
+		refitted = g.recut(pick(g.userOf, resample), pick(g.userOf, judged))
+	case part.Density != nil:
+		refitted = g.redense(g.rows.Select(resample), rows)
+	default:
+		fit := cluster.Fit(g.rows.Select(resample), len(part.IDs), cluster.Options{Spherical: part.Space.Unit, Seed: rng.Uint64()})
+		refitted, _ = cluster.NewFinder(fit.Centroids).Assign(rows)
+	}
+
+	sizes, refittedSizes, shared := make([]int, len(g.segments)), map[int32]int{}, map[[2]int32]int{}
+	for i, label := range labels {
+		sizes[label]++
+		refittedSizes[refitted[i]]++
+		shared[[2]int32{label, refitted[i]}]++
+	}
+	for pair, both := range shared {
+		if detail := g.segments[pair[0]].Detail; detail != nil {
+			detail.Resample = greater(detail.Resample, ratio(both, sizes[pair[0]]+refittedSizes[pair[1]]-both))
+		}
+	}
+	return Number(cluster.AdjustedRand(labels, refitted))
+}
+
+// recut puts users in the cells of quantile bands that are cut on a resample.
+func (g *geometry) recut(resample, users []int) []int32 {
+	cells := make([]int32, len(users))
+	for _, c := range g.columns {
+		if c.profile {
+			continue
+		}
+		edges := prepare.EqualFrequency(slices.Sorted(slices.Values(pick(c.values, resample))), g.settings.Bins)
+		for i, user := range users {
+			cells[i] = cells[i]*int32(len(edges)+1) + int32(prepare.Bin(edges, c.values[user]))
+		}
+	}
+	return cells
+}
+
+// redense labels rows by DBSCAN on a resample, choosing anew whatever the spec leaves to be chosen.
+func (g *geometry) redense(resample, rows *matrix.Matrix) []int32 {
+	o := cluster.DensityOptions{MinPoints: g.settings.MinPoints, Seed: g.Spec.Seed}
+	if g.settings.Eps != 0 {
+		o.Epsilon = g.part.Density.Epsilon
+	}
+	fit := cluster.DBSCAN(resample, o)
+	labels := slices.Repeat([]int32{cluster.Noise}, rows.Rows)
+	if fit.Cores.Rows > 0 {
+		cores, distances := cluster.NewFinder(fit.Cores).Assign(rows)
+		for i, core := range cores {
+			if float64(distances[i]) <= fit.Epsilon*fit.Epsilon {
+				labels[i] = fit.CoreLabels[core]
+			}
+		}
+	}
+	return labels
+}
