@@ -38,7 +38,7 @@ func (f *serverFlags) register(cmd *cobra.Command) {
 // registerKafka is for commands that need no Redis.
 func (f *serverFlags) registerKafka(cmd *cobra.Command, defaultBrokers ...string) {
 	flags, k := cmd.Flags(), &f.kafkaSettings
-	flags.StringSliceVar(&k.Brokers, "brokers", defaultBrokers, "Kafka brokers, as `HOST:PORT,…`")
+	flags.StringSliceVar(&k.Brokers, "brokers", defaultBrokers, "Kafka brokers, as `HOST:PORT,...`")
 	flags.BoolVar(&k.TLS.On, "tls", false, "use TLS for Kafka; any other --tls flag implies it")
 	tlsFlags(flags, &k.TLS, "tls", "Kafka")
 	flags.StringVar(&k.Mechanism, "sasl", "", "Kafka login `MECHANISM`: "+connect.Mechanisms)

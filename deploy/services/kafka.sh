@@ -52,7 +52,7 @@ END
 
 await_kafka() {
   local id
-  for id in $(seq "$1"); do await_log "kafka-$id" "Kafka Server started"; done
+  for id in $(seq "$1"); do await_node "kafka-$id"; done
 }
 
 kafka_tool() {
@@ -60,7 +60,7 @@ kafka_tool() {
   case ${1:-} in
     topics) class=org.apache.kafka.tools.TopicCommand ;;
     consumer-groups) class=org.apache.kafka.tools.consumer.group.ConsumerGroupCommand ;;
-    configs) class=kafka.admin.ConfigCommand ;;
+    configs) class=org.apache.kafka.tools.ConfigCommand ;;
     acls) class=org.apache.kafka.tools.AclCommand ;;
     get-offsets) class=org.apache.kafka.tools.GetOffsetShell ;;
     delete-records) class=org.apache.kafka.tools.DeleteRecordsCommand ;;

@@ -15,12 +15,18 @@ launch() {
   shift
   printf 'exec' >"$nodes/$node/command"
   printf ' %q' "$@" >>"$nodes/$node/command"
-  revive "$node"
+  spawn "$node"
 }
 
 revive() {
   [[ -f $nodes/$1/command ]] || die "there is no node '$1'"
   ! pid_of "$1" >/dev/null || die "$1 is still running"
+  mv "$nodes/$1/log" "$nodes/$1/log.before"
+  spawn "$1"
+  await_node "$1"
+}
+
+spawn() {
   (
     set -m # a process group of its own, out of reach of the caller's Ctrl-C
     cd "$nodes/$1" || exit
@@ -61,10 +67,10 @@ await() {
   done
 }
 
-# await_log NODE TEXT shows the log's end if the node dies before writing the text.
-await_log() {
-  await "$1" logged_or_dead "$1" "$2"
+# await_node shows the log's end if the node dies before it is ready.
+await_node() {
+  await "$1" ready_or_dead "$1"
   pid_of "$1" >/dev/null || die "$1 did not start:"$'\n'"$(tail -n 20 "$nodes/$1/log")"
 }
 
-logged_or_dead() { grep -q "$2" "$nodes/$1/log" || ! pid_of "$1"; }
+ready_or_dead() { grep -q 'Kafka Server started\|Ready to accept\|Sentinel ID' "$nodes/$1/log" || ! pid_of "$1"; }

@@ -8,7 +8,7 @@ redis_node() {
   mkdir "$nodes/$node"
   { printf 'bind %s\nport %s\n' "$host" "$port" && cat; } >"$nodes/$node/redis.conf"
   launch "$node" redis-server "$nodes/$node/redis.conf" "$@"
-  await_log "$node" 'Ready to accept\|Sentinel ID'
+  await_node "$node"
 }
 
 # redis_server NUMBER [LINE…]

@@ -98,7 +98,11 @@ func newBackoff() *backoff.ExponentialBackOff {
 
 // retry repeats attempt through passing errors for long enough to outlast a leader election.
 func retry[T any](ctx context.Context, attempt func() (T, error)) (T, error) {
-	pauses, deadline := newBackoff(), time.Now().Add(patience)
+	return retryFor(ctx, patience, attempt)
+}
+
+func retryFor[T any](ctx context.Context, limit time.Duration, attempt func() (T, error)) (T, error) {
+	pauses, deadline := newBackoff(), time.Now().Add(limit)
 	for {
 		result, err := attempt()
 		if !Passing(err) || time.Now().After(deadline) {

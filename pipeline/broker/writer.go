@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/segmentio/kafka-go/protocol/initproducerid"
 )
@@ -16,6 +17,9 @@ type stamp struct {
 }
 
 var unstamped = &stamp{-1, -1, -1}
+
+// deliveryTimeout outlasts a broker's restart: giving up halfway leaves the caller unsure what was written.
+const deliveryTimeout = 2 * time.Minute
 
 // Writer is an idempotent producer, for records that nothing downstream could tell from a repeat.
 // It is for one goroutine.
@@ -50,7 +54,7 @@ func (w *Writer) Write(ctx context.Context, batches []Batch) error {
 		b.stamp = &s
 		w.written[b.Partition] += int64(len(b.Messages))
 	}
-	_, err := retry(ctx, func() (any, error) {
+	_, err := retryFor(ctx, deliveryTimeout, func() (any, error) {
 		err := w.client.Produce(ctx, pending)
 		pending = slices.DeleteFunc(pending, func(b Batch) bool { return b.Err == nil })
 		return nil, err
