@@ -8,15 +8,34 @@ import (
 // AdjustedRand returns the adjusted Rand index (Hubert and Arabie, 1985) of two labellings of the same rows:
 // 1 when they group alike, about 0 by chance. Any int32 is a label here, so noise is one more group.
 func AdjustedRand(a, b []int32) float64 {
-	inA, inB, inBoth := map[int32]int{}, map[int32]int{}, map[[2]int32]int{}
+	a, countA := renumber(a)
+	b, countB := renumber(b)
+	inA, inB := make([]int, countA), make([]int, countB)
 	for i := range a {
-		inBoth[[2]int32{a[i], b[i]}]++
+		inA[a[i]]++
+		inB[b[i]]++
 	}
-	for labels, n := range inBoth {
-		inA[labels[0]] += n
-		inB[labels[1]] += n
+	// With the rows ordered by a, one row of the contingency table at a time is enough.
+	ends, ordered := make([]int, countA+1), make([]int32, len(a))
+	for c, size := range inA[:max(0, countA-1)] {
+		ends[c+2] = ends[c+1] + size
 	}
-	pairsA, pairsB, pairsBoth := pairsWithin(inA), pairsWithin(inB), pairsWithin(inBoth)
+	for i, c := range a {
+		ordered[ends[c+1]] = b[i]
+		ends[c+1]++
+	}
+	seen, together := make([]int, countB), 0
+	for c := range countA {
+		members := ordered[ends[c]:ends[c+1]]
+		for _, other := range members {
+			together += seen[other]
+			seen[other]++
+		}
+		for _, other := range members {
+			seen[other] = 0
+		}
+	}
+	pairsA, pairsB, pairsBoth := pairsWithin(inA), pairsWithin(inB), float64(together)
 	if pairsA == pairsBoth && pairsB == pairsBoth {
 		return 1
 	}
@@ -24,7 +43,25 @@ func AdjustedRand(a, b []int32) float64 {
 	return (pairsBoth - expected) / ((pairsA+pairsB)/2 - expected)
 }
 
-func pairsWithin[K comparable](sizes map[K]int) float64 {
+// renumber numbers the distinct labels from 0, in the order in which they first appear.
+func renumber(labels []int32) (numbers []int32, count int) {
+	numbers, known := make([]int32, len(labels)), map[int32]int32{}
+	// Most labels are small, and a look in the map would take most of the time.
+	var recent [256]struct{ label, numberAfter int32 }
+	for i, label := range labels {
+		slot := &recent[uint8(label)]
+		if slot.numberAfter == 0 || slot.label != label {
+			if known[label] == 0 {
+				known[label] = int32(len(known)) + 1
+			}
+			slot.label, slot.numberAfter = label, known[label]
+		}
+		numbers[i] = slot.numberAfter - 1
+	}
+	return numbers, len(known)
+}
+
+func pairsWithin(sizes []int) float64 {
 	pairs := 0
 	for _, n := range sizes {
 		pairs += n * (n - 1) / 2

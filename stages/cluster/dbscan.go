@@ -1,7 +1,9 @@
 package cluster
 
 import (
+	"cmp"
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"shoal/stages/matrix"
@@ -10,11 +12,21 @@ import (
 // Noise is the label of a row that DBSCAN puts in no cluster.
 const Noise = -1
 
+const (
+	// densityRows is the most rows among which DBSCAN measures every pair. It samples beyond that.
+	densityRows = 10000
+	// Up to usualCores core points are all kept. Of more, as many are kept as it takes to reach
+	// every clustered row, within these bounds, since live assignment measures each one.
+	usualCores, maxCores = 2048, 4096
+)
+
 // DensityOptions are DBSCAN's settings. The zero value chooses them all.
 type DensityOptions struct {
 	// Epsilon is the radius of a neighbourhood, not squared. For a cosine distance d it is √(2d).
+	// When it is chosen automatically, clusters of under 0.5% of the rows count as noise.
 	Epsilon float64
 	// MinPoints is how many rows, itself included, lie within Epsilon of a core point.
+	// Beyond 10,000 rows it is scaled to a sample of that size, but not below 3.
 	MinPoints int
 	Seed      uint64
 }
@@ -35,46 +47,72 @@ type Density struct {
 
 // DBSCAN finds clusters of any shape as connected dense regions (Ester, Kriegel, Sander and Xu, 1996).
 func DBSCAN(x *matrix.Matrix, o DensityOptions) *Density {
-	d := &Density{Epsilon: o.Epsilon, MinPoints: o.MinPoints, Labels: slices.Repeat([]int32{Noise}, x.Rows)}
-	if d.MinPoints == 0 {
-		d.MinPoints = 10
+	d := &Density{Epsilon: o.Epsilon, MinPoints: o.MinPoints, Cores: x.Select(nil), Labels: slices.Repeat([]int32{Noise}, x.Rows)}
+	if x.Rows == 0 {
+		return d
 	}
-	s := x.Select(Sample(x.Rows, 1500, o.Seed))
-	finder, reach, all := NewFinder(s), make([]float32, s.Rows), make([]float32, s.Rows)
-	for i := range reach {
-		finder.Distances(all, s.Row(i))
-		slices.Sort(all)
-		reach[i] = all[min(d.MinPoints, s.Rows)-1]
+	rows := Sample(x.Rows, densityRows, o.Seed)
+	rand.New(rand.NewPCG(o.Seed, 3)).Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
+	share := float64(len(rows)) / float64(x.Rows)
+	minPoints := max(min(o.MinPoints, 3), int(math.Round(float64(o.MinPoints)*share)))
+	if o.MinPoints <= 0 {
+		minPoints = max(4, int(math.Sqrt(float64(len(rows)))/4))
+		d.MinPoints = int(math.Round(float64(minPoints) / share))
 	}
-	if d.Epsilon == 0 && s.Rows > 0 {
-		d.Epsilon = math.Sqrt(float64(slices.Sorted(slices.Values(reach))[s.Rows*9/10]))
+	if minPoints > len(rows) {
+		return d
 	}
-	limit, seen := float32(d.Epsilon*d.Epsilon), make([]bool, s.Rows)
-	var cores []int
-	for first := range reach {
-		if seen[first] || reach[first] > limit {
+	sample, smallest := compact(x.Select(rows)), 1
+	tree := newReachTree(sample, minPoints)
+	if o.Epsilon <= 0 {
+		smallest = max(minPoints, len(rows)/200)
+		d.Epsilon = tree.chooseEpsilon(smallest)
+	}
+	limit := float32(d.Epsilon * d.Epsilon)
+	cores, clusterOf := tree.cut(limit, smallest)
+	if len(cores) == 0 {
+		return d
+	}
+	cores = thinCores(sample, cores, limit)
+	d.Cores, d.CoreLabels = x.Select(pick(rows, cores)), pick(clusterOf, cores)
+	d.label(x, limit)
+	return d
+}
+
+// label numbers the clusters in the order of their first cores, and assigns the rows.
+func (d *Density) label(x *matrix.Matrix, limit float32) {
+	var clusters int
+	d.CoreLabels, clusters = renumber(d.CoreLabels)
+	d.Sizes = make([]int, clusters)
+	nearest, distances := NewFinder(d.Cores).Assign(x)
+	for i, core := range nearest {
+		if distances[i] <= limit {
+			d.Labels[i] = d.CoreLabels[core]
+			d.Sizes[d.Labels[i]]++
+		}
+	}
+}
+
+// thinCores keeps the nearest core of each row that those already kept do not reach, and then others
+// up to the usual number. The rows are in random order, so a shortfall is spread evenly.
+func thinCores(x *matrix.Matrix, cores []int, limit float32) []int {
+	if len(cores) <= usualCores {
+		return cores
+	}
+	nearest, gaps := NewFinder(x.Select(cores)).Assign(x)
+	finder, distances := NewFinder(x), make([]float32, x.Rows)
+	reached, needed, count := make([]bool, x.Rows), make([]int8, x.Rows), 0
+	for i := 0; i < x.Rows && count < maxCores; i++ {
+		core := cores[nearest[i]]
+		if reached[i] || gaps[i] > limit || needed[core] == 1 {
 			continue
 		}
-		seen[first] = true
-		for cores = append(cores, first); len(d.CoreLabels) < len(cores); {
-			finder.Distances(all, s.Row(cores[len(d.CoreLabels)]))
-			d.CoreLabels = append(d.CoreLabels, int32(len(d.Sizes)))
-			for j, distance := range all {
-				if !seen[j] && reach[j] <= limit && distance <= limit {
-					seen[j], cores = true, append(cores, j)
-				}
-			}
-		}
-		d.Sizes = append(d.Sizes, 0)
-	}
-	if d.Cores = s.Select(cores); len(cores) > 0 {
-		nearest, distances := NewFinder(d.Cores).Assign(x)
-		for i, core := range nearest {
-			if distances[i] <= limit {
-				d.Labels[i] = d.CoreLabels[core]
-				d.Sizes[d.Labels[i]]++
-			}
+		needed[core], count = 1, count+1
+		finder.measure(distances, x.Row(core))
+		for j, distance := range distances {
+			reached[j] = reached[j] || distance <= limit
 		}
 	}
-	return d
+	slices.SortStableFunc(cores, func(a, b int) int { return cmp.Compare(needed[b], needed[a]) })
+	return cores[:max(count, usualCores)]
 }

@@ -1,36 +1,194 @@
 package cluster
 
-import "shoal/stages/matrix"
+import (
+	"math"
+
+	"shoal/stages/matrix"
+)
 
 // Finder measures rows against a fixed set of points: centroids, or DBSCAN's core points.
 // It is immutable, and safe to share between goroutines.
-type Finder struct{ points *matrix.Matrix }
+type Finder struct {
+	count, cols int
+	// norms holds the points' squared lengths, for sparse rows and points.
+	norms []float32
+	// Dense points are kept both as rows and as panels.
+	rows, panels []float32
+	// Sparse points are kept transposed: row j lists the points that use column j.
+	byColumn *matrix.Matrix
+}
 
 // NewFinder copies points, which may be dense or sparse and must have at least one row.
-func NewFinder(points *matrix.Matrix) *Finder { return &Finder{points.Clone()} }
+func NewFinder(points *matrix.Matrix) *Finder {
+	f := &Finder{count: points.Rows, cols: points.Cols, norms: make([]float32, points.Rows)}
+	for i := range f.norms {
+		f.norms[i] = float32(points.Row(i).SquaredNorm())
+	}
+	if points.Sparse() {
+		f.byColumn = transposeSparse(points)
+	} else {
+		f.rows, f.panels = append(f.rows, points.Values...), packAll(points)
+	}
+	return f
+}
 
 // Len returns the number of points.
-func (f *Finder) Len() int { return f.points.Rows }
+func (f *Finder) Len() int { return f.count }
 
 // Distances writes row's squared distance from each point to dst[:f.Len()], and returns the nearest
 // point, the first among equals. The row may be dense or sparse. It never allocates.
 func (f *Finder) Distances(dst []float32, row matrix.Row) (nearest int) {
-	for c := range f.Len() {
-		dst[c] = float32(matrix.SquaredDistance(row, f.points.Row(c)))
-		if dst[c] < dst[nearest] {
-			nearest = c
-		}
+	dst = dst[:f.count]
+	f.measure(dst, row)
+	// Distances are never negative, so their bits order as integers do, and the minimum needs no branch.
+	least := uint64(math.MaxUint64)
+	for i, d := range dst {
+		least = min(least, uint64(math.Float32bits(d))<<32|uint64(i))
 	}
-	return nearest
+	return int(uint32(least))
 }
 
-// Assign returns each row's nearest point and its squared distance from it.
+func (f *Finder) measure(dst []float32, row matrix.Row) {
+	var some [lanes]float32
+	switch {
+	case f.byColumn != nil:
+		clear(dst)
+		for i, v := range row.Value {
+			users := f.byColumn.Row(row.Column(i))
+			values := users.Value[:len(users.Index)]
+			for j, point := range users.Index {
+				dst[point] += v * values[j]
+			}
+		}
+		f.dotsToDistances(dst, float32(row.SquaredNorm()))
+	case row.Index != nil || len(row.Value) == 0:
+		var norm float32
+		for at := 0; at < f.count; at += lanes {
+			norm = panelDots(&some, f.panels[at*f.cols:], row.Index, row.Value)
+			copy(dst[at:], some[:])
+		}
+		f.dotsToDistances(dst, norm)
+	default:
+		at := 0
+		for ; at+lanes <= f.count; at += lanes {
+			panelDistances(dst[at:], lanes, f.panels[at*f.cols:], row.Value, 1, f.cols)
+		}
+		if at < f.count {
+			panelDistances(some[:], lanes, f.panels[at*f.cols:], row.Value, 1, f.cols)
+			copy(dst[at:], some[:])
+		}
+	}
+}
+
+// dotsToDistances applies |x − p|² = |x|² + |p|² − 2x·p. What is within rounding of zero becomes zero,
+// so that equal rows are at no distance.
+func (f *Finder) dotsToDistances(dots []float32, norm float32) {
+	const rounding = 1e-6
+	for i, pointNorm := range f.norms[:len(dots)] {
+		norms := norm + pointNorm
+		dots[i] = norms - 2*dots[i]
+		if dots[i] < rounding*norms {
+			dots[i] = 0
+		}
+	}
+}
+
+// Assign returns each row's nearest point and its squared distance from it, as Distances would.
 func (f *Finder) Assign(x *matrix.Matrix) (labels []int32, distances []float32) {
 	labels, distances = make([]int32, x.Rows), make([]float32, x.Rows)
-	all := make([]float32, f.Len())
-	for i := range labels {
-		c := f.Distances(all, x.Row(i))
-		labels[i], distances[i] = int32(c), all[c]
-	}
+	forBlocks(x.Rows, passWork(x, f.count), func(b *block) {
+		if x.Sparse() || f.byColumn != nil {
+			all := b.floats(f.count)
+			for i := b.from; i < b.to; i++ {
+				nearest := f.Distances(all, x.Row(i))
+				labels[i], distances[i] = int32(nearest), all[nearest]
+			}
+			return
+		}
+		b.rank(x, b.all(), f.rows, f.count)
+		copy(labels[b.from:], b.nearest[:])
+		copy(distances[b.from:], b.distance[:])
+	})
 	return labels, distances
+}
+
+// rank fills b.ranks for some rows of a dense x, against k dense points. rows must be a prefix of b.rows.
+// The rows take the lanes here, so none is wasted whatever k is, and the minimum needs no shuffles.
+func (b *block) rank(x *matrix.Matrix, rows []int32, points []float32, k int) {
+	scratch := b.floats((x.Cols + k) * lanes)
+	panel, distances := scratch[:x.Cols*lanes], scratch[x.Cols*lanes:]
+	clear(b.rows[len(rows):][:lanes])
+	for p := range panelsFor(len(rows)) {
+		pack(panel, x.Values, (*[lanes]int32)(b.rows[p*lanes:]), x.Cols)
+		prefetch(x.Values, rows[min(len(rows), (p+1)*lanes):min(len(rows), (p+2)*lanes)], x.Cols)
+		panelDistances(distances, lanes, panel, points, k, x.Cols)
+		rankLanes(&b.ranks, p*lanes, distances, k)
+	}
+}
+
+// measureRows writes the squared distances of rows from to to of x, one row after another, and returns
+// how far apart the rows are in dst. dst needs room for whole panels.
+func (f *Finder) measureRows(dst []float32, x *matrix.Matrix, from, to int) (stride int) {
+	stride = panelsFor(f.count) * lanes
+	if x.Sparse() || f.byColumn != nil {
+		for i := from; i < to; i++ {
+			f.measure(dst[(i-from)*stride:][:f.count], x.Row(i))
+		}
+		return stride
+	}
+	for at := 0; at < f.count; at += lanes {
+		panelDistances(dst[at:], stride, f.panels[at*f.cols:], x.Values[from*f.cols:], to-from, f.cols)
+	}
+	return stride
+}
+
+// forDistances calls visit, in parallel, with each row of x and its squared distances from all points.
+// visit may overwrite them, and must not keep them.
+func (f *Finder) forDistances(x *matrix.Matrix, visit func(row int, distances []float32)) {
+	const together = 8
+	parallel((x.Rows+together-1)/together, passWork(x, f.count), func(task int) {
+		b, _ := blockPool.Get().(*block)
+		from, to := task*together, min(x.Rows, (task+1)*together)
+		all := b.floats(together * panelsFor(f.count) * lanes)
+		stride := f.measureRows(all, x, from, to)
+		for i := from; i < to; i++ {
+			visit(i, all[(i-from)*stride:][:f.count])
+		}
+		blockPool.Put(b)
+	})
+}
+
+// packAll lays dense points out as panels. Spare lanes repeat the last point.
+func packAll(points *matrix.Matrix) []float32 {
+	panels := make([]float32, panelsFor(points.Rows)*lanes*points.Cols)
+	for at := 0; at < points.Rows; at += lanes {
+		var rows [lanes]int32
+		for lane := range rows {
+			rows[lane] = int32(min(at+lane, points.Rows-1))
+		}
+		pack(panels[at*points.Cols:], points.Values, &rows, points.Cols)
+	}
+	return panels
+}
+
+func transposeSparse(x *matrix.Matrix) *matrix.Matrix {
+	t := &matrix.Matrix{
+		Rows: x.Cols, Cols: x.Rows,
+		Values: make([]float32, len(x.Values)), Index: make([]int32, len(x.Values)), Starts: make([]int, x.Cols+1),
+	}
+	for _, col := range x.Index {
+		t.Starts[col]++
+	}
+	for col := range x.Cols {
+		t.Starts[col+1] += t.Starts[col]
+	}
+	// Each start is now its row's end; filling backwards brings it home.
+	for i := x.Rows - 1; i >= 0; i-- {
+		row := x.Row(i)
+		for j, col := range row.Index {
+			t.Starts[col]--
+			t.Index[t.Starts[col]], t.Values[t.Starts[col]] = int32(i), row.Value[j]
+		}
+	}
+	return t
 }

@@ -11,6 +11,9 @@ type Options struct {
 	// Spherical keeps centroids at unit length. The rows must have unit length too.
 	Spherical bool
 	Seed      uint64
+	// Quick has Fit search briefly, on a uniform sample alone. It is 10 to 30 times faster on many rows,
+	// for a cost that is about 1% higher, and it can miss a cluster of a few outliers.
+	Quick bool
 }
 
 // Result is a K-means model with its rows' assignment. No cluster is empty.
@@ -24,75 +27,45 @@ type Result struct {
 	Cost float64
 }
 
+// converged is the tolerance of a final descent: the share of the cost that a step must gain for another to follow.
+const converged = 1e-6
+
 // Fit divides the rows of x into k clusters, or fewer when x has fewer distinct rows.
 func Fit(x *matrix.Matrix, k int, o Options) *Result {
-	centroids := matrix.NewDense(0, x.Cols)
-	if x.Rows == 0 {
-		return &Result{Centroids: centroids}
+	whole, rng := &problem{x: x, spherical: o.Spherical}, rand.New(rand.NewPCG(o.Seed, 1))
+	if k = min(k, x.Rows); k < 1 {
+		return &Result{Centroids: matrix.NewDense(0, x.Cols)}
 	}
-	rng := rand.New(rand.NewPCG(o.Seed, 1))
-	centroids.Append(x.Row(rng.IntN(x.Rows)))
-	for centroids.Rows < k {
-		_, distances := NewFinder(centroids).Assign(x)
-		left := total(distances) * rng.Float64()
-		if left == 0 {
-			break
-		}
-		for i, d := range distances {
-			if left -= float64(d); left <= 0 || i == x.Rows-1 {
-				centroids.Append(x.Row(i))
-				break
-			}
-		}
+	var best *solution
+	if o.Quick {
+		best = whole.assign(whole.uniform(max(16000, 400*k), rng).solve(k, quick, rng).Centroids)
+	} else {
+		best = whole.descend(whole.solve(k, thorough, rng).Centroids, converged)
 	}
-	return Refine(x, centroids, o.Spherical)
+	return &whole.fill(best, k, rng).Result
 }
 
 // Refine is a warm start: it moves a copy of start to the nearest optimum, with no search beyond.
 // Centroids keep their order; those left with no row are dropped.
 func Refine(x, start *matrix.Matrix, spherical bool) *Result {
-	m := Online{Centroids: start.Clone(), Weights: make([]float64, start.Rows), Spherical: spherical}
-	for range 15 {
-		m.Step(x, 0)
+	if x.Rows == 0 || start.Rows == 0 {
+		return &Result{Centroids: matrix.NewDense(0, x.Cols)}
 	}
-	var kept []int
-	for c, w := range m.Weights {
-		if w > 0 {
-			kept = append(kept, c)
-		}
-	}
-	r := &Result{Centroids: m.Centroids.Select(kept), Sizes: make([]int, len(kept))}
-	labels, distances := NewFinder(r.Centroids).Assign(x)
-	r.Labels, r.Cost = labels, total(distances)
-	for _, c := range labels {
-		r.Sizes[c]++
-	}
-	return r
+	return &(&problem{x: x, spherical: spherical}).descend(start, converged).Result
 }
 
-func total(values []float32) (sum float64) {
-	for _, v := range values {
-		sum += float64(v)
-	}
-	return sum
-}
-
-// Means returns the dense mean of each of k clusters, and their sizes. An empty cluster's mean is zero.
-func Means(x *matrix.Matrix, labels []int32, k int) (means *matrix.Matrix, sizes []int) {
-	means, sizes = matrix.NewDense(k, x.Cols), make([]int, k)
-	sums := make([]float64, k*x.Cols)
-	for i, c := range labels {
-		if c < 0 {
-			continue
+// fill adds centroids until there are k or every row sits on one. Samples can miss rare rows, and descents lose centroids.
+func (p *problem) fill(s *solution, k int, rng *rand.Rand) *solution {
+	for len(s.Sizes) < k {
+		centroids := s.Centroids.Clone()
+		for _, i := range draw(s.costs, k-len(s.Sizes), rng) {
+			centroids.Append(p.x.Row(i))
 		}
-		sizes[c]++
-		row := x.Row(i)
-		for j, v := range row.Value {
-			sums[int(c)*x.Cols+row.Column(j)] += float64(v)
+		next := p.descend(centroids, converged)
+		if !(next.Cost < s.Cost) {
+			break
 		}
+		s = next
 	}
-	for i, sum := range sums {
-		means.Values[i] = float32(sum / float64(max(1, sizes[i/x.Cols])))
-	}
-	return means, sizes
+	return s
 }

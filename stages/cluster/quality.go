@@ -9,39 +9,7 @@ import (
 // Silhouette returns the exact mean silhouette (Rousseeuw, 1987), from −1 to 1, in time quadratic in the rows.
 // Rows in no cluster are left out. It is 0 with fewer than two clusters.
 func Silhouette(x *matrix.Matrix, labels []int32) float64 {
-	sizes := countLabels(labels)
-	sum, n := 0.0, 0
-	for i, own := range labels {
-		if own < 0 {
-			continue
-		}
-		n++
-		sums := make([]float64, len(sizes))
-		for j, c := range labels {
-			if c >= 0 {
-				sums[c] += math.Sqrt(matrix.SquaredDistance(x.Row(i), x.Row(j)))
-			}
-		}
-		sum += silhouetteOf(int(own), sums, sizes)
-	}
-	return sum / float64(max(n, 1))
-}
-
-func silhouetteOf(own int, sums []float64, sizes []int) float64 {
-	between := math.Inf(1)
-	for c, size := range sizes {
-		if c != own && size > 0 {
-			between = min(between, sums[c]/float64(size))
-		}
-	}
-	if sizes[own] < 2 || math.IsInf(between, 1) {
-		return 0
-	}
-	within := sums[own] / float64(sizes[own]-1)
-	if within == between {
-		return 0
-	}
-	return (between - within) / max(between, within)
+	return silhouettes(x, [][]int32{labels})[0]
 }
 
 // SampledSilhouette returns the silhouette of a seeded sample of at most size rows.
@@ -50,31 +18,93 @@ func SampledSilhouette(x *matrix.Matrix, labels []int32, size int, seed uint64) 
 	return Silhouette(x.Select(rows), pick(labels, rows))
 }
 
+// silhouettes scores several labellings of the same rows, measuring each pair of rows only once.
+func silhouettes(x *matrix.Matrix, labellings [][]int32) []float64 {
+	// reaches[l][c·rows + i] is the sum of the distances from row i to the rows in labelling l's cluster c.
+	sizes, reaches := make([][]int, len(labellings)), make([][]float64, len(labellings))
+	for l, labels := range labellings {
+		sizes[l] = countLabels(labels)
+		reaches[l] = make([]float64, len(sizes[l])*x.Rows)
+	}
+	x = compact(x)
+	const strip, together = 512, 16
+	parallel((x.Rows+strip-1)/strip, passWork(x, x.Rows), func(task int) {
+		finder := NewFinder(x.Select(span(task*strip, min(x.Rows, (task+1)*strip))))
+		all := make([]float32, together*strip)
+		for from := 0; from < x.Rows; from += together {
+			to := min(x.Rows, from+together)
+			stride := finder.measureRows(all, x, from, to)
+			for j := from; j < to; j++ {
+				distances := all[(j-from)*stride:][:finder.Len()]
+				for i, d := range distances {
+					distances[i] = sqrt(d)
+				}
+				for l, labels := range labellings {
+					if c := int(labels[j]); c >= 0 {
+						addScaled(reaches[l][c*x.Rows+task*strip:], distances, 1)
+					}
+				}
+			}
+		}
+	})
+	scores := make([]float64, len(labellings))
+	for l, labels := range labellings {
+		scores[l] = meanSilhouette(labels, sizes[l], reaches[l])
+	}
+	return scores
+}
+
+func meanSilhouette(labels []int32, sizes []int, reaches []float64) float64 {
+	sum, counted := 0.0, 0
+	for i, own := range labels {
+		if own < 0 {
+			continue
+		}
+		counted++
+		between := math.Inf(1)
+		for c, size := range sizes {
+			if c != int(own) && size > 0 {
+				between = min(between, reaches[c*len(labels)+i]/float64(size))
+			}
+		}
+		// A row alone in its cluster scores 0, as does one with nothing to tell its cluster from.
+		within := reaches[int(own)*len(labels)+i] / float64(sizes[own]-1)
+		if score := (between - within) / max(between, within); sizes[own] > 1 && !math.IsNaN(score) {
+			sum += score
+		}
+	}
+	return sum / float64(max(counted, 1))
+}
+
 // DaviesBouldin returns the Davies-Bouldin index (1979); lower is better.
 // Rows in no cluster are left out. It is 0 with fewer than two clusters.
 func DaviesBouldin(x *matrix.Matrix, labels []int32) float64 {
 	means, sizes := Means(x, labels, len(countLabels(labels)))
-	spread := make([]float64, len(sizes))
+	if len(sizes) < 2 {
+		return 0
+	}
+	finder := NewFinder(means)
+	radii, spreads, worst := make([]float32, x.Rows), make([]float64, len(sizes)), make([]float64, len(sizes))
+	finder.forDistances(x, func(i int, distances []float32) { radii[i] = sqrt(distances[max(0, labels[i])]) })
 	for i, c := range labels {
 		if c >= 0 {
-			spread[c] += math.Sqrt(matrix.SquaredDistance(x.Row(i), means.Row(int(c)))) / float64(sizes[c])
+			spreads[c] += float64(radii[i]) / float64(sizes[c])
 		}
 	}
-	sum, clusters := 0.0, 0
-	for a := range sizes {
-		if sizes[a] == 0 {
-			continue
-		}
-		worst := 0.0
-		for b := range sizes {
-			if gap := matrix.SquaredDistance(means.Row(a), means.Row(b)); sizes[b] > 0 && gap > 0 {
-				worst = max(worst, (spread[a]+spread[b])/math.Sqrt(gap))
+	finder.forDistances(means, func(a int, gaps []float32) {
+		for b, gap := range gaps {
+			if sizes[b] > 0 && gap > 0 {
+				worst[a] = max(worst[a], (spreads[a]+spreads[b])/float64(sqrt(gap)))
 			}
 		}
-		sum += worst
-		clusters++
+	})
+	sum, clusters := 0.0, 0
+	for c, size := range sizes {
+		if size > 0 {
+			sum, clusters = sum+worst[c], clusters+1
+		}
 	}
-	return sum / float64(max(clusters, 1))
+	return sum / float64(clusters)
 }
 
 // countLabels returns the size of each cluster up to the highest label.

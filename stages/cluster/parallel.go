@@ -1,0 +1,89 @@
+package cluster
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"shoal/stages/matrix"
+)
+
+// worthSharing is the work, in multiply-adds, that repays waking another core: some tens of microseconds.
+const worthSharing = 2 << 20
+
+// parallel runs do for each task, on all cores if the work in all is worth it.
+// A task writes only its own results, so which core runs it never shows.
+func parallel(tasks, work int, do func(task int)) {
+	helpers := min(tasks, runtime.GOMAXPROCS(0), work/worthSharing+1) - 1
+	if helpers <= 0 {
+		for task := range tasks {
+			do(task)
+		}
+		return
+	}
+	var next atomic.Int64
+	var pending sync.WaitGroup
+	pending.Add(tasks)
+	serve := func() {
+		for task := int(next.Add(1)) - 1; task < tasks; task = int(next.Add(1)) - 1 {
+			do(task)
+			pending.Done()
+		}
+	}
+	for range helpers {
+		go serve()
+	}
+	serve()
+	pending.Wait()
+}
+
+// passWork estimates the work of measuring every row of x against k points.
+func passWork(x *matrix.Matrix, k int) int {
+	const rowOverhead, sparsePenalty = 8, 6
+	work := (len(x.Values) + rowOverhead*x.Rows) * (k + lanes)
+	if x.Sparse() {
+		return work * sparsePenalty
+	}
+	return work
+}
+
+const blockRows = 1024
+
+// block is one task's share of a pass over the rows, with its scratch space.
+type block struct {
+	ranks
+	rows             [blockRows + lanes]int32
+	number, from, to int
+	scratch          []float32
+}
+
+var blockPool = sync.Pool{New: func() any { return new(block) }}
+
+func blocksFor(rows int) int { return (rows + blockRows - 1) / blockRows }
+
+// forBlocks cuts the rows into blocks and visits them in parallel.
+func forBlocks(rows, work int, visit func(b *block)) {
+	parallel(blocksFor(rows), work, func(number int) {
+		b, _ := blockPool.Get().(*block)
+		b.number, b.from, b.to = number, number*blockRows, min(rows, (number+1)*blockRows)
+		visit(b)
+		blockPool.Put(b)
+	})
+}
+
+// all lists the block's rows.
+func (b *block) all() []int32 {
+	rows := b.rows[:b.to-b.from]
+	for i := range rows {
+		rows[i] = int32(b.from + i)
+	}
+	return rows
+}
+
+// floats returns scratch space that lasts until the next call.
+func (b *block) floats(n int) []float32 {
+	if len(b.scratch) < n {
+		b.scratch = make([]float32, (n+lanes-1)/lanes*lanes)
+	}
+	return b.scratch[:n]
+}
