@@ -3,7 +3,9 @@ package decode_test
 import (
 	"bytes"
 	"encoding/binary"
+	"encoding/hex"
 	"errors"
+	"fmt"
 	"math/big"
 	"slices"
 	"testing"
@@ -191,4 +193,32 @@ func TestAvroWorkIsBounded(t *testing.T) {
 		{"name": "nulls", "type": {"type": "array", "items": "null"}}, {"name": "next", "type": ["null", "E"]}]}`)
 	want(t, d, append(binary.AppendVarint(nil, 1<<60), 0, 0), "malformed: …")
 	want(t, d, append([]byte{2, 0, 2}, bytes.Repeat([]byte{0, 2}, 100_000)...), "too_large: …nested…")
+}
+
+// The bytes are from the serializers of confluent-kafka 2.16 for Python, with the id as a prefix and in a header.
+func TestBytesFromConfluentsSerializers(t *testing.T) {
+	const avroSchema = `{"type": "record", "name": "E", "fields": [{"name": "u", "type": "long"}, {"name": "t", "type": {"type": "long", "logicalType": "timestamp-micros"}},
+		{"name": "n", "type": ["null", {"type": "bytes", "logicalType": "decimal", "precision": 9, "scale": 2}]}]}`
+	const protoSchema = `syntax = "proto3"; import "google/protobuf/timestamp.proto";
+		message Shop { %s message Order { uint64 u = 1; google.protobuf.Timestamp t = 2; double n = 3; } }`
+	const avroValue, protoValue = "828080fcb7b78db731a0e2dc88f1fca5060204fb1e", "08818080fedbdbc6db18120b08a09c90cd061080e59a771900000000000029c0"
+	const descriptor = "CgtvcmRlci5wcm90bxofZ29vZ2xlL3Byb3RvYnVmL3RpbWVzdGFtcC5wcm90byKeAQoEU2hvcBIhCgZsYWJlbHMYASADKAsyES5TaG9wLkxhYmVsc0VudHJ5" +
+		"Gi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEaRAoFT3JkZXISCQoBdRgBIAEoBBIlCgF0GAIgASgLMhouZ29vZ2xlLnBy" +
+		"b3RvYnVmLlRpbWVzdGFtcBIJCgFuGAMgASgBYgZwcm90bzM="
+	unhex := func(text string) []byte { data, _ := hex.DecodeString(text); return data }
+	for _, c := range []struct{ format, schema, prefix, header, value string }{
+		{"avro", avroSchema, "0000000001", "0171f8ab180e6f44ada837b0dac98f2e29", avroValue},
+		{"protobuf", fmt.Sprintf(protoSchema, "map<string, string> labels = 1;"), "0000000002040002", "01360095d1032449d4882c3e63dc02bd04040002", protoValue},
+		{"protobuf", fmt.Sprintf(protoSchema, "repeated LabelsEntry labels = 1; message LabelsEntry { option map_entry = true; string key = 1; string value = 2; }"),
+			"0000000002040002", "01360095d1032449d4882c3e63dc02bd04040002", protoValue},
+		{"protobuf", descriptor, "0000000002040002", "01360095d1032449d4882c3e63dc02bd04040002", protoValue},
+	} {
+		const wanted = "n=-12.5 u=1780921717355446273 t=2026-03-01T10:00:00.25Z"
+		d, schema := decoder(t, bare+"fields: {n: number}\nformat: "+c.format), schemaOf(c.format, c.schema)
+		d.UseRegistry(registry{{Number: uint32(unhex(c.prefix)[4])}: schema, {GUID: [16]byte(unhex(c.header)[1:])}: schema})
+		want(t, d, unhex(c.prefix+c.value), wanted)
+		if r, err := d.MessageWithHeader(unhex(c.value), unhex(c.header), latest); show(d, r, err) != wanted {
+			t.Errorf("%s with a header: got %s", c.format, show(d, r, err))
+		}
+	}
 }

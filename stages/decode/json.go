@@ -2,6 +2,7 @@ package decode
 
 import (
 	"bytes"
+	"encoding/binary"
 	"strconv"
 
 	"shoal/stages/scalar"
@@ -20,7 +21,13 @@ const maxRemembered = 128
 type member struct {
 	lead   [47]byte
 	length uint8
+	masks  [2]uint64 // keep the bytes of the lead's first two words
 	node   *node
+}
+
+// isShortLead compares a lead of up to 16 bytes without a call.
+func (m *member) isShortLead(data []byte) bool {
+	return len(data) >= 16 && m.length-1 < 16 && (binary.LittleEndian.Uint64(data)^binary.LittleEndian.Uint64(m.lead[:]))&m.masks[0]|(binary.LittleEndian.Uint64(data[8:])^binary.LittleEndian.Uint64(m.lead[8:]))&m.masks[1] == 0
 }
 
 type objectMemory struct {
@@ -82,7 +89,9 @@ func (d *Decoder) object(data []byte, i int, parent *node, depth int) int {
 			return i + 1
 		}
 		var n *node
-		if m := memory.recall(position, data[i:]); m != nil {
+		if members := memory.members; position < len(members) && members[position].isShortLead(data[i:]) {
+			n, i = members[position].node, i+int(members[position].length)
+		} else if m := memory.recall(position, data[i:]); m != nil {
 			n, i = m.node, i+int(m.length)
 		} else if next := skipSpace(data, i); next < len(data) && data[next] == '}' {
 			return next + 1
@@ -156,6 +165,7 @@ func (d *Decoder) learnMember(data []byte, start int, parent *node, position int
 	if position < len(memory.members) && i-start <= len(member{}.lead) {
 		m := &memory.members[position]
 		m.node, m.length = n, uint8(copy(m.lead[:], data[start:i]))
+		m.masks = [2]uint64{1<<(8*uint(m.length)) - 1, 1<<(8*uint(max(m.length, 8)-8)) - 1}
 	}
 	return n, i
 }

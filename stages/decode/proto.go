@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"encoding/binary"
 	"math"
 	"strconv"
 
@@ -67,6 +68,10 @@ func (d *Decoder) readMessage(data []byte, m *protoMessage) (ok bool) {
 	var list protowire.Number // the repeated field that index counts
 	index := int64(0)
 	for len(data) > 0 {
+		if size := d.readCommon(data, m); size > 0 {
+			data = data[size:]
+			continue
+		}
 		if data, ok = v.next(data); !ok {
 			return false
 		}
@@ -98,6 +103,27 @@ func (d *Decoder) readMessage(data []byte, m *protoMessage) (ok bool) {
 		}
 	}
 	return true
+}
+
+// readCommon reads a run of short texts, doubles and small integers that have one-byte tags, and returns its length.
+func (d *Decoder) readCommon(data []byte, m *protoMessage) (i int) {
+	for i+1 < len(data) && data[i] < 0x80 {
+		f, first := &m.common[data[i]], int(data[i+1])
+		switch {
+		case f.kind == textCell && first < 0x80 && i+2+first <= len(data):
+			c := &d.cells[f.input]
+			c.kind, c.text, i = textCell, data[i+2:i+2+first], i+2+first
+		case f.kind == floatCell && i+9 <= len(data):
+			c := &d.cells[f.input]
+			c.kind, c.bits, i = floatCell, binary.LittleEndian.Uint64(data[i+1:]), i+9
+		case f.kind == integerCell && first < 0x80:
+			c := &d.cells[f.input]
+			c.kind, c.bits, i = integerCell, uint64(first), i+2
+		default:
+			return i
+		}
+	}
+	return i
 }
 
 func (d *Decoder) readField(v *protoValue, f *protoField) bool {

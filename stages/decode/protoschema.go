@@ -1,66 +1,28 @@
 package decode
 
 import (
+	"cmp"
 	"context"
+	"encoding/base64"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
+	"maps"
+	"regexp"
 	"strings"
 
 	"github.com/bufbuild/protocompile"
-	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/descriptorpb"
 
 	"shoal/internal/spec"
 )
 
 // protoFile holds a file's messages, each compiled as a whole record.
 type protoFile struct {
-	messages []*protoMessage
-	chosen   *protoMessage // by the source's `message`, or else the first
-}
-
-// protoMessage reads one message type, at one place in a record.
-type protoMessage struct {
-	// fields holds those that paths lead to: by number where that is small, and the others in far.
-	fields   [64]*protoField
-	far      map[protowire.Number]*protoField
-	defaults []protoDefault
-	nested   []*protoMessage // the types declared inside it, for message indexes
-}
-
-// protoDefault is the value of a field that proto3 leaves out when it is zero.
-type protoDefault struct {
-	input int
-	cell  cell
-}
-
-type protoField struct {
-	kind     protoreflect.Kind
-	wire     protowire.Type
-	node     *node
-	repeated bool
-	symbols  map[int32][]byte
-	message  *protoMessage
-	known    wellKnown
-	entries  map[string]*protoField // a map's value, for each key that a path names
-	items    map[string]*protoField // a list's item, for each index that a path names
-}
-
-// wellKnown marks the messages that stand for one value.
-type wellKnown uint8
-
-const (
-	ordinaryMessage wellKnown = iota
-	wrapperMessage
-	timestampMessage
-	dateMessage
-	decimalMessage
-)
-
-var wellKnownTypes = map[protoreflect.FullName]wellKnown{
-	"google.protobuf.Timestamp": timestampMessage, "google.type.Date": dateMessage, "confluent.type.Decimal": decimalMessage,
+	top    protoMessage  // only its nested types are set
+	chosen *protoMessage // by the source's `message`, or else the first
 }
 
 // builtInProtos are the files that a registry takes for granted, and so leaves out of a schema's references.
@@ -74,37 +36,67 @@ var builtInProtos = map[string]string{
 		extend google.protobuf.EnumValueOptions { Meta enum_value_meta = 1088; }`,
 }
 
-func compileProto(schema Schema, source *Source) (*protoFile, error) {
-	texts := map[string]string{}
-	for name, text := range builtInProtos {
-		texts[name] = text
-	}
+// statedMapEntry is how a registry prints a map that was registered from generated code. The compiler refuses it.
+var statedMapEntry = regexp.MustCompile(`option\s+map_entry\s*=\s*true\s*;`)
+
+func parseProto(schema Schema) (protoreflect.FileDescriptor, error) {
+	texts := maps.Clone(builtInProtos)
 	for _, file := range schema.Files {
 		texts[file.Name] = file.Text
 	}
-	compiler := protocompile.Compiler{Resolver: protocompile.WithStandardImports(&protocompile.SourceResolver{Accessor: protocompile.SourceAccessorFromMap(texts)})}
-	compiled, err := compiler.Compile(context.Background(), schema.Files[len(schema.Files)-1].Name)
+	resolver := protocompile.ResolverFunc(func(name string) (protocompile.SearchResult, error) {
+		text, ok := texts[name]
+		if !ok {
+			return protocompile.SearchResult{}, fmt.Errorf("it imports %s, which is not among its references", name)
+		}
+		// Clients register a schema as text, or as a descriptor in base64.
+		descriptor := &descriptorpb.FileDescriptorProto{}
+		if serialized, err := base64.StdEncoding.DecodeString(text); err == nil && proto.Unmarshal(serialized, descriptor) == nil {
+			descriptor.Name = &name
+			nameForJSON(descriptor.MessageType)
+			return protocompile.SearchResult{Proto: descriptor}, nil
+		}
+		return protocompile.SearchResult{Source: strings.NewReader(statedMapEntry.ReplaceAllString(text, ""))}, nil
+	})
+	compiled, err := (&protocompile.Compiler{Resolver: protocompile.WithStandardImports(resolver)}).Compile(context.Background(), schema.Files[len(schema.Files)-1].Name)
+	if err != nil {
+		return nil, err
+	}
+	return compiled[0], nil
+}
+
+// nameForJSON gives fields the JSON name that the compiler expects, and that some generators leave out.
+func nameForJSON(messages []*descriptorpb.DescriptorProto) {
+	for _, message := range messages {
+		for _, field := range message.Field {
+			field.JsonName = cmp.Or(field.JsonName, field.Name)
+		}
+		nameForJSON(message.NestedType)
+	}
+}
+
+func compileProto(schema Schema, source *Source) (*protoFile, error) {
+	parsed, err := parseProto(schema)
 	if err != nil {
 		return nil, err
 	}
 	file, wanted := &protoFile{}, source.described.Message
 	var names []string
-	var compileAll func(protoreflect.MessageDescriptors) []*protoMessage
-	compileAll = func(descriptors protoreflect.MessageDescriptors) (messages []*protoMessage) {
+	var compileAll func(*protoMessage, protoreflect.MessageDescriptors)
+	compileAll = func(parent *protoMessage, descriptors protoreflect.MessageDescriptors) {
 		for i := range descriptors.Len() {
 			descriptor := descriptors.Get(i)
 			m, name := compileMessage(descriptor, source.root), string(descriptor.FullName())
 			if file.chosen == nil && (wanted == "" || strings.HasSuffix("."+name, "."+wanted)) {
 				file.chosen = m
 			}
-			names, m.nested = append(names, name), compileAll(descriptor.Messages())
-			if !descriptor.IsMapEntry() { // serializers do not count the types that stand for maps
-				messages = append(messages, m)
+			if names, parent.nested[0] = append(names, name), append(parent.nested[0], m); !descriptor.IsMapEntry() {
+				parent.nested[1] = append(parent.nested[1], m)
 			}
+			compileAll(m, descriptor.Messages())
 		}
-		return messages
 	}
-	if file.messages = compileAll(compiled[0].Messages()); len(file.messages) == 0 {
+	if compileAll(&file.top, parsed.Messages()); len(names) == 0 {
 		return nil, errors.New("it declares no message")
 	}
 	if file.chosen == nil {
@@ -114,110 +106,29 @@ func compileProto(schema Schema, source *Source) (*protoFile, error) {
 }
 
 // pick reads the indexes that follow a schema id: a count, then the path to the message. No indexes mean the first message.
+// A serializer that works from a descriptor counts the types that stand for maps, and one that works from text does not.
+// Where the two counts differ, the message that has more of the spec's fields is the one meant.
 func (f *protoFile) pick(data []byte) (m *protoMessage, rest []byte) {
+	if len(data) > 0 && data[0] == 0 {
+		return f.top.nested[0][0], data[1:]
+	}
 	count, width := binary.Varint(data)
-	if width <= 0 || count < 0 {
+	found := [2]*protoMessage{&f.top, &f.top}
+	for ; count > 0 && width > 0; count-- {
+		var index int64
+		data = data[width:]
+		index, width = binary.Varint(data)
+		for way, parent := range found {
+			if found[way] = nil; parent != nil && uint64(index) < uint64(len(parent.nested[way])) {
+				found[way] = parent.nested[way][index]
+			}
+		}
+	}
+	switch {
+	case width <= 0 || found[0] == &f.top:
 		return nil, data
+	case found[0] == nil || found[1] != nil && found[1].paths > found[0].paths:
+		return found[1], data[width:]
 	}
-	m, data = f.messages[0], data[width:]
-	for level := f.messages; count > 0; count-- {
-		index, width := binary.Varint(data)
-		if width <= 0 {
-			return nil, data
-		}
-		if data, m = data[width:], nil; index >= 0 && index < int64(len(level)) {
-			m = level[index]
-			level = m.nested
-		} else {
-			level = nil
-		}
-	}
-	return m, data
-}
-
-func compileMessage(descriptor protoreflect.MessageDescriptor, parent *node) *protoMessage {
-	m := &protoMessage{far: map[protowire.Number]*protoField{}}
-	for i := range descriptor.Fields().Len() {
-		field := descriptor.Fields().Get(i)
-		n := parent.child(string(field.Name()))
-		if n == nil {
-			n = parent.child(field.JSONName())
-		}
-		if n == nil || field.Kind() == protoreflect.GroupKind {
-			continue
-		}
-		f := compileField(field, n)
-		if number := field.Number(); int(number) < len(m.fields) {
-			m.fields[number] = f
-		} else {
-			m.far[number] = f
-		}
-		if n.isInput() && !n.isTime && !f.repeated && f.message == nil && (!field.HasPresence() || field.HasDefault()) {
-			m.defaults = append(m.defaults, protoDefault{n.input, f.defaultCell(field.Default())})
-		}
-	}
-	return m
-}
-
-func compileField(descriptor protoreflect.FieldDescriptor, n *node) *protoField {
-	f := compileItem(descriptor, n)
-	if f.repeated = descriptor.Cardinality() == protoreflect.Repeated; !f.repeated || n.children == nil {
-		return f
-	}
-	picked := map[string]*protoField{}
-	if f.items = picked; descriptor.IsMap() {
-		f.entries, f.items, descriptor = picked, nil, descriptor.MapValue()
-	}
-	for key, child := range n.children {
-		picked[key] = compileItem(descriptor, child)
-	}
-	return f
-}
-
-// compileItem compiles a field as if it were not repeated.
-func compileItem(descriptor protoreflect.FieldDescriptor, n *node) *protoField {
-	f := &protoField{kind: descriptor.Kind(), node: n, wire: protowire.VarintType}
-	switch f.kind {
-	case protoreflect.DoubleKind, protoreflect.Fixed64Kind, protoreflect.Sfixed64Kind:
-		f.wire = protowire.Fixed64Type
-	case protoreflect.FloatKind, protoreflect.Fixed32Kind, protoreflect.Sfixed32Kind:
-		f.wire = protowire.Fixed32Type
-	case protoreflect.StringKind, protoreflect.BytesKind:
-		f.wire = protowire.BytesType
-	case protoreflect.EnumKind:
-		f.symbols = map[int32][]byte{}
-		for values, i := descriptor.Enum().Values(), descriptor.Enum().Values().Len()-1; i >= 0; i-- {
-			f.symbols[int32(values.Get(i).Number())] = []byte(values.Get(i).Name())
-		}
-	case protoreflect.MessageKind:
-		message := descriptor.Message()
-		if f.wire = protowire.BytesType; n.isInput() {
-			f.known = wellKnownTypes[message.FullName()]
-		}
-		if n.isInput() && message.ParentFile().Path() == "google/protobuf/wrappers.proto" {
-			f.known, n = wrapperMessage, &node{children: map[string]*node{"value": {input: n.input}}}
-		}
-		f.message = compileMessage(message, n)
-	default:
-	}
-	return f
-}
-
-func (f *protoField) defaultCell(value protoreflect.Value) cell {
-	switch v := value.Interface().(type) {
-	case int32, int64:
-		return cell{kind: integerCell, bits: uint64(value.Int())}
-	case uint32, uint64:
-		return cell{kind: unsignedCell, bits: value.Uint()}
-	case float32, float64:
-		return cell{kind: floatCell, bits: math.Float64bits(value.Float())}
-	case bool:
-		return cell{kind: boolCell, bits: protowire.EncodeBool(v)}
-	case protoreflect.EnumNumber:
-		return cell{kind: asciiCell, text: f.symbols[int32(v)]}
-	case string:
-		return cell{kind: textCell, text: []byte(v)}
-	default:
-		return cell{kind: bytesCell, text: value.Bytes()}
-	}
+	return found[0], data[width:]
 }
