@@ -13,24 +13,14 @@ import (
 	"shoal/stages/classify"
 )
 
-// Protocol says how a table is trained and tested on. Its Classes must list every label.
-type Protocol struct {
-	classify.Options
-	Folds int
-	// Thin drops training rows until the classes are in these proportions.
-	Thin map[string]float64
-	// SMOTE adds synthetic training rows until each class named has this many.
-	SMOTE map[string]int
-}
-
 // Result compares two ways of deciding from the same probabilities.
 type Result struct {
 	Learner string   `json:"learner"`
 	Classes []string `json:"classes"`
 	// Plain takes the most probable class, and CostSensitive the one of least risk.
-	// Both are charged the costs of the model that made the decision.
-	Plain         classify.Scores `json:"plain"`
-	CostSensitive classify.Scores `json:"cost_sensitive"`
+	// Both are charged the costs of the model that made the decision, and are zero for rows with no labels.
+	Plain         classify.Scores `json:"plain,omitzero"`
+	CostSensitive classify.Scores `json:"cost_sensitive,omitzero"`
 	// Models holds what was chosen in each fold.
 	Models []Choice `json:"models"`
 }
@@ -41,6 +31,8 @@ type Choice struct {
 	Costs       [][]float64 `json:"costs"`
 	Nanoseconds float64     `json:"estimated_nanoseconds"`
 }
+
+func choiceOf(m *classify.Model) Choice { return Choice{m.Learner, m.Costs, m.Nanoseconds} }
 
 // CrossValidate tests every row once, with a model that has seen no row of its user.
 func CrossValidate(ctx context.Context, e classify.Examples, p Protocol) (*Result, error) {
@@ -67,6 +59,7 @@ func CrossValidate(ctx context.Context, e classify.Examples, p Protocol) (*Resul
 			return nil, fmt.Errorf("fold %d of %d: %w", fold+1, p.Folds, err)
 		}
 		result.add(model, e.Pick(test))
+		p.step()
 	}
 	return result, nil
 }
@@ -79,7 +72,7 @@ func Train(e classify.Examples, p Protocol) (*classify.Model, error) {
 // Test returns the model's class for each row and, if the rows have labels, their scores.
 func Test(model *classify.Model, e classify.Examples, p Protocol) ([]string, *Result) {
 	if e.Labels == nil {
-		return decide(model, e.Table), nil
+		return decide(model, e.Table), &Result{Learner: p.WithDefaults().Learner, Classes: p.Classes, Models: []Choice{choiceOf(model)}}
 	}
 	for _, label := range e.Labels {
 		if !slices.Contains(p.Classes, label) {
@@ -105,7 +98,7 @@ func newResult(p Protocol) *Result {
 
 // add scores a model, whose classes are the first of the result's, and returns its decisions.
 func (r *Result) add(model *classify.Model, test classify.Examples) (labels []string) {
-	r.Models = append(r.Models, Choice{model.Learner, model.Costs, model.Nanoseconds})
+	r.Models = append(r.Models, choiceOf(model))
 	for i, p := range model.ProbabilitiesOf(test.Table) {
 		actual, decided := slices.Index(r.Classes, test.Labels[i]), classify.LeastRisk(p, model.Costs)
 		tally(&r.Plain, actual, floats.MaxIdx(p), model.Costs)

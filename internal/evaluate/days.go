@@ -69,8 +69,9 @@ func DayByDay(ctx context.Context, e classify.Examples, p Protocol, c Calendar) 
 		record := Day{Number: i + 2, Frozen: p.scoreDay(first.Model, day, &h.Frozen), Retrained: p.scoreDay(champion, day, &h.Retrained)}
 		record.Outcome = refit(champion, day, day.Pick(random.Perm(day.Len())[:int(math.Round(c.Labelled*float64(day.Len())))]))
 		record.ToLabel = nil // the labels here are drawn at random
-		champion, h.Days = record.Model, append(h.Days, record)
-		h.Days[i].Model = nil
+		champion, record.Model = record.Model, nil
+		h.Days = append(h.Days, record)
+		p.step()
 	}
 	return h, nil
 }

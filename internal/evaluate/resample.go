@@ -75,14 +75,14 @@ func thin(e classify.Examples, shares map[string]float64, random *rand.Rand) cla
 
 // SMOTE brings each named class up to its size with rows that lie between one of its own and a near
 // neighbour (Chawla et al., JAIR 16, 2002). A new row belongs to the user of the row it was made from.
-func SMOTE(e classify.Examples, sizes map[string]int, seed uint64) classify.Examples {
+func SMOTE(e classify.Examples, sizes map[string]float64, seed uint64) classify.Examples {
 	random, byLabel, unit := random(seed, "smote"), rowsByLabel(e), unitScaled(e.Table)
 	e.Values, e.Labels, e.Users = slices.Clip(e.Values), slices.Clip(e.Labels), slices.Clip(e.Users)
 	for _, label := range slices.Sorted(maps.Keys(byLabel)) {
 		rows := byLabel[label]
 		shuffle(rows, random)
 		neighbours := make([][]int, len(rows))
-		for made := range sizes[label] - len(rows) {
+		for made := range int(sizes[label]) - len(rows) {
 			i := made % len(rows)
 			if neighbours[i] == nil {
 				neighbours[i] = nearest(unit, rows[i], rows[:min(len(rows), smotePool)])

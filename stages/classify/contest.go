@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// staleWeight is what the champion's labels still weigh in a candidate that favours the new ones.
-	staleWeight = 0.05
+	// supersededWeight is what a label still weighs once newer ones have overruled it.
+	supersededWeight = 0.05
 	// guessesPerLabel bounds the users whose class a candidate takes from the champion.
 	guessesPerLabel = 2
 	// tolerableFall is how much of the champion's held-out score a challenger may lose before its labels look unsound.
@@ -21,7 +21,7 @@ const (
 type training struct {
 	// rescaled brings each example to the scale of today's population.
 	rescaled bool
-	// recent all but drops the labels that the champion learned from, for when the classes' meaning has changed.
+	// recent lets each class's fresh labels supersede its older ones, for when the classes' meaning has changed.
 	recent bool
 	// guessed adds unlabelled users with the champion's most probable classes. Never its cost-weighted
 	// decisions, whose bias would compound.
@@ -45,28 +45,38 @@ func (t training) String() string {
 // candidate is a training set, which starts with the trusted examples, and what has been fitted to it.
 type candidate struct {
 	training
-	data  *dataset
-	loss  float64
-	model *Model
+	superseded []bool
+	data       *dataset
+	loss       float64
+	model      *Model
 	// decisions are out of bag, one for each row.
 	decisions []int
 }
 
 func (r *refit) candidate(t training) candidate {
 	table, l := r.trusted.Table, r.labelled.pick(sequence[int](r.trusted.Len()))
+	superseded := slices.Clone(r.superseded)
 	if t.rescaled {
 		table = rescale(r.trusted, r.memory.Levels)
 	}
 	if t.recent {
-		floats.Scale(staleWeight, l.weights)
+		renewed := r.renewedClasses()
+		for i, class := range l.classOf {
+			superseded[i] = superseded[i] || slices.Contains(renewed, class)
+		}
 		for _, i := range r.fresh {
-			l.weights[i] = 1
+			superseded[i], l.weights[i] = false, 1
+		}
+	}
+	for i := range superseded {
+		if superseded[i] {
+			l.weights[i] *= supersededWeight
 		}
 	}
 	if t.guessed {
 		table, l = r.withGuesses(table, l)
 	}
-	return candidate{training: t, data: newDataset(table, l, r.Bags, r.Seed)}
+	return candidate{training: t, superseded: superseded, data: newDataset(table, l, r.Bags, r.Seed)}
 }
 
 func (r *refit) withGuesses(t Table, l labelled) (Table, labelled) {
@@ -96,14 +106,16 @@ func (r *refit) finish(c candidate, b blend) candidate {
 	c.loss = b.loss
 	c.model, c.decisions = c.data.model(b, r.classes, r.Options)
 	c.model.Memory = r.memory
-	c.model.Memory.Rescaled = c.rescaled
-	if c.guessed || c.recent {
-		vouched := r.fresh
-		if !c.recent {
-			vouched = sequence[int](r.trusted.Len())
+	c.model.Memory.Rescaled, c.model.Memory.Seen = c.rescaled, slices.Clone(r.memory.Seen)
+	var vouched []int
+	for i, superseded := range c.superseded {
+		if superseded {
+			c.model.Memory.Seen[i] |= 1
+		} else {
+			vouched = append(vouched, i)
 		}
-		c.model.Scores = r.labelled.score(c.decisions, vouched, c.model.Costs)
 	}
+	c.model.Scores = r.labelled.score(c.decisions, vouched, c.model.Costs)
 	return c
 }
 
@@ -120,9 +132,9 @@ func (r *refit) challenge() candidate {
 	for i, class := range r.labelled.classOf {
 		perfect[i] = int(class)
 	}
-	if len(r.fresh) < r.trusted.Len() && r.clearlyBetter(perfect, best.decisions, r.fresh) && r.coverClasses(r.fresh) {
+	if len(r.fresh) < r.trusted.Len() && len(r.renewedClasses()) > 1 && r.clearlyBetter(perfect, best.decisions, r.fresh) {
 		recent := r.sketch(training{rescaled: best.rescaled, recent: true})
-		if r.clearlyBetter(recent.decisions, best.decisions, r.fresh) && !r.unsound(recent.model.Scores) {
+		if r.clearlyBetter(recent.decisions, best.decisions, r.fresh) && !r.unsound(r.labelled.score(recent.decisions, r.fresh, recent.model.Costs)) {
 			best = recent
 		}
 	}
@@ -134,13 +146,16 @@ func (r *refit) challenge() candidate {
 	return r.complete(best)
 }
 
-// coverClasses reports whether the rows hold enough of every class that the trusted examples have.
-func (r *refit) coverClasses(rows []int) bool {
+// renewedClasses lists the classes that have enough fresh labels to learn from.
+func (r *refit) renewedClasses() (renewed []uint8) {
 	counts := make([]int, len(r.classes))
-	for _, i := range rows {
-		counts[r.labelled.classOf[i]]++
+	for _, i := range r.fresh {
+		class := r.labelled.classOf[i]
+		if counts[class]++; counts[class] == minPerClass {
+			renewed = append(renewed, class)
+		}
 	}
-	return !slices.ContainsFunc(r.labelled.classOf, func(class uint8) bool { return counts[class] < minPerClass })
+	return renewed
 }
 
 func (r *refit) unsound(s Scores) bool {
@@ -178,8 +193,6 @@ func (r *refit) contest(c candidate, rows []int, firstTrusted bool) (*Model, Dec
 	lead, figures := r.compare(challenger, champion, classes)
 	figures = fmt.Sprintf("on %d held-out labels: %s", len(rows), figures)
 	switch {
-	case firstTrusted && !r.coverChampion():
-		d.Reason = fmt.Sprintf("the classes stay those of the clusters until each has %d labels", minPerClass)
 	case firstTrusted && !r.clearlyBetter(defended, c.decisions, rows):
 		d.Adopted, d.Reason = true, "trusted labels take over from the clusters, "+figures
 	case lead < 0:
@@ -190,16 +203,6 @@ func (r *refit) contest(c candidate, rows []int, firstTrusted bool) (*Model, Dec
 		d.Adopted, d.Reason = true, "the challenger is no worse "+figures
 	}
 	return c.model, d
-}
-
-// coverChampion reports whether every class that the champion learned has trusted examples.
-func (r *refit) coverChampion() bool {
-	for class, name := range r.champion.Classes {
-		if slices.Max(r.champion.Scores.Confusion[class]) > 0 && !slices.Contains(r.trusted.Labels, name) {
-			return false
-		}
-	}
-	return true
 }
 
 // compare returns a's lead over b by what the options care for: stated costs, else recall floors and then the goal.

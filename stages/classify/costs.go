@@ -89,8 +89,7 @@ type costSearch struct {
 // sharpen sets how soft the decisions are: a class with twice another's claim gets sixteen times its share.
 func sharpen(x float64) float64 { return x * x * x * x }
 
-// score returns the goal's value and its standard error.
-func (s costSearch) score(logCosts []float64) (value, noise float64) {
+func (s costSearch) score(logCosts []float64) float64 {
 	confusion, costs := grid[float64](s.classes, s.classes), make([]float64, s.classes)
 	for class, logCost := range logCosts {
 		costs[class] = sharpen(math.Exp(logCost))
@@ -101,14 +100,7 @@ func (s costSearch) score(logCosts []float64) (value, noise float64) {
 			row[class] += share * claim * costs[class]
 		}
 	}
-	scores, present := summarize(confusion), 0.0
-	for class, f := range scores.F {
-		if s.sizes[class] > 0 {
-			noise += f * (1 - f) / s.sizes[class]
-			present++
-		}
-	}
-	return scores.goal(s.goal), math.Sqrt(max(noise, 0)) / present
+	return summarize(confusion).goal(s.goal)
 }
 
 func (s Scores) goal(name string) float64 {
@@ -122,13 +114,13 @@ func (s Scores) goal(name string) float64 {
 func (s costSearch) climb(start []float64) []float64 {
 	const maxSteps = 4
 	at := slices.Clone(start)
-	best, _ := s.score(at)
+	best := s.score(at)
 	for _, size := range []float64{0.8, 0.4, 0.2} {
 		for class := range at {
 			for _, step := range []float64{size, -size} {
 				for range maxSteps {
 					at[class] += step
-					value, _ := s.score(at)
+					value := s.score(at)
 					if value <= best+1e-6 {
 						at[class] -= step
 						break
@@ -141,17 +133,23 @@ func (s costSearch) climb(start []float64) []float64 {
 	return at
 }
 
-// leanToRare moves from the best costs towards those that weigh all classes equally, for as long as the
-// goal stays within a standard error. Where the examples cannot tell costs apart, that finds more of the
-// rare classes, and holds up better if they turn out commoner among users than among labels.
+// leanToRare moves from the best costs towards those that weigh all classes equally, for as long as the goal
+// loses less than one example of each class is worth. Where the examples cannot tell costs apart, that finds
+// more of the rare classes, and holds up better if they turn out commoner among users than among labels.
 func (s costSearch) leanToRare(best, balanced []float64) []float64 {
 	const steps = 8
-	top, noise := s.score(best)
+	var oneExample moments
+	for _, size := range s.sizes {
+		if size > 0 {
+			oneExample.add(1 / size)
+		}
+	}
+	least := s.score(best) - oneExample.mean
 	for step := range steps {
 		share := float64(step) / steps
 		between := floats.ScaleTo(make([]float64, len(best)), share, best)
 		floats.AddScaled(between, 1-share, balanced)
-		if value, _ := s.score(between); value >= top-noise {
+		if s.score(between) >= least {
 			return between
 		}
 	}

@@ -25,7 +25,7 @@ type Options struct {
 // Fit trains a model. It leaves out examples whose label is not a listed class, or is too rare to learn.
 func Fit(e Examples, o Options) (*Model, error) {
 	o.Classifier = o.WithDefaults()
-	e, classes, _, err := usable(e, o.Classes)
+	e, classes, _, err := Usable(e, o.Classes)
 	if err != nil {
 		return nil, err
 	}
@@ -66,8 +66,8 @@ func (d *dataset) model(b blend, classes []string, o Options) (*Model, []int) {
 	return m, decisions
 }
 
-// usable returns the examples that can be learned from, their classes, and a line for each kind left out.
-func usable(e Examples, listed []string) (_ Examples, classes, notes []string, err error) {
+// Usable returns the examples that can be learned from, their classes, and a line for each kind left out.
+func Usable(e Examples, listed []string) (_ Examples, classes, notes []string, err error) {
 	counts := map[string]int{}
 	for _, name := range e.Labels {
 		counts[name]++

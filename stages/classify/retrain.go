@@ -56,6 +56,7 @@ type memory struct {
 	// Settings is a hash of the options.
 	Settings uint32 `json:"settings"`
 	// Seen holds, in order, a hash of each example that the model learned from. Any other is held out from it.
+	// Its lowest bit says that newer labels have superseded the example.
 	Seen packed[uint32] `json:"seen"`
 	// Rescaled is true when the labels have shown that the classes move with the population.
 	Rescaled bool `json:"rescaled,omitempty"`
@@ -80,7 +81,7 @@ func Retrain(champion *Model, in Input, o Options) Outcome {
 		out.Alarms = champion.alarms(now.Table, standing)
 	}
 
-	trusted, classes, notes, err := usable(in.Trusted, o.Classes)
+	trusted, classes, notes, err := Usable(in.Trusted, o.Classes)
 	switch {
 	case err != nil:
 		out.Decision.Reason = err.Error()
@@ -89,6 +90,9 @@ func Retrain(champion *Model, in Input, o Options) Outcome {
 		}
 	case champion != nil && in.Provisional && !champion.Provisional:
 		out.Decision.Reason = "a model of trusted labels is never replaced by one of clusters"
+	case champion != nil && champion.Provisional && !in.Provisional && champion.unlabelled(trusted) != nil:
+		out.Decision.Reason = fmt.Sprintf("the classes stay those of the clusters until there are %d labels each of %s", minPerClass, some(champion.unlabelled(trusted)))
+		notes = append(notes, out.Decision.Reason)
 	default:
 		r := newRefit(champion, trusted, classes, now, standing, o)
 		var challenger *Model
@@ -106,6 +110,16 @@ func Retrain(champion *Model, in Input, o Options) Outcome {
 	}
 	out.ToLabel = worthLabelling(now, standing, in)
 	return out
+}
+
+// unlabelled lists the classes that the model learned and the examples lack.
+func (m *Model) unlabelled(e Examples) (classes []string) {
+	for class, name := range m.Classes {
+		if slices.Max(m.Scores.Confusion[class]) > 0 && !slices.Contains(e.Labels, name) {
+			classes = append(classes, name)
+		}
+	}
+	return classes
 }
 
 // unmet lists the options that the model cannot honour.
@@ -131,6 +145,8 @@ type refit struct {
 	labelled labelled
 	// fresh lists the trusted examples that the champion has not learned from.
 	fresh []int
+	// superseded marks the trusted examples that newer labels have already overruled.
+	superseded []bool
 	// memory is the challenger's.
 	memory memory
 	now    population
@@ -154,9 +170,10 @@ func newRefit(champion *Model, trusted Examples, classes []string, now populatio
 		seen = champion.Memory.Seen
 	}
 	for i, row := range rows {
-		hash := uint32(hashes[row] >> 32)
-		r.memory.Seen = append(r.memory.Seen, hash)
-		if _, found := slices.BinarySearch(seen, hash); !found {
+		hash := uint32(hashes[row]>>32) &^ 1
+		at, found := slices.BinarySearchFunc(seen, hash, func(entry, hash uint32) int { return cmp.Compare(entry&^1, hash) })
+		r.memory.Seen, r.superseded = append(r.memory.Seen, hash), append(r.superseded, found && seen[at]&1 == 1)
+		if !found {
 			r.fresh = append(r.fresh, i)
 		}
 	}
@@ -189,8 +206,10 @@ func (r *refit) run(provisional bool) (*Model, Decision) {
 		return r.unopposed("the first model")
 	case r.champion.Memory.Settings != r.memory.Settings:
 		return r.unopposed("the settings have changed")
+	case len(r.fresh) > 0 && provisional: // a clustering's labels are all of today
+		return r.contest(r.complete(r.candidate(training{})), r.fresh, false)
 	case len(r.fresh) > 0:
-		return r.contest(r.challenge(), r.fresh, r.champion.Provisional && !provisional)
+		return r.contest(r.challenge(), r.fresh, r.champion.Provisional)
 	case r.champion.Memory.Rescaled && hasGrown(r.memory.Levels, r.champion.Memory.Levels):
 		return r.contest(r.complete(r.candidate(training{rescaled: true})), sequence[int](r.trusted.Len()), false)
 	}
