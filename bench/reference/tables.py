@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import contingency
+from scipy.stats import binomtest, contingency, norm
 
 
 def cross(rows: pd.Series, columns: pd.Series) -> dict[str, Any]:
@@ -31,8 +31,9 @@ def rules(segments: pd.DataFrame, bought: pd.DataFrame) -> list[dict[str, Any]]:
                 fit = buyers(when, product)
                 simpler = max(buyers(dict(part), product).mean() for size in range(len(when)) for part in combinations(when.items(), size))
                 lift = fit.mean() / bought[product].mean()
-                if fit.sum() >= 5 and lift >= 1.1 and fit.mean() - simpler > 3 * np.sqrt(simpler * (1 - simpler) / len(fit)):
+                floor = binomtest(int(fit.sum()), len(fit)).proportion_ci(1 - 2 * norm.sf(3), method="wilson").low
+                if fit.sum() >= 5 and lift >= 1.1 and floor > simpler:
                     conditions = [{"segmentation": name, "segment": f"s{label}"} for name, label in when.items()]
-                    figures = {"buyers": fit.sum(), "support": fit.sum() / len(bought), "confidence": fit.mean(), "lift": lift}
+                    figures = {"buyers": fit.sum(), "support": fit.sum() / len(bought), "confidence": fit.mean(), "lift": lift, "floor": floor}
                     found.append({"product": product, "when": conditions, **figures})
-    return sorted(found, key=lambda rule: -rule["confidence"])
+    return sorted(found, key=lambda rule: -rule["floor"])

@@ -12,33 +12,33 @@ import (
 // redundant is the held-out R² above which a feature adds little to the others.
 const redundant = 0.9
 
-// record writes what holds for a whole group, and what its model noted.
+// record writes what a group's model noted.
 func (p *page) record(g *describe.Group) {
-	var medians, clipped, leftOut, predictable []string
-	for _, f := range g.Features {
-		if !f.Profile {
-			medians = append(medians, short(f.Name)+" "+amount(f.Median))
-		}
-	}
+	var clipped, predictable []string
 	for _, column := range g.Prepared {
 		if column.Clip != nil && column.Clip.Share > 0 {
 			clipped = append(clipped, short(column.Name)+" "+percent(column.Clip.Share))
 		}
 	}
-	for _, f := range g.LeftOut {
-		leftOut = append(leftOut, short(f.Feature)+" ("+f.Reason+")")
+	p.labelled("clipped", list(clipped, shownNames))
+	label := "left out"
+	for _, f := range g.LeftOut[:min(len(g.LeftOut), shownNames)] {
+		p.labelled(label, short(f.Feature)+": "+f.Reason)
+		label = ""
+	}
+	if more := len(g.LeftOut) - shownNames; more > 0 {
+		p.labelled("", "and "+count(more)+" more")
 	}
 	if r := g.Relations; r != nil {
 		for j, relevance := range r.Relevance {
 			if relevance > redundant {
-				predictable = append(predictable, fmt.Sprintf("%s (R² %s)", short(r.Features[j]), score(relevance)))
+				predictable = append(predictable, short(r.Features[j]))
 			}
 		}
 	}
-	p.labelled("overall medians", list(medians, shownNames))
-	p.labelled("clipped", list(clipped, shownNames))
-	p.labelled("left out", list(leftOut, shownNames))
-	p.labelled("redundant", list(predictable, shownNames))
+	if len(predictable) > 0 {
+		p.labelled("redundant", fmt.Sprintf("the other features predict %s (R² above %v)", list(predictable, shownWords), redundant))
+	}
 	if pca := g.PCA; pca != nil {
 		weak := ""
 		if len(pca.Weak) > 0 {
@@ -82,7 +82,7 @@ func (p *page) choice(c *cluster.Choice) {
 
 func (p *page) classifier(c *describe.Classifier) {
 	p.labelled("classifier", c.Learner, "held-out macro F "+score(c.Scores.MacroF))
-	for i, class := range c.Classes[:min(len(c.Classes), len(c.Scores.F), shownSegments)] {
+	for i, class := range c.Classes[:min(len(c.Classes), len(c.Scores.F), mostSegments)] {
 		p.labelled("", fmt.Sprintf("recall %s, precision %s, F %s: %s", score(c.Scores.Recall[i]), score(c.Scores.Precision[i]), score(c.Scores.F[i]), short(class)))
 	}
 	p.labelled("caveat", c.Caveat)
@@ -97,4 +97,18 @@ func (p *page) classifier(c *describe.Classifier) {
 	for _, alarm := range c.Alarms {
 		p.labelled("ALARM", alarm.Message)
 	}
+}
+
+// repeatsLeftOut reports whether a note only says what record has.
+func repeatsLeftOut(r *describe.Report, note string) bool {
+	for _, s := range r.Segmentations {
+		for _, g := range s.Groups {
+			for _, f := range g.LeftOut {
+				if strings.HasPrefix(note, s.Name) && strings.Contains(note, f.Feature) && strings.HasSuffix(note, f.Reason) {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }

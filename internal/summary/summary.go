@@ -14,12 +14,13 @@ import (
 
 // How many of each thing the summary shows; the report has the rest.
 const (
-	shownSegments = 15
-	shownWords    = 3
-	shownNames    = 8
-	shownRules    = 8
-	shownCrosses  = 4
-	shownShows    = 12
+	mostSegments = 20 // with more, only the largestShown are
+	largestShown = 8
+	shownWords   = 3
+	shownNames   = 6
+	shownRules   = 8
+	shownCrosses = 4
+	shownShows   = 12
 )
 
 // page collects lines. Everything passes through Text on its way in.
@@ -73,16 +74,20 @@ func Write(w io.Writer, r *describe.Report) error {
 		sample = ", described from a sample of " + count(r.Sample)
 	}
 	p.linef("%s: %s%s", r.Name, plural(r.Users, "user"), sample)
+	if slices.ContainsFunc(r.Segmentations, func(s *describe.Segmentation) bool { return len(s.Groups) > 0 }) {
+		p.linef("Under each segment: LEVEL feature its median vs everyone's; item (share who have it, lift).")
+	}
 	for _, s := range r.Segmentations {
 		p.linef("")
 		p.segmentation(r, s)
 	}
 	p.crosses(r.Crosses)
 	p.offers(r.Offers)
-	if len(r.Notes) > 0 {
+	notes := slices.DeleteFunc(slices.Clone(r.Notes), func(note string) bool { return repeatsLeftOut(r, note) })
+	if len(notes) > 0 {
 		p.linef("")
 	}
-	for _, note := range r.Notes {
+	for _, note := range notes {
 		p.linef("Note: %s", note)
 	}
 	return p.writeTo(w)
@@ -109,10 +114,11 @@ func (p *page) segmentation(r *describe.Report, s *describe.Segmentation) {
 }
 
 func (p *page) segments(r *describe.Report, g *describe.Group, segments []*describe.Segment) {
-	hidden := len(segments) - shownSegments
-	if hidden > 0 {
+	hidden := 0
+	if len(segments) > mostSegments {
+		hidden = len(segments) - largestShown
 		slices.SortStableFunc(segments, func(a, b *describe.Segment) int { return cmp.Compare(b.Users, a.Users) })
-		segments = segments[:shownSegments]
+		segments = segments[:largestShown]
 	}
 	rows := [][]string{{"id", "users", "share", "of " + r.Value, "name"}}
 	for _, s := range segments {
@@ -143,8 +149,9 @@ func (p *page) segments(r *describe.Report, g *describe.Group, segments []*descr
 func (p *page) detail(g *describe.Group, d *describe.Detail) {
 	const indent = "        "
 	var words []string
-	for _, t := range d.Apart(g) {
-		words = append(words, fmt.Sprintf("%s %s %s", t.Level, short(t.Name), amount(t.Median)))
+	for _, j := range d.Apart(g) {
+		t := d.Traits[j]
+		words = append(words, fmt.Sprintf("%s %s %s vs %s", t.Level, short(t.Name), amount(t.Median), amount(g.Features[j].Median)))
 	}
 	if len(words) > 0 {
 		p.linef("%s%s", indent, strings.Join(words, ", "))
@@ -154,7 +161,7 @@ func (p *page) detail(g *describe.Group, d *describe.Detail) {
 		for _, item := range items.Notable() {
 			words = append(words, fmt.Sprintf("%s (%s, %s)", short(item.Key), percent(item.Share), lift(item.Lift)))
 		}
-		if len(words) > 0 {
+		if len(words) > 0 && !items.Expanded {
 			p.linef("%s%s: %s", indent, items.Feature, strings.Join(words, ", "))
 		}
 	}
@@ -197,7 +204,8 @@ func (p *page) crosses(crosses []describe.Cross) {
 		for i, row := range c.Users {
 			for j, users := range row {
 				if excess := describe.Number(users) * (1 - 1/c.Lift[i][j]); users >= leastUsers && excess > most {
-					most, cell = excess, fmt.Sprintf(": %s of %s are in %s (%s)", percent(c.Share[i][j]), c.Rows.IDs[i], c.Columns.IDs[j], lift(c.Lift[i][j]))
+					most, cell = excess, fmt.Sprintf(": %s of %s %s are in %s %s (%s)",
+						percent(c.Share[i][j]), c.Rows.Segmentation, c.Rows.IDs[i], c.Columns.Segmentation, c.Columns.IDs[j], lift(c.Lift[i][j]))
 				}
 			}
 		}
@@ -210,7 +218,7 @@ func (p *page) crosses(crosses []describe.Cross) {
 	}
 }
 
-// offers gives each product's most confident rule.
+// offers gives each product's surest rule.
 func (p *page) offers(o *describe.Offers) {
 	if o == nil {
 		return

@@ -58,33 +58,39 @@ func plural[T int | int32 | int64](n T, noun string) string {
 
 const unknown = "n/a"
 
-type real interface{ ~float32 | ~float64 }
+type float interface{ ~float32 | ~float64 }
 
-// amount keeps three significant digits, or all of the whole ones.
-func amount[T real](value T) string {
+// amount keeps three significant digits, or all of the whole ones up to a million.
+func amount[T float](value T) string {
 	switch x := float64(value); {
 	case !describe.Number(x).Defined():
 		return unknown
-	case math.Abs(x) >= 100 && math.Abs(x) < 1e15:
+	case math.Abs(x) >= 999.5e9:
+		return strconv.FormatFloat(x, 'g', 3, 64)
+	case math.Abs(x) >= 999.5e6:
+		return amount(x/1e9) + "G"
+	case math.Abs(x) >= 1e6:
+		return amount(x/1e6) + "M"
+	case math.Abs(x) >= 100:
 		return count(int64(math.Round(x)))
 	default:
 		return strconv.FormatFloat(x, 'g', 3, 64)
 	}
 }
 
-func fixed[T real](x T, decimals int, unit string) string {
+func fixed[T float](x T, decimals int, unit string) string {
 	if !describe.Number(x).Defined() {
 		return unknown
 	}
 	return strconv.FormatFloat(float64(x), 'f', decimals, 64) + unit
 }
 
-func score[T real](x T) string { return fixed(x, 2, "") }
+func score[T float](x T) string { return fixed(x, 2, "") }
 
 func lift(x describe.Number) string { return fixed(x, 1, "×") }
 
 // percent never rounds a part to none or to all.
-func percent[T real](share T) string {
+func percent[T float](share T) string {
 	switch {
 	case share > 0 && share < 0.001:
 		return "<0.1%"

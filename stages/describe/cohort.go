@@ -86,7 +86,7 @@ func (c *cohort) describe() *Group {
 
 	for label, s := range c.segments {
 		if s.Detail != nil {
-			s.Detail.Description = c.description(g, s.Detail)
+			s.Detail.Description = description(g, s.Detail)
 			s.Detail.Nearest = c.nearest(g, shape, supported, label)
 		}
 	}

@@ -23,6 +23,8 @@ type Items struct {
 	Feature string `json:"feature"`
 	// Profile is true if the feature describes the segments without shaping them.
 	Profile bool `json:"profile,omitempty"`
+	// Expanded is true if the segment's Traits also describe the common keys, as numbers.
+	Expanded bool `json:"expanded,omitempty"`
 	// Top has the highest lifts above 1, among items with the minimum support.
 	Top []Item `json:"top"`
 	// Common has the highest shares, whatever their lift.
@@ -31,9 +33,8 @@ type Items struct {
 
 // catalogue is one vector or text feature of a cohort, with its keys numbered. It holds no zeros.
 type catalogue struct {
-	name    string
-	profile bool
-	// expanded is true if its keys are also described as numbers.
+	name     string
+	profile  bool
 	expanded bool
 	keys     []string
 	numbers  map[string]int32
@@ -113,7 +114,7 @@ func (c *catalogue) rank(supported []Item) Items {
 	common := slices.Clone(first(supported, maxCommon))
 	top := slices.DeleteFunc(slices.Clone(supported), func(item Item) bool { return item.Lift <= 1 })
 	slices.SortStableFunc(top, func(a, b Item) int { return cmp.Compare(b.Lift, a.Lift) })
-	return Items{Feature: c.name, Profile: c.profile, Top: slices.Clone(first(top, maxItems)), Common: common}
+	return Items{Feature: c.name, Profile: c.profile, Expanded: c.expanded, Top: slices.Clone(first(top, maxItems)), Common: common}
 }
 
 // overlap is the Jaccard index of two segments' top items, over the features that shape the segments.

@@ -16,7 +16,7 @@ type Offers struct {
 	Products string   `json:"products"`
 	Index    int      `json:"index"`
 	From     []string `json:"from"`
-	// Rules are in order of confidence. Found counts them before the list was cut to its limit.
+	// Rules are in order of Floor. Found counts them before the list was cut to its limit.
 	Rules []Offer `json:"rules"`
 	Found int     `json:"found"`
 }
@@ -31,6 +31,9 @@ type Offer struct {
 	// Confidence is the share who bought among those who fit, and Lift divides it by the share among all users.
 	Confidence Number `json:"confidence"`
 	Lift       Number `json:"lift"`
+	// Floor is the low end of the confidence's 99.7% interval (Wilson, 1927). It ranks
+	// the rules, so that six buyers out of six do not outrank 800 out of 1,000.
+	Floor Number `json:"floor"`
 }
 
 // Condition is membership of one segment.
@@ -44,7 +47,7 @@ type Condition struct {
 const bestOffers = 2
 
 // BestOffers returns the two products that a user is likeliest to buy and has not bought, each with its
-// most confident rule. It returns fewer when fewer rules fit, and none if r is nil or has no offers.
+// surest rule. It returns fewer when fewer rules fit, and none if r is nil or has no offers.
 func (r *Report) BestOffers(segments map[string]assign.ID, v *feature.Values) []Offer {
 	if r == nil || r.Offers == nil {
 		return nil
@@ -52,7 +55,7 @@ func (r *Report) BestOffers(segments map[string]assign.ID, v *feature.Values) []
 	return r.Offers.unbought(nil, r.Offers.fitting(func(name string) assign.ID { return segments[name] }), v)
 }
 
-// fitting returns each product's most confident rule among those that fit, in order.
+// fitting returns each product's surest rule among those that fit, in order.
 func (o *Offers) fitting(segment func(segmentation string) assign.ID) (rules []int32) {
 	offered := map[string]bool{}
 	for i, rule := range o.Rules {

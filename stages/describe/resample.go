@@ -31,7 +31,7 @@ func (g *geometry) againstResample(rows *matrix.Matrix, labels []int32, judged [
 	case part.Density != nil:
 		refitted = g.redense(g.rows.Select(resample), rows)
 	default:
-		fit := cluster.Fit(g.rows.Select(resample), len(part.IDs), cluster.Options{Spherical: part.Space.Unit, Seed: rng.Uint64()})
+		fit := cluster.Fit(g.rows.Select(resample), len(part.IDs), cluster.Options{Spherical: part.Space.Unit, Seed: rng.Uint64(), Quick: true})
 		refitted, _ = cluster.NewFinder(fit.Centroids).Assign(rows)
 	}
 

@@ -76,13 +76,13 @@ func (d *describer) offers() *Offers {
 			o.Rules = append(o.Rules, rule)
 		}
 	}
-	byConfidence := func(a, b Offer) int {
-		return cmp.Or(cmp.Compare(b.Confidence, a.Confidence), cmp.Compare(b.Buyers, a.Buyers), strings.Compare(a.Product, b.Product))
+	byFloor := func(a, b Offer) int {
+		return cmp.Or(cmp.Compare(b.Floor, a.Floor), cmp.Compare(b.Buyers, a.Buyers), strings.Compare(a.Product, b.Product))
 	}
 	// The simplest rules reach the most users, so they are the last to be cut.
-	slices.SortStableFunc(o.Rules, func(a, b Offer) int { return cmp.Or(cmp.Compare(len(a.When), len(b.When)), byConfidence(a, b)) })
+	slices.SortStableFunc(o.Rules, func(a, b Offer) int { return cmp.Or(cmp.Compare(len(a.When), len(b.When)), byFloor(a, b)) })
 	o.Found, o.Rules = len(o.Rules), first(o.Rules, maxRules)
-	slices.SortStableFunc(o.Rules, byConfidence)
+	slices.SortStableFunc(o.Rules, byFloor)
 	return o
 }
 
@@ -133,12 +133,19 @@ func (m *miner) rule(c candidate, everyone int) Offer {
 	confidence := ratio(c.buyers, c.users)
 	return Offer{
 		Product: m.products.keys[c.product], Buyers: c.buyers, Support: ratio(c.buyers, everyone), Confidence: confidence,
-		Lift: confidence / ratio(int(m.products.holders[c.product]), everyone),
+		Lift: confidence / ratio(int(m.products.holders[c.product]), everyone), Floor: Number(c.floor()),
 	}
 }
 
-// improves reports whether a rule beats every simpler one, down to the share among all users, by three
-// standard errors. Of thousands of combinations, many would beat them by chance (Webb, 2007).
+// floor is the low end of Wilson's score interval, at three standard errors.
+func (c candidate) floor() float64 {
+	const z = 3
+	buyers, users := float64(c.buyers), float64(c.users)
+	return (buyers + z*z/2.0 - z*math.Sqrt(buyers*(users-buyers)/users+z*z/4.0)) / (users + z*z)
+}
+
+// improves reports whether even a rule's floor beats the confidence of every simpler one, down to the
+// share among all users. Of thousands of combinations, many would beat them by chance (Webb, 2007).
 func (m *miner) improves(c candidate) bool {
 	var used uint
 	for i, id := range c.when {
@@ -157,5 +164,5 @@ func (m *miner) improves(c candidate) bool {
 		}
 		best = max(best, m.confidence[simpler])
 	}
-	return m.confidence[c.ruleKey]-best > 3*math.Sqrt(best*(1-best)/float64(c.users))
+	return c.floor() > best
 }

@@ -9,14 +9,14 @@ import (
 // notableLift is the least lift that sets a segment apart.
 const notableLift = 1.2
 
-// Apart returns the few traits, among those that shape the segments, on which a segment is least like its group.
-func (d *Detail) Apart(g *Group) (traits []Trait) {
+// Apart returns the indexes of the few traits, among those that shape the segments, on which a segment is least like its group.
+func (d *Detail) Apart(g *Group) (traits []int) {
 	for j, t := range d.Traits {
 		if !g.Features[j].Profile && t.Level != Average && t.Level != Missing {
-			traits = append(traits, t)
+			traits = append(traits, j)
 		}
 	}
-	slices.SortStableFunc(traits, func(a, b Trait) int { return cmp.Compare(b.Gap, a.Gap) })
+	slices.SortStableFunc(traits, func(a, b int) int { return cmp.Compare(d.Traits[b].Gap, d.Traits[a].Gap) })
 	return first(traits, maxHighlights)
 }
 
@@ -26,20 +26,20 @@ func (i Items) Notable() []Item {
 }
 
 // description names the numbers on which a segment is least like its group, then its top items.
-func (c *cohort) description(g *Group, detail *Detail) string {
+func description(g *Group, detail *Detail) string {
 	var words, phrases []string
-	for _, t := range detail.Apart(g) {
-		words = append(words, string(t.Level)+" "+t.Name)
+	for _, j := range detail.Apart(g) {
+		words = append(words, string(detail.Traits[j].Level)+" "+detail.Traits[j].Name)
 	}
 	if len(words) > 0 {
 		phrases = append(phrases, strings.Join(words, ", "))
 	}
-	for i, items := range detail.Items {
+	for _, items := range detail.Items {
 		var keys []string
 		for _, item := range items.Notable() {
 			keys = append(keys, item.Key)
 		}
-		if len(keys) > 0 && !items.Profile && !c.catalogues[i].expanded {
+		if len(keys) > 0 && !items.Profile && !items.Expanded {
 			phrases = append(phrases, items.Feature+": "+strings.Join(keys, ", "))
 		}
 	}
