@@ -81,6 +81,13 @@ func (m *Model) NewPredictor() *Predictor {
 	return p
 }
 
+// NewBagPredictor applies only the fits to one bootstrap sample, which shows how much the classes depend on the sample.
+func (m *Model) NewBagPredictor(bag int) *Predictor {
+	p := m.NewPredictor()
+	p.bags = p.bags[bag : bag+1]
+	return p
+}
+
 // Probabilities returns each class's probability for a row of the model's Columns. The next call overwrites them.
 func (p *Predictor) Probabilities(row []float32) []float64 {
 	clear(p.probabilities)

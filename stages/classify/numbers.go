@@ -3,16 +3,7 @@ package classify
 import (
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/blas/gonum"
 )
-
-// dot returns the dot product of a with the start of b.
-func dot(a, b []float32) float32 { return gonum.Implementation{}.Sdot(len(a), a, 1, b, 1) }
-
-func addScaled(dst []float32, factor float32, x []float32) {
-	gonum.Implementation{}.Saxpy(len(dst), factor, x, 1, dst, 1)
-}
 
 // softmax turns scores into probabilities in place, and returns the log of the sum of their exponentials.
 func softmax(scores []float64) float64 {
@@ -57,7 +48,7 @@ func indicator(holds bool) float64 {
 }
 
 func grid[T any](rows, columns int) [][]T {
-	stride := (columns + 7) &^ 7 // gonum's sums depend on alignment, so every row gets the same
+	stride := (columns + 1) &^ 1 // gonum's sums can depend on alignment, so every row gets the same
 	values, out := make([]T, rows*stride), make([][]T, rows)
 	for i := range out {
 		out[i] = values[i*stride:][:columns:columns]

@@ -1,10 +1,7 @@
 package classify
 
 import (
-	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/floats"
 )
 
 // machine is a support vector machine for each bag, with calibrated probabilities.
@@ -36,97 +33,6 @@ func fitMachine(d *dataset, v view, degree int, c float64) *machine {
 		}
 	}
 	return m
-}
-
-// hinge is one bag's objective: Weston and Watkins's multiclass SVM (ESANN 1999) with squared slacks,
-// which is smooth enough to solve in the primal. Every class weighs the same, however rare.
-type hinge struct {
-	columns [][]float32 // of the drawn rows, with a last one of ones
-	classOf []uint8
-	weights []float32
-	scores  [][]float32 // by class, then row
-	slopes  [][]float32
-	penalty float64
-	// stretch multiplies each column. The more, the less its weights are penalised.
-	stretch []float64
-}
-
-func newHinge(d *dataset, inputs Table, bag int, c float64) *hinge {
-	rows := d.drawn(bag)
-	h := &hinge{
-		columns: grid[float32](len(inputs.Columns)+1, len(rows)),
-		scores:  grid[float32](d.classes, len(rows)), slopes: grid[float32](d.classes, len(rows)),
-		penalty: 1 / (c * d.totalWeight), stretch: slices.Repeat([]float64{1}, len(inputs.Columns)+1),
-	}
-	for i, row := range rows {
-		for j, x := range inputs.Row(int(row)) {
-			h.columns[j][i] = x
-		}
-		h.columns[len(inputs.Columns)][i] = 1
-		h.classOf = append(h.classOf, d.classOf[row])
-		h.weights = append(h.weights, float32(float64(d.bags[bag][row])*d.balance[d.classOf[row]]/d.totalWeight))
-	}
-	return h
-}
-
-// solve returns the weights. When adaptive, it solves again with each column stretched by the use that
-// the first solution made of it, which quiets the irrelevant ones (Grandvalet's adaptive ridge, 1998).
-func (h *hinge) solve(adaptive bool) []float64 {
-	width := len(h.columns)
-	x := make([]float64, len(h.scores)*width)
-	minimize(x, h.loss)
-	if !adaptive {
-		return x
-	}
-	use := h.stretch[:width-1]
-	for j := range use {
-		squares := 1e-24
-		for at := j; at < len(x); at += width {
-			squares += x[at] * x[at]
-		}
-		use[j] = math.Sqrt(math.Sqrt(squares))
-	}
-	floats.Scale(math.Sqrt(float64(len(use)))/floats.Norm(use, 2), use)
-	for weights := range slices.Chunk(x, width) {
-		floats.Div(weights, h.stretch)
-	}
-	minimize(x, h.loss)
-	for weights := range slices.Chunk(x, width) {
-		floats.Mul(weights, h.stretch)
-	}
-	return x
-}
-
-func (h *hinge) loss(x, gradient []float64) (loss float64) {
-	width := len(h.columns)
-	for class, scores := range h.scores {
-		clear(scores)
-		clear(h.slopes[class])
-		for j, column := range h.columns {
-			addScaled(scores, float32(x[class*width+j]*h.stretch[j]), column)
-		}
-	}
-	for class, scores := range h.scores {
-		for i, actual := range h.classOf {
-			if slack := 1 + scores[i] - h.scores[actual][i]; slack > 0 && int(actual) != class {
-				pull := h.weights[i] * slack
-				loss += float64(pull * slack)
-				h.slopes[class][i] += 2 * pull
-				h.slopes[actual][i] -= 2 * pull
-			}
-		}
-	}
-	for class, slopes := range h.slopes {
-		for j, column := range h.columns {
-			at := class*width + j
-			gradient[at] = float64(dot(slopes, column)) * h.stretch[j]
-			if j < width-1 { // the bias is free
-				loss += h.penalty * x[at] * x[at] / 2
-				gradient[at] += h.penalty * x[at]
-			}
-		}
-	}
-	return loss
 }
 
 // calibrate fits softmax(slope·score + offset) to the scores of rows that each bag left out.
