@@ -154,8 +154,16 @@ func census(shards []*state.Progress) (c state.Census) {
 }
 
 // swept waits until each shard has been seen to have swept at the epoch or later, and to have
-// published all that it found. A shard of the live generation must also agree with audience.
+// published all that it found. A shard of the live generation must also agree with audience,
+// and account for all that its changes partition now holds.
 func (p *Pipeline) swept(ctx context.Context, b *state.Build, epoch int64, audience *state.Audience, stillWanted func() error) error {
+	var changes map[broker.Partition]broker.Span
+	if audience != nil {
+		var err error
+		if changes, err = p.wholeTopic(ctx, ChangesTopic(p.name)); err != nil {
+			return err
+		}
+	}
 	done := map[int]bool{}
 	return p.retry(ctx, "read the shards' progress", func() error {
 		shards, err := b.Progress(ctx)
@@ -163,7 +171,8 @@ func (p *Pipeline) swept(ctx context.Context, b *state.Build, epoch int64, audie
 			return err
 		}
 		for index, shard := range shards {
-			if shard.Swept >= epoch && !shard.Unpublished && (audience == nil || shard.Audience == *audience) {
+			end := changes[broker.Partition{Topic: ChangesTopic(p.name), Index: index}].End
+			if shard.Swept >= epoch && !shard.Unpublished && (audience == nil || shard.Audience == *audience && shard.Published >= end) {
 				done[index] = true
 			}
 		}

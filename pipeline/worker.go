@@ -159,7 +159,11 @@ func (w *worker) run(ctx context.Context, mirror *offsetMirror) error {
 
 // step does whatever is due, and returns when more will be.
 func (w *worker) step(ctx context.Context) (next time.Time, err error) {
-	w.news = w.feed.current()
+	// Someone who is waiting should not have to sit out an idle spell for a gap to be found.
+	known := w.news
+	if w.news = w.feed.current(); known != nil && known.asked != w.news.asked {
+		w.checkAt = time.Time{}
+	}
 	if now := time.Now(); !now.Before(w.checkAt) {
 		if err := w.check(ctx); err != nil {
 			return next, err

@@ -39,8 +39,9 @@ type Progress struct {
 	Swept int64 `json:"swept"`
 	Sweep Sweep `json:"sweep,omitzero"`
 
-	// Unpublished says that the outbox holds changes.
-	Unpublished bool `json:"-"`
+	// Published is as in Claimed, and Unpublished says that the outbox holds changes. Only Build.Progress sets them.
+	Published   int64 `json:"-"`
+	Unpublished bool  `json:"-"`
 }
 
 // Audience identifies one shard's run of publishing.
@@ -88,7 +89,7 @@ func (b *Build) Progress(ctx context.Context) ([]*Progress, error) {
 	_, err := b.store.redis.Pipelined(ctx, func(pipe redis.Pipeliner) error {
 		for index := range b.shards {
 			// In this order, an empty outbox means that the commit just read has been published.
-			stored[index] = pipe.HMGet(ctx, b.key(index, "shard"), "progress")
+			stored[index] = pipe.HMGet(ctx, b.key(index, "shard"), "progress", "published")
 			outboxes[index] = pipe.HExists(ctx, b.key(index, "shard"), "outbox")
 		}
 		return nil
@@ -101,7 +102,7 @@ func (b *Build) Progress(ctx context.Context) ([]*Progress, error) {
 		if all[index], err = readProgress(text(stored[index].Val()[0])); err != nil {
 			return nil, err
 		}
-		all[index].Unpublished = outboxes[index].Val()
+		all[index].Published, all[index].Unpublished = number(stored[index].Val()[1]), outboxes[index].Val()
 	}
 	return all, nil
 }

@@ -1,0 +1,134 @@
+package state_test
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+
+	"shoal/internal/connect"
+	"shoal/internal/spec"
+	"shoal/internal/testenv"
+	"shoal/state"
+)
+
+func open(t *testing.T) (redis.UniversalClient, string, *state.Build) {
+	env, name := testenv.Servers(t), testenv.Name(t)
+	client, err := connect.Redis{URL: env.Redis, Cluster: env.RedisCluster, Sentinel: env.RedisSentinel}.Open(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = client.Close() })
+	return client, name, state.Open(client, name).Build(&state.Generation{Name: "g1", Spec: &spec.Spec{Shards: 2}})
+}
+
+func claim(t *testing.T, shard *state.Shard, previous *state.Owner) (*state.Owner, *state.Claimed) {
+	t.Helper()
+	owner, claimed, err := shard.Claim(t.Context(), 0, previous)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return owner, claimed
+}
+
+func addUsers(t *testing.T, owner *state.Owner, had, n int) error {
+	var writes state.Writes
+	for i := range n {
+		writes.Put(fmt.Append(nil, "u", had+i), []byte{0, 255, byte(i)}, false)
+	}
+	return owner.Commit(t.Context(), &writes, &state.Progress{Rows: int64(had + n), Offset: 1<<53 + 1}, 7, []byte("outbox"))
+}
+
+func TestACommitIsWhatTheNextOwnerFinds(t *testing.T) {
+	_, _, build := open(t)
+	owner, _ := claim(t, build.Shard(1), nil)
+	if err := addUsers(t, owner, 0, 9000); err != nil {
+		t.Fatal(err)
+	}
+	_, claimed := claim(t, build.Shard(1), owner)
+	if claimed.Progress.Offset != 1<<53+1 || claimed.Published != 7 || string(claimed.Outbox) != "outbox" || !claimed.Unchanged {
+		t.Errorf("%+v", claimed)
+	}
+	rows, err := owner.Rows.Get(t.Context(), []string{"u8999", "nobody"})
+	if err != nil || string(rows[0]) != "\x00\xff\x27" || len(rows[1]) != 0 {
+		t.Errorf("%q, %v", rows, err)
+	}
+	if _, claimed := claim(t, build.Shard(1), owner); claimed.Unchanged {
+		t.Error("a cache is trusted after another claim")
+	}
+}
+
+func TestARepeatedCommitAppliesOnce(t *testing.T) {
+	_, _, build := open(t)
+	owner, _ := claim(t, build.Shard(0), nil)
+	unanswered := *owner
+	if err := errors.Join(addUsers(t, &unanswered, 0, 3), addUsers(t, owner, 0, 3), addUsers(t, owner, 3, 1)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestFences(t *testing.T) {
+	client, name, build := open(t)
+	ctx, shard := t.Context(), build.Shard(0)
+	former, _ := claim(t, shard, nil)
+	owner, _ := claim(t, shard, nil)
+	for _, err := range []error{addUsers(t, former, 0, 1), former.Trim(ctx, 1), build.SaveControl(ctx, former, 0, &state.Control{}, nil, nil)} {
+		if !errors.Is(err, state.ErrFenced) {
+			t.Errorf("a former owner got %v", err)
+		}
+	}
+
+	if err := errors.Join(addUsers(t, owner, 0, 1), addUsers(t, owner, 1, 1)); err != nil {
+		t.Fatal(err)
+	}
+	client.HSet(ctx, "shoal:1:{"+name+":0}:g1:shard", "commit", 1)
+	if err := addUsers(t, owner, 2, 1); !errors.Is(err, state.ErrFenced) {
+		t.Errorf("after a rollback: %v", err)
+	}
+
+	owner, _ = claim(t, shard, nil)
+	client.HDel(ctx, "shoal:1:{"+name+":0}:g1:rows", "u0")
+	if err := addUsers(t, owner, 2, 1); err == nil || !strings.Contains(err.Error(), "evicted") || state.Passing(err) {
+		t.Errorf("after an eviction: %v", err)
+	}
+
+	if err := errors.Join(build.Freeze(ctx, 0), build.SaveControl(ctx, owner, 1, &state.Control{}, nil, nil)); err != nil {
+		t.Fatal(err)
+	}
+	if err := build.SaveControl(ctx, owner, 0, &state.Control{}, nil, nil); !errors.Is(err, state.ErrFrozen) {
+		t.Errorf("a frozen trainer got %v", err)
+	}
+	if err := shard.Seal(ctx, 0); err != nil {
+		t.Fatal(err)
+	}
+	if _, _, err := shard.Claim(ctx, 0, nil); !errors.Is(err, state.ErrSealed) || !errors.Is(addUsers(t, owner, 1, 1), state.ErrFenced) {
+		t.Errorf("a sealed shard gave %v", err)
+	}
+	if _, _, err := shard.Claim(ctx, 1, nil); err != nil {
+		t.Errorf("in the next term: %v", err)
+	}
+}
+
+func TestConcurrentCatalogEditsAllLand(t *testing.T) {
+	client, name, _ := open(t)
+	store := state.Open(client, name)
+	var edits sync.WaitGroup
+	for i := range 8 {
+		edits.Go(func() {
+			_, err := store.EditCatalog(t.Context(), func(c *state.Catalog) error {
+				c.Generations[fmt.Sprint(i)] = &state.Generation{}
+				return nil
+			})
+			if err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	edits.Wait()
+	if catalog, err := store.Catalog(t.Context()); err != nil || len(catalog.Generations) != 8 {
+		t.Errorf("%+v, %v", catalog, err)
+	}
+}
