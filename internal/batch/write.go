@@ -17,13 +17,8 @@ func (r *Run) Write(ctx context.Context, out *results.Directory) (*describe.Repo
 	if err != nil {
 		return nil, err
 	}
-	in.Sizes, in.Population = r.emptySizes(), 0
-	var offers *describe.Offers
-	if r.Spec.Report.Offers.Products != "" {
-		first, _ := describe.Describe(in)
-		offers = first.Offers
-	}
-	if err := r.writeUsers(ctx, out, offers, &in); err != nil {
+	in.Sizes = r.emptySizes()
+	if err := r.writeUsers(ctx, out, describe.FindOffers(in), &in); err != nil {
 		return nil, err
 	}
 	report, _ := describe.Describe(in)
@@ -34,7 +29,7 @@ func (r *Run) Write(ctx context.Context, out *results.Directory) (*describe.Repo
 func (r *Run) remember() error {
 	in, err := r.describeSample()
 	if err == nil {
-		_, r.previous = describe.Describe(in)
+		r.previous = describe.Remember(in)
 	}
 	return err
 }
