@@ -40,7 +40,7 @@ func CrossValidate(ctx context.Context, e classify.Examples, p Protocol) (*Resul
 	if err != nil {
 		return nil, err
 	}
-	result := newResult(p)
+	result, seeds := newResult(p), random(p.Seed, "fits")
 	for fold := range p.Folds {
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -53,7 +53,7 @@ func CrossValidate(ctx context.Context, e classify.Examples, p Protocol) (*Resul
 				train = append(train, row)
 			}
 		}
-		p.Seed++
+		p.Seed = seeds.Uint64()
 		model, err := Train(e.Pick(train), p)
 		if err != nil {
 			return nil, fmt.Errorf("fold %d of %d: %w", fold+1, p.Folds, err)

@@ -2,7 +2,6 @@ package classify
 
 import (
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 )
@@ -16,10 +15,11 @@ func minimize(x []float64, f func(x, gradient []float64) float64) {
 		memory    = 8
 		tolerance = 2e-4
 	)
-	work := grid[float64](4, len(x))
+	work := grid[float64](4+2*(memory+1), len(x))
 	gradient, direction, trial, trialGradient := work[0], work[1], work[2], work[3]
 	value := f(x, gradient)
 	var history []curvature
+	spare, kept := work[4:], 0
 	for step, slow := 0, 0; step < maxSteps && slow < 2; step++ {
 		descent(direction, gradient, history)
 		slope := floats.Dot(direction, gradient)
@@ -36,9 +36,11 @@ func minimize(x []float64, f func(x, gradient []float64) float64) {
 				break
 			}
 		}
-		c := curvature{step: floats.SubTo(slices.Clone(x), trial, x), change: floats.SubTo(slices.Clone(x), trialGradient, gradient)}
+		slot := 2 * (kept % (memory + 1))
+		c := curvature{step: floats.SubTo(spare[slot], trial, x), change: floats.SubTo(spare[slot+1], trialGradient, gradient)}
 		if c.product = floats.Dot(c.step, c.change); c.product > 0 {
 			history = append(history[max(0, len(history)+1-memory):], c)
+			kept++
 		}
 		if slow++; value-next > tolerance*math.Abs(next) {
 			slow = 0
