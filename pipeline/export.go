@@ -39,7 +39,7 @@ func (v *View) Export(ctx context.Context, dir *results.Directory) (*describe.Re
 	if err != nil {
 		return nil, err
 	}
-	if err := dir.JSON(results.ReportFile, report); err != nil || v.Set() == nil {
+	if err := dir.Report(report); err != nil || v.Set() == nil {
 		return report, err
 	}
 	return report, dir.JSON(results.ModelFile, v.Set())

@@ -25,16 +25,27 @@ func (p *Pipeline) wholeTopic(ctx context.Context, name string) (map[broker.Part
 // TailChanges visits each record of the changes topic, from its start or else from now, until ctx ends
 // or visit fails. A tombstone's value is nil. A record is valid only during its visit.
 func (p *Pipeline) TailChanges(ctx context.Context, fromStart bool, visit func(*kgo.Record) error) error {
-	spans, err := p.wholeTopic(ctx, ChangesTopic(p.name))
+	from, err := p.ChangesOffsets(ctx, fromStart)
 	if err != nil {
 		return quiet(ctx, err)
 	}
+	return p.ReadChanges(ctx, from, visit)
+}
+
+// ChangesOffsets returns where the changes topic starts, or else where it ends now.
+func (p *Pipeline) ChangesOffsets(ctx context.Context, fromStart bool) (map[broker.Partition]int64, error) {
+	spans, err := p.wholeTopic(ctx, ChangesTopic(p.name))
 	from := map[broker.Partition]int64{}
 	for partition, span := range spans {
 		if from[partition] = span.End; fromStart {
 			from[partition] = span.Start
 		}
 	}
+	return from, err
+}
+
+// ReadChanges is TailChanges from the given offsets.
+func (p *Pipeline) ReadChanges(ctx context.Context, from map[broker.Partition]int64, visit func(*kgo.Record) error) error {
 	reader := p.kafka.NewReader(ctx, from, broker.ReadOptions{})
 	defer reader.Close()
 	for fetch := range reader.Fetches() {

@@ -41,6 +41,7 @@ type trainer struct {
 // train does not wait for a fit under way when ctx ends, as the claim fences what it would write.
 func (b *build) train(ctx context.Context, owner *state.Owner) error {
 	done := make(chan error, 1)
+	go b.chronicle(ctx, owner)
 	go func() { done <- (&trainer{build: b, owner: owner, folder: fold.New(b.plan, b.Slots)}).run(ctx) }()
 	select {
 	case err := <-done:

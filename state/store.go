@@ -51,6 +51,7 @@ func (b *Build) Delete(ctx context.Context) error {
 			pipe.Unlink(ctx, b.Shard(index).keys()...)
 		}
 		pipe.Unlink(ctx, b.controlKey(), b.modelsKey(), b.ordersKey(), b.positionsKey())
+		pipe.Unlink(ctx, b.historyKeys()...)
 		return nil
 	})
 	return err

@@ -10,6 +10,7 @@ import (
 	"shoal/internal/demo"
 	"shoal/internal/results"
 	"shoal/internal/spec"
+	"shoal/internal/web"
 	"shoal/pipeline"
 )
 
@@ -19,6 +20,7 @@ func runCommand() *cobra.Command {
 	var (
 		f        pipelineFlags
 		registry registryFlags
+		http     listenFlags
 		options  pipeline.Options
 		cacheMiB int
 		model    string
@@ -48,17 +50,23 @@ func runCommand() *cobra.Command {
 				return err
 			}
 			return f.connect(cmd, specs, true, func(pipelines []*pipeline.Pipeline) error {
+				server, err := http.listen(cmd, f.servers.log)
+				if err != nil {
+					return err
+				}
 				group, ctx := errgroup.WithContext(cmd.Context())
 				for i, p := range pipelines {
 					p.Registry = schemas
 					group.Go(func() error { return p.Serve(ctx, specs[i], options) })
 				}
+				group.Go(func() error { return server.Serve(ctx, web.Config{Pipelines: pipelines, Log: f.servers.log}) })
 				return group.Wait()
 			})
 		},
 	}
 	f.register(cmd, "info")
 	registry.register(cmd)
+	http.register(cmd)
 	flags := cmd.Flags()
 	flags.IntVar(&cacheMiB, "cache", pipeline.DefaultCacheBytes>>20, "`MIB` of rows to keep in memory; less costs more reads from Redis")
 	flags.StringVar(&model, "model", "", "pin the models in this model.json `FILE` before reading anything")
@@ -88,6 +96,7 @@ func demoCommand() *cobra.Command {
 	var (
 		specs    specFlags
 		logs     logFlags
+		http     listenFlags
 		seed     uint64
 		duration time.Duration
 	)
@@ -106,14 +115,22 @@ func demoCommand() *cobra.Command {
 			if config.Log, err = logs.open(); err != nil {
 				return err
 			}
+			if config.Web, err = http.listen(cmd, config.Log); err != nil {
+				return err
+			}
+			defer config.Web.Close()
 			ctx, cancel := withTimeout(cmd.Context(), duration)
 			defer cancel()
 			fmt.Fprintln(cmd.ErrOrStderr(), "Starting a sandbox with generated events. Ctrl-C stops it; nothing is kept.")
+			if config.Web != nil {
+				fmt.Fprintln(cmd.ErrOrStderr(), "The dashboard is at", config.Web.URL())
+			}
 			return demo.Run(ctx, config)
 		},
 	}
 	specs.register(cmd)
 	logs.register(cmd, "warn")
+	http.register(cmd)
 	cmd.Flags().Uint64Var(&seed, "seed", 1, "random seed")
 	cmd.Flags().DurationVar(&duration, "duration", 0, "stop after this long (default: when interrupted)")
 	return cmd

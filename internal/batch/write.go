@@ -22,7 +22,7 @@ func (r *Run) Write(ctx context.Context, out *results.Directory) (*describe.Repo
 		return nil, err
 	}
 	report, _ := describe.Describe(in)
-	return report, errors.Join(out.JSON(results.ReportFile, report), out.JSON(results.ModelFile, cmp.Or(r.Set, &assign.Set{Models: []*assign.Model{}})))
+	return report, errors.Join(out.Report(report), out.JSON(results.ModelFile, cmp.Or(r.Set, &assign.Set{Models: []*assign.Model{}})))
 }
 
 // remember keeps the sample's segments, against which the next step's stability is measured.

@@ -15,6 +15,7 @@ import (
 	"shoal/internal/sandbox"
 	"shoal/internal/send"
 	"shoal/internal/spec"
+	"shoal/internal/web"
 	"shoal/pipeline"
 	"shoal/pipeline/broker"
 )
@@ -35,6 +36,8 @@ type Config struct {
 	// Out gets a line for each change: the record itself if JSON is set.
 	Out  io.Writer
 	JSON bool
+	// Web serves the dashboard, unless it is nil.
+	Web *web.Server
 }
 
 // Run goes on until ctx ends.
@@ -65,11 +68,14 @@ func run(ctx context.Context, config Config) error {
 
 	out := &printer{out: config.Out, json: config.JSON, printed: map[string]time.Time{}}
 	group, ctx := errgroup.WithContext(ctx)
+	served := web.Config{Log: config.Log}
 	for _, s := range config.Specs {
 		s.Shards, s.Interval = shards, min(s.Interval, interval)
 		p := pipeline.Open(s.Name, kafka, redis, config.Log)
+		served.Pipelines = append(served.Pipelines, p)
 		group.Go(func() error { return show(ctx, group, p, s, kafka, config.Seed, out) })
 	}
+	group.Go(func() error { return config.Web.Serve(ctx, served) })
 	return group.Wait()
 }
 

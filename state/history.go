@@ -1,0 +1,80 @@
+package state
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// Moment is a generation's counts at one wall-clock time.
+type Moment struct {
+	At     time.Time `json:"at"`
+	Users  int64     `json:"users"`
+	Events int64     `json:"events"`
+	// Sizes is indexed by segmentation, then segment id.
+	Sizes map[string]map[string]int64 `json:"sizes"`
+}
+
+// Span is a stretch of history, which keeps the first Moment of each of its latest steps.
+type Span struct {
+	Name  string
+	Step  time.Duration
+	Steps int
+}
+
+// Spans are those kept, the finest first.
+var Spans = []Span{{"10m", 5 * time.Second, 120}, {"24h", 10 * time.Minute, 144}, {"30d", 6 * time.Hour, 120}}
+
+func (b *Build) historyKey(span Span) string { return b.key(0, "history:"+span.Name) }
+
+func (b *Build) historyKeys() []string {
+	keys := make([]string, len(Spans))
+	for i, span := range Spans {
+		keys[i] = b.historyKey(span)
+	}
+	return keys
+}
+
+// Each span is a sorted set of moments, scored by step. The claim keeps a late write from outliving its generation.
+var addMoment = redis.NewScript(`
+if redis.call('HGET', KEYS[1], 'token') ~= ARGV[1] then return 0 end
+for i = 2, #KEYS do
+  local step, expired = ARGV[2 * i - 1], ARGV[2 * i]
+  if redis.call('ZCOUNT', KEYS[i], step, step) == 0 then
+    redis.call('ZADD', KEYS[i], step, ARGV[2])
+    redis.call('ZREMRANGEBYSCORE', KEYS[i], '-inf', expired)
+  end
+end
+return 1`)
+
+// AddMoment adds m to each span that has none for its step. owner holds shard 0.
+func (b *Build) AddMoment(ctx context.Context, owner *Owner, m Moment) error {
+	stored, err := json.Marshal(m)
+	if err != nil {
+		return err
+	}
+	args := []any{owner.token, stored}
+	for _, span := range Spans {
+		step := m.At.UnixNano() / int64(span.Step)
+		args = append(args, step, step-int64(span.Steps))
+	}
+	return fenced(addMoment.Run(ctx, b.store.redis, append([]string{owner.meta}, b.historyKeys()...), args...))
+}
+
+// History returns a span's moments, oldest first.
+func (b *Build) History(ctx context.Context, span Span) ([]Moment, error) {
+	stored, err := b.store.redis.ZRange(ctx, b.historyKey(span), 0, -1).Result()
+	if err != nil {
+		return nil, err
+	}
+	moments := make([]Moment, len(stored))
+	for i := range stored {
+		if err := json.Unmarshal([]byte(stored[i]), &moments[i]); err != nil {
+			return nil, fmt.Errorf("the history in Redis is unreadable: %w", err)
+		}
+	}
+	return moments, nil
+}
