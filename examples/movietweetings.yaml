@@ -15,3 +15,11 @@ sources:
       genre:
         from: video_id
         lookup: {file: movies.dat, delimiter: "::", columns: [id, title, genres], key: id, value: genres}
+
+segmentations:
+  # Most users here have only a few films, so `taste` gathers round single hits. Genres are steadier.
+  genre_taste:
+    method: spherical
+    features: [genres]
+    scale: none
+    profile: [videos]

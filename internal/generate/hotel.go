@@ -4,8 +4,8 @@ import "time"
 
 var hotel = domain{
 	segmentation: "value",
-	shares:       []float64{0.3, 0.18, 0.24, 0.28},
-	tail:         4, users: 3000, eventsPerUser: 8, span: 730 * day,
+	shares:       []float64{0.28, 0.26, 0.22, 0.24},
+	tail:         6, users: 3000, eventsPerUser: 12, span: 730 * day,
 	name:   numbered("g-", 1),
 	rate:   func(p persona) float64 { return guests[p.segment].rate },
 	write:  writeBooking,
@@ -14,11 +14,11 @@ var hotel = domain{
 
 // guests holds each segment's typical booking; price is for one room-night.
 var guests = []struct{ rate, nights, rooms, leadDays, price float64 }{
-	{0.5, 2, 1, 35, 70},     // weekends on a budget
-	{1.8, 1.5, 1, 6, 165},   // business
-	{0.45, 3.5, 1, 60, 260}, // luxury breaks
-	{0.4, 8, 2, 130, 135},   // family holidays
-	{0.9, 12, 1, 12, 55},    // long stays, born in a split
+	{0.45, 2, 1, 110, 80},   // weekends on a budget, booked early
+	{1.1, 1.5, 1, 12, 220},  // business
+	{0.45, 5, 1, 20, 260},   // luxury breaks
+	{1.1, 7, 2, 80, 75},     // work crews
+	{0.45, 12, 3, 160, 140}, // family holidays, born in a split
 }
 
 type booking struct {

@@ -7,7 +7,7 @@ import "time"
 var telecom = domain{
 	segmentation: "voice",
 	shares:       []float64{0.3, 0.27, 0.23, 0.2},
-	tail:         3.5, users: 1000, eventsPerUser: 400, span: 180 * day,
+	tail:         3.5, users: 1000, eventsPerUser: 200, span: 180 * day,
 	name:  numbered("99", 7_000_000_000),
 	rate:  func(p persona) float64 { mix := serviceMix(p); return total(mix[:]) / 100 },
 	write: writeDetailRecord,
@@ -35,11 +35,11 @@ var (
 
 	// The habits are relative rates: outgoing by network, then incoming by network.
 	callHabits = [][10]float64{
-		{24, 2, 0, 0, 0.05, 18, 2, 0, 0, 0},   // friends on the same network
-		{1, 1, 0, 0, 0.05, 5, 12, 0, 0, 0},    // mostly receives
-		{8, 22, 9, 0, 0.05, 5, 16, 6, 0, 0},   // work
-		{4, 3, 0, 11, 0.05, 2, 1, 0, 8, 0},    // family abroad
-		{1, 14, 14, 9, 0.05, 0.5, 0, 0, 0, 0}, // only dials out, born in a split
+		{22, 3, 0.3, 0.1, 0.05, 16, 3, 0.2, 0.1, 0},    // friends on the same network
+		{1.5, 1.5, 0.2, 0.1, 0.05, 5, 12, 0.3, 0.1, 0}, // mostly receives
+		{8, 20, 8, 0.3, 0.05, 5, 14, 5, 0.2, 0},        // work
+		{5, 3, 0.3, 9, 0.05, 3, 2, 0.2, 6, 0},          // family abroad
+		{1, 14, 14, 9, 0.05, 0.5, 0, 0, 0, 0},          // only dials out, born in a split
 	}
 	callSeconds = []float64{150, 70, 110, 260, 45}
 	textHabits  = [][10]float64{
@@ -48,7 +48,7 @@ var (
 		{4, 13, 0, 0.02, 0, 4, 12, 0, 0, 1}, // texts everyone
 	}
 	dataHabits   = []struct{ rate, bytes float64 }{{0, 0}, {8, 2e6}, {14, 25e6}}
-	packetHabits = [][6]float64{{3, 0, 0, 3, 0, 0}, {}, {0, 3, 0, 0, 3, 3}, {0, 0, 3, 0, 0, 3}}
+	packetHabits = [][6]float64{{3, 0, 0, 3, 0, 0.03}, {0.01, 0.01, 0, 0.01, 0, 0.01}, {0.03, 3, 0, 0, 3, 3}, {0.03, 0, 3, 0, 0, 3}}
 
 	pricePerMinute = []float64{0.03, 0.09, 0.07, 0.35, 0.2}
 	packetPrices   = []float64{3, 5, 9, 1, 2, 6}
@@ -112,8 +112,7 @@ func writeDetailRecord(g *Generator, p persona) Event {
 		out.text("packet", packets[packet])
 		charge = packetPrices[packet]
 	case topupService:
-		out.text("service", "topup")
-		charge = float64(5 * (1 + r.rank(6, 1)))
+		out.text("service", "topup") // charged as it is spent
 	}
 	out.decimal("charge", charge)
 	return out.end("cdrs")

@@ -7,7 +7,7 @@ import "time"
 var video = domain{
 	segmentation: "taste",
 	shares:       []float64{0.26, 0.22, 0.2, 0.17, 0.15},
-	tail:         1.5, users: 2000, eventsPerUser: 80, span: 330 * day,
+	tail:         1.5, users: 2000, eventsPerUser: 60, span: 330 * day,
 	name:  numbered("u-", 1),
 	rate:  func(persona) float64 { return 0.4 },
 	write: writeStart,
@@ -39,7 +39,7 @@ func writeStart(g *Generator, p persona) Event {
 	const loyaltyTrait, hits = ownTraits, 4
 	r := &g.random
 	genre, film := tastes[p.segment][0], r.rank(filmsPerGenre, 2)
-	switch u := r.unit() / (0.7 + 0.2*p.trait(loyaltyTrait)); {
+	switch u := r.unit() / (0.55 + 0.3*p.trait(loyaltyTrait)); {
 	case u > 1 && r.chance(0.5):
 		genre, film = r.below(len(genres)), r.below(hits)
 	case u > 1:

@@ -6,7 +6,7 @@ sources:
   bookings:
     topic: bookings
     # A record whose id is empty or masked is rejected, and counted.
-    user: {from: guest_id, missing: [masked, unknown, anonymous, n/a, "****", '/\*|^[xX#]{3,}$/']}
+    user: {from: guest_id, missing: [masked, unknown, anonymous, n/a, '/\*|^[xX#]{3,}$/']}
     time: {from: booked_at}
     # Records with one booking_id are versions of one booking: the latest counts, or none if it is a cancellation.
     id: {from: booking_id, optional: true}

@@ -80,6 +80,7 @@ features:
 
   data_bytes: {op: per_period, of: bytes, window: 6 months, where: service == "data"}
   kilobytes: {expr: data_bytes / 1024}
+  uses_data: {expr: number(data_bytes > 0)}
 
   bought: {op: max, of: 1, by: packet, window: 6 months, where: service == "packet"} # 1 for each kind
 
@@ -115,8 +116,8 @@ segmentations:
   data:
     method: kmeans
     split_by: plan
-    features: [kilobytes]
-    scale: bins
+    features: [kilobytes, uses_data]
+    scale: auto # z-scores of the log: equal-frequency bins of one field would only return its quantiles
     k: auto
     profile: [arpu]
   packets:

@@ -11,11 +11,12 @@ sources:
       video_id: text
       title: {type: text, optional: true}
       genre: {type: text, optional: true, split: "|"}
+      # What reports call a video. If one video goes by several titles, write `expr: video_id`.
+      video: {expr: 'present(title) ? title + " [" + video_id + "]" : video_id'}
 
 features:
   # 1 for each video started, however often, so that one rewatched film does not define a user.
-  videos: {op: max, of: 1, by: video_id, window: 12 months}
-  titles: {op: max, of: 1, by: title, window: 12 months}
+  videos: {op: max, of: 1, by: video, window: 12 months}
   genres: {op: count, by: genre, window: 12 months}
   starts: {op: count, window: 12 months}
 
@@ -27,9 +28,9 @@ segmentations:
     features: [videos]
     scale: none
     k: auto
-    # The report ranks each segment's videos, titles and genres by importance: the share of the
+    # The report ranks each segment's videos and genres by importance: the share of the
     # segment's users who started one, divided by that share among all users.
-    profile: [titles, genres, starts]
+    profile: [genres, starts]
 
 report:
   value: starts

@@ -1,0 +1,45 @@
+package batch
+
+import (
+	"flag"
+	"fmt"
+	"testing"
+
+	"shoal/internal/generate"
+	"shoal/stages/cluster"
+	"shoal/stages/describe"
+)
+
+var seeds = flag.Uint64("seeds", 3, "how many generated histories each preset must recover")
+
+// Each preset runs as it ships, so k is its own choice wherever it says auto.
+func TestPresetsRecoverPlantedSegments(t *testing.T) {
+	for preset, users := range map[string]int{"video": 600, "hotel": 1500, "telecom": 600, "ott": 600} {
+		for seed := range *seeds {
+			t.Run(fmt.Sprintf("%s/%d", preset, seed+1), func(t *testing.T) {
+				job, g := generated(t, preset, generate.Options{Seed: seed + 1, Users: users})
+				run := must(Events(t.Context(), job))
+				in, plans := must(run.describeSample()), g.Truth("plan")
+report, _ := describe.Describe(in)
+				for slot, segmentation := range job.Spec.Segmentations {
+					truth := g.Truth(segmentation.Name)
+					if truth == nil {
+						continue
+					}
+					// Plans are scored apart, since telling them apart takes no skill.
+					var planted, found [2][]int32
+					for i, user := range in.Users {
+						plan := plans[user.ID]
+						planted[plan], found[plan] = append(planted[plan], int32(truth[user.ID])), append(found[plan], int32(in.Segments[i][slot]))
+					}
+					for plan, part := range run.Set.Model(segmentation.Name).Parts {
+						index := cluster.AdjustedRand(planted[plan], found[plan])
+						if t.Logf("%s: adjusted Rand index %.3f (%d) %.2f", segmentation.Name, index, len(part.IDs), report.Segmentation(segmentation.Name).Criteria.Independence.Silhouette); index < 0.9 {
+							t.Errorf("%s missed the planted segments", segmentation.Name)
+						}
+					}
+				}
+			})
+		}
+	}
+}
