@@ -1,27 +1,11 @@
 package cluster
 
 import (
-	"math"
 	"math/rand/v2"
 	"slices"
 
 	"shoal/stages/matrix"
 )
-
-// Candidate is the evidence for one number of clusters. Every field is finite.
-type Candidate struct {
-	K int `json:"k"`
-	// Cost is the mean squared distance from a row to its centroid: the elbow curve.
-	Cost float64 `json:"cost"`
-	// Elbow says how sharply that curve bends here.
-	Elbow         float64 `json:"elbow"`
-	Silhouette    float64 `json:"silhouette"`
-	DaviesBouldin float64 `json:"davies_bouldin"`
-	// Agreement is the mean adjusted Rand index between fits from different seeds, each on its own half of the rows.
-	Agreement float64 `json:"agreement"`
-	// Score combines the four, from 0 to 1. The highest wins.
-	Score float64 `json:"score"`
-}
 
 // Choice is a number of clusters, with the curves that led to it.
 type Choice struct {
@@ -29,42 +13,68 @@ type Choice struct {
 	Curve []Candidate `json:"curve"`
 }
 
-const (
-	// roughly is the tolerance of the fits that are only compared.
-	roughly        = 3e-4
-	silhouetteRows = 1500
-)
+// roughly is the tolerance of the fits that are only compared.
+const roughly = 3e-4
 
-// ChooseK weighs each k from minK to maxK on a sample of x. Call Fit for the model itself.
+// ChooseK weighs each k from minK to maxK. Call Fit for the model itself.
 // The curve stops early, and may be empty with K below minK, when x has too few distinct rows.
+//
+// The curves describe a sample of x without its outliers, and sparse rows only along their leading
+// directions. So they are for comparing one k with another, not with the measures of a whole model.
 func ChooseK(x *matrix.Matrix, minK, maxK int, o Options) Choice {
 	if minK, maxK = max(2, minK), min(maxK, x.Rows); maxK < minK {
 		return Choice{K: len(Fit(x, maxK, o).Sizes)}
 	}
 	rng := rand.New(rand.NewPCG(o.Seed, 2))
 	p := (&problem{x: x, spherical: o.Spherical}).uniform(max(4000, 250*maxK), rng)
-	p.x = compact(p.x)
-	// The elbow at k needs the costs on both sides of it.
+	if p.x = compact(p.x); p.x.Sparse() {
+		if p.x = project(p.x, maxK+4, rng); p.spherical {
+			p.x.Normalize()
+		}
+	}
+	p.x = p.withoutOutliers(maxK, rng)
+	// A candidate is judged against its neighbours on both sides.
 	fits, agreements := p.fitRange(minK-1, maxK+1, rng)
-
-	choice := Choice{K: len(fits[1].Sizes)}
-	rows := Sample(p.x.Rows, silhouetteRows, rng.Uint64())
-	var labellings [][]int32
-	for i := 1; i < len(fits)-1 && len(fits[i].Sizes) == minK+i-1; i++ {
-		labellings = append(labellings, pick(fits[i].Labels, rows))
-		choice.Curve = append(choice.Curve, Candidate{
-			K:             len(fits[i].Sizes),
-			Cost:          fits[i].Cost / float64(p.x.Rows),
-			Elbow:         elbow(fits[i-1].Cost, fits[i].Cost, fits[i+1].Cost),
-			DaviesBouldin: DaviesBouldin(p.x, fits[i].Labels),
-			Agreement:     agreements[i],
-		})
+	choice, best := Choice{K: len(fits[1].Sizes), Curve: p.judge(fits, agreements, minK, rng)}, -1.0
+	for _, c := range choice.Curve {
+		if c.Score > best {
+			choice.K, best = c.K, c.Score
+		}
 	}
-	for i, score := range silhouettes(p.x.Select(rows), labellings) {
-		choice.Curve[i].Silhouette = score
-	}
-	choice.decide()
 	return choice
+}
+
+// withoutOutliers leaves out the rows that a rough fit of k centroids finds far out, or puts in tiny clusters.
+// A centroid spent on a handful of rows lowers the cost as a real cluster does, and would blur the elbow.
+func (p *problem) withoutOutliers(k int, rng *rand.Rand) *matrix.Matrix {
+	const (
+		fence  = 3     // times the usual squared distance in a row's cluster is far out,
+		atMost = 0.08  // for at most this share of the rows
+		tiny   = 0.003 // of the rows
+	)
+	rough, rows := p.descend(p.seed(k, rng), 10*roughly), float64(p.x.Rows)
+	byCluster := make([][]float32, len(rough.Sizes))
+	for i, c := range rough.Labels {
+		byCluster[c] = append(byCluster[c], rough.costs[i])
+	}
+	all, limits := slices.Sorted(slices.Values(rough.costs)), make([]float32, len(byCluster))
+	for c, costs := range byCluster {
+		slices.Sort(costs)
+		// A cluster made of outliers has a large median of its own, which must not excuse them.
+		usual := min(costs[len(costs)/2], 2*all[len(all)/2])
+		limits[c] = max(fence*usual, all[int((1-atMost)*rows)])
+	}
+	var kept []int
+	for i, c := range rough.Labels {
+		if rough.costs[i] <= limits[c] && float64(rough.Sizes[c]) > tiny*rows {
+			kept = append(kept, i)
+		}
+	}
+	// If what is left has a single cluster, the outliers were all that there was to find.
+	if left := pick(rough.Labels, kept); len(kept) <= p.x.Rows/2 || slices.Min(left) == slices.Max(left) {
+		return p.x
+	}
+	return p.x.Select(kept)
 }
 
 // fitRange fits each k from one number to another, and says how well different seeds agree on it.
@@ -96,23 +106,3 @@ func (p *problem) fitHalves(k int, rng *rand.Rand) (best *solution, agreement fl
 	return p.fill(p.cross(fits[0].Centroids, fits[min(1, len(fits)-1)].Centroids, k, roughly), k, rng), agreement
 }
 
-func elbow(before, at, after float64) float64 {
-	if !(before > at) {
-		return 0
-	}
-	if at <= 1e-9*before {
-		return 1
-	}
-	in, out := math.Log(before/at), max(0, math.Log(at/max(after, 1e-9*at)))
-	return max(0, 1-out/in)
-}
-
-func (c *Choice) decide() {
-	best := -1.0
-	for i := range c.Curve {
-		k := &c.Curve[i]
-		if k.Score = k.Elbow * k.Agreement * max(0, k.Silhouette); k.Score > best {
-			c.K, best = k.K, k.Score
-		}
-	}
-}
