@@ -12,10 +12,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import ads
 import numpy as np
 import pandas as pd
-
-import ads
 import preparation
 import sample
 import segments

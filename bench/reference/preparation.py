@@ -6,7 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 from sklearn.decomposition import PCA
-from sklearn.preprocessing import MinMaxScaler, QuantileTransformer, RobustScaler, StandardScaler, normalize
+from sklearn.preprocessing import (
+    MinMaxScaler,
+    QuantileTransformer,
+    RobustScaler,
+    StandardScaler,
+    normalize,
+)
 
 SCALES = ["minmax", "zscore", "robust", "quantile", "bins", "auto", "none"]
 

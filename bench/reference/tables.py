@@ -3,7 +3,6 @@
 from itertools import combinations
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from scipy.stats import binomtest, contingency, norm
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 )
 
 // Report holds the settings of the analyses that span segmentations.
@@ -122,7 +121,7 @@ func (s *Spec) reportFeature(name string) (*Feature, error) {
 		}
 		names = append(names, f.Name)
 	}
-	return nil, fmt.Errorf("unknown feature %q: the spec has %s", name, strings.Join(names, ", "))
+	return nil, fmt.Errorf("unknown feature %q%s", name, Hint(name, names))
 }
 
 func (s *Spec) reportSegmentations(wanted []string) error {
@@ -132,7 +131,7 @@ func (s *Spec) reportSegmentations(wanted []string) error {
 	}
 	for i, name := range wanted {
 		if !slices.Contains(names, name) {
-			return fmt.Errorf("unknown segmentation %q: the spec has %s", name, strings.Join(names, ", "))
+			return fmt.Errorf("unknown segmentation %q%s", name, Hint(name, names))
 		}
 		if slices.Contains(wanted[:i], name) {
 			return fmt.Errorf("%q is listed twice", name)

@@ -75,7 +75,7 @@ func Write(w io.Writer, r *describe.Report) error {
 	}
 	p.linef("%s: %s%s", r.Name, plural(r.Users, "user"), sample)
 	if slices.ContainsFunc(r.Segmentations, func(s *describe.Segmentation) bool { return len(s.Groups) > 0 }) {
-		p.linef("Under each segment: LEVEL feature its median vs everyone's; item (share who have it, lift).")
+		p.linef("Under each segment: LEVEL feature (its median vs everyone's), item (share who have it, lift)")
 	}
 	for _, s := range r.Segmentations {
 		p.linef("")
@@ -150,22 +150,27 @@ func (p *page) detail(g *describe.Group, d *describe.Detail) {
 	const indent = "        "
 	var words []string
 	for _, j := range d.Apart(g) {
-		t := d.Traits[j]
-		words = append(words, fmt.Sprintf("%s %s %s vs %s", t.Level, short(t.Name), amount(t.Median), amount(g.Features[j].Median)))
+		t, all := d.Traits[j], g.Features[j]
+		figures := amount(t.Median) + " vs " + amount(all.Median)
+		if t.Median == all.Median {
+			figures = "mean " + amount(t.Mean) + " vs " + amount(all.Mean)
+		}
+		words = append(words, fmt.Sprintf("%s %s (%s)", t.Level, short(t.Name), figures))
 	}
 	if len(words) > 0 {
 		p.linef("%s%s", indent, strings.Join(words, ", "))
 	}
-	for _, items := range d.Items {
+	for _, items := range d.Notable() {
 		words = nil
-		for _, item := range items.Notable() {
+		for _, item := range items.Top {
 			words = append(words, fmt.Sprintf("%s (%s, %s)", short(item.Key), percent(item.Share), lift(item.Lift)))
 		}
-		if len(words) > 0 && !items.Expanded {
-			p.linef("%s%s: %s", indent, items.Feature, strings.Join(words, ", "))
-		}
+		p.linef("%s%s: %s", indent, items.Feature, strings.Join(words, ", "))
 	}
 }
+
+// fragile is the adjusted Rand index under which a segmentation deserves a warning.
+const fragile = 0.5
 
 // when returns the phrase if its figure is defined.
 func when(x describe.Number, format, figure string) string {
@@ -185,6 +190,9 @@ func (p *page) criteria(r *describe.Report, c *describe.Criteria) {
 		when(apart.Overlap, "%s of top items shared with the nearest", percent(apart.Overlap)))
 	p.labelled("stable", when(stable.Resample, "adjusted Rand %s against a resample", score(stable.Resample)),
 		when(stable.Previous, "%s against the previous interval", score(stable.Previous)), when(stable.Moved, "%s moved", percent(stable.Moved)))
+	if stable.Resample < fragile {
+		p.labelled("", "another sample of users would give quite different segments")
+	}
 	p.labelled("actionable", when(action.Smallest, "segments hold %s of users", percent(action.Smallest)+" to "+percent(action.Largest)),
 		when(action.ValueLift, "the best has %s", lift(action.ValueLift)+" the mean "+r.Value))
 }

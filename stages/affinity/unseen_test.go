@@ -1,6 +1,7 @@
 package affinity_test
 
 import (
+	"encoding/json"
 	"maps"
 	"math"
 	"math/rand/v2"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"shoal/internal/generate"
 	"shoal/internal/testenv"
 	"shoal/stages/affinity"
 )
@@ -80,4 +82,26 @@ func TestBeatsBothMeansOnMovieTweetings(t *testing.T) {
 		ratings.set(cells[0], cells[1], rating)
 	}
 	beatsBothMeans(t, ratings)
+}
+
+func TestBeatsBothMeansOnGeneratedAds(t *testing.T) {
+	events, err := generate.New("ads", generate.Options{Seed: 1, Users: 400, Events: 100_000})
+	if err != nil {
+		t.Fatal(err)
+	}
+	means, counts := views{}, views{}
+	for range events.Len() {
+		var view struct {
+			Ad      string  `json:"ad_id"`
+			Show    string  `json:"show"`
+			Percent float64 `json:"percent_viewed"`
+		}
+		if err := json.Unmarshal(events.Next().Value, &view); err != nil {
+			t.Fatal(err)
+		}
+		count, mean := counts[view.Ad][view.Show]+1, means[view.Ad][view.Show]
+		counts.set(view.Ad, view.Show, count)
+		means.set(view.Ad, view.Show, mean+(view.Percent-mean)/count)
+	}
+	beatsBothMeans(t, means)
 }

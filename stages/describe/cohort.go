@@ -160,7 +160,13 @@ func numbersOf(users []feature.User, index int) []float64 {
 }
 
 func (c *cohort) catalogue(f feature.Column, profile bool) *catalogue {
-	list := newCatalogue(f.Name, profile, len(c.users))
+	list, entries := newCatalogue(f.Name, profile, len(c.users)), len(c.users)
+	if f.Kind == feature.Vector {
+		for i := range c.users {
+			entries += len(c.users[i].Vectors[f.Index]) - 1
+		}
+	}
+	list.items = make([]int32, 0, entries)
 	for i := range c.users {
 		if f.Kind == feature.Vector {
 			for _, entry := range c.users[i].Vectors[f.Index] {
@@ -211,7 +217,7 @@ func (c *cohort) expand(f feature.Column, list *catalogue) {
 // summarise fills in the group's features and its segments' traits, and returns the chief columns that shape them.
 func (c *cohort) summarise(g *Group) (shaping []column) {
 	features, traits := make([]Feature, len(c.columns)), make([][]Trait, len(c.columns))
-	s := summariser{cohort: c}
+	s := newSummariser(c)
 	for j, column := range c.columns {
 		features[j], traits[j] = s.summarise(column)
 	}

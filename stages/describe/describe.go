@@ -101,7 +101,7 @@ type division struct {
 // division returns nil for a segmentation that has no model, or does not divide users.
 func (d *describer) division(name string) *division {
 	model, slot := d.Set.Model(name), slices.Index(d.Slots, name)
-	if known := d.divisions[name]; known != nil || model == nil || model.Method == spec.MethodAffinity || slot < 0 {
+	if known := d.divisions[name]; known != nil || model == nil || model.Parts[0].Affinity != nil || slot < 0 {
 		return known
 	}
 	v := &division{model: model, labels: make([]int32, len(d.Users))}
@@ -153,7 +153,7 @@ func (d *describer) segmentation(settings *spec.Segmentation) *Segmentation {
 	for _, e := range model.Lineage {
 		s.Lineage = append(s.Lineage, Event{timeOf(e.At), e.Model, e.Kind, e.Segment, e.Name, e.Related})
 	}
-	if model.Method == spec.MethodAffinity {
+	if model.Parts[0].Affinity != nil {
 		d.affinity(s, model.Parts[0])
 		return s
 	}

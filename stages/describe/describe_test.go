@@ -43,8 +43,8 @@ func TestEveryMethodGetsFiveCriteria(t *testing.T) {
 			c.Stability.Previous != 1 || c.Stability.Moved != 0 || !c.Actionability.ValueLift.Defined() && !c.Actionability.TopLift.Defined() {
 			t.Errorf("%s: %+v", s.Name, *c)
 		}
-		if !c.Stability.Resample.Defined() && s.Name != "class" {
-			t.Errorf("%s was not compared with a resample", s.Name)
+		if !(c.Stability.Resample > 0.3) {
+			t.Errorf("%s scores %v against a resample", s.Name, c.Stability.Resample)
 		}
 	}
 }
@@ -140,6 +140,17 @@ func TestOneViewerCannotTopTheList(t *testing.T) {
 	r := reportOf(fitted(t, withFeatures("  s: {method: bands, features: [spend], bins: 2, profile: [videos]}"), records))
 	if top := r.Segmentations[0].Segments[0].Detail.Items[0].Top; len(top) != 1 || top[0].Key != "hit" || top[0].Users != 50 {
 		t.Errorf("got %+v", top)
+	}
+}
+
+func TestTitlesStandForTheirIDs(t *testing.T) {
+	records := crowd(100, func(i int, _ *rand.Rand) map[string]float64 { return map[string]float64{"spend": float64(i)} })
+	for i := range 30 {
+		records[i].Vectors = map[string]map[string]float64{"videos": {"v-42": 1}, "genres": {"Paper River": 1}}
+	}
+	r := reportOf(fitted(t, withFeatures("  s: {method: bands, features: [spend], bins: 2, profile: [videos, genres]}"), records))
+	if got := r.Segmentations[0].Segments[0].Detail.Description; got != "MEDIUM LOW spend; genres: Paper River" {
+		t.Errorf("got %q", got)
 	}
 }
 

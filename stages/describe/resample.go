@@ -12,8 +12,7 @@ import (
 // resampleRows bounds the bootstrap resample.
 const resampleRows = 10_000
 
-// againstResample fits the method again on a bootstrap resample, and compares how the two divide the
-// judged rows. A classifier has no such fit, because the report does not have its labelled examples.
+// againstResample fits the method again on a bootstrap resample, and compares how the two divide the judged rows.
 func (g *geometry) againstResample(rows *matrix.Matrix, labels []int32, judged []int) Number {
 	rng := rand.New(rand.NewPCG(g.Spec.Seed, 1))
 	resample := make([]int, min(g.rows.Rows, resampleRows))
@@ -22,8 +21,12 @@ func (g *geometry) againstResample(rows *matrix.Matrix, labels []int32, judged [
 	}
 	var refitted []int32
 	switch part := g.part; {
-	case part.Classifier != nil || len(labels) < 2:
+	case len(labels) < 2:
 		return undefined
+	case part.Classifier != nil:
+		if refitted = g.reclassify(pick(g.userOf, judged)); refitted == nil {
+			return undefined
+		}
 	case part.Bands != nil && (len(g.settings.Edges) > 0 || part.Bands.Rules != nil):
 		refitted = labels // nothing was learnt from the sample
 	case part.Bands != nil:
@@ -47,6 +50,20 @@ func (g *geometry) againstResample(rows *matrix.Matrix, labels []int32, judged [
 		}
 	}
 	return Number(cluster.AdjustedRand(labels, refitted))
+}
+
+// reclassify needs no new fit: each of a classifier's bags is one on a resample of its examples.
+func (g *geometry) reclassify(users []int) (classes []int32) {
+	encoder, err := g.part.Space.Bind(g.schema)
+	if err != nil {
+		return nil
+	}
+	model := g.part.Classifier.Model
+	bag, sources := model.NewBagPredictor(0), g.part.Space.Find(model.Columns)
+	for _, user := range users {
+		classes = append(classes, int32(bag.Classify(pick(encoder.Columns(&g.users[user].Values).Value, sources), -1, 0)))
+	}
+	return classes
 }
 
 // recut puts users in the cells of quantile bands that are cut on a resample.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"shoal/internal/spec"
 	"shoal/stages/affinity"
 	"shoal/stages/assign"
 	"shoal/stages/cluster"
@@ -37,7 +36,7 @@ func Remember(in Input) *Snapshot {
 	for slot, name := range in.Slots {
 		switch model := in.Set.Model(name); {
 		case model == nil:
-		case model.Method == spec.MethodAffinity:
+		case model.Parts[0].Affinity != nil:
 			s.shows[name] = model.Parts[0].Affinity
 		default:
 			ids := make([]assign.ID, len(in.Users))

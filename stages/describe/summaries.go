@@ -73,6 +73,14 @@ type summariser struct {
 	bySegment     [][]float64
 }
 
+func newSummariser(c *cohort) *summariser {
+	s := &summariser{cohort: c, sorted: make([]ranked, 0, len(c.users)), all: make([]float64, 0, len(c.users))}
+	for _, members := range c.members {
+		s.bySegment = append(s.bySegment, make([]float64, 0, len(members)))
+	}
+	return s
+}
+
 type ranked struct {
 	key   uint64
 	label int32
@@ -128,9 +136,6 @@ type places struct {
 
 func (s *summariser) summarise(c column) (Feature, []Trait) {
 	s.sort(c.values)
-	if s.bySegment == nil {
-		s.bySegment = make([][]float64, len(s.members))
-	}
 	s.all = s.all[:0]
 	for label := range s.bySegment {
 		s.bySegment[label] = s.bySegment[label][:0]

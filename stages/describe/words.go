@@ -20,9 +20,19 @@ func (d *Detail) Apart(g *Group) (traits []int) {
 	return first(traits, maxHighlights)
 }
 
-// Notable returns the few top items whose lift sets a segment apart.
-func (i Items) Notable() []Item {
-	return slices.DeleteFunc(slices.Clone(first(i.Top, maxHighlights)), func(item Item) bool { return item.Lift < notableLift })
+// Notable returns, for each feature that has any, the few Top items whose lift sets a segment apart. Where a later
+// feature has the very same figures, as titles do for ids, it stands for both.
+func (d *Detail) Notable() (notable []Items) {
+	for _, items := range d.Items {
+		items.Top = slices.DeleteFunc(slices.Clone(first(items.Top, maxHighlights)), func(item Item) bool { return item.Lift < notableLift })
+		if len(items.Top) == 0 || items.Expanded {
+			continue
+		}
+		notable = append(slices.DeleteFunc(notable, func(earlier Items) bool {
+			return slices.EqualFunc(earlier.Top, items.Top, func(a, b Item) bool { return a.Users == b.Users && a.Lift == b.Lift })
+		}), items)
+	}
+	return notable
 }
 
 // description names the numbers on which a segment is least like its group, then its top items.
@@ -34,14 +44,12 @@ func description(g *Group, detail *Detail) string {
 	if len(words) > 0 {
 		phrases = append(phrases, strings.Join(words, ", "))
 	}
-	for _, items := range detail.Items {
+	for _, items := range detail.Notable() {
 		var keys []string
-		for _, item := range items.Notable() {
+		for _, item := range items.Top {
 			keys = append(keys, item.Key)
 		}
-		if len(keys) > 0 && !items.Profile && !items.Expanded {
-			phrases = append(phrases, items.Feature+": "+strings.Join(keys, ", "))
-		}
+		phrases = append(phrases, items.Feature+": "+strings.Join(keys, ", "))
 	}
 	return strings.Join(phrases, "; ")
 }
