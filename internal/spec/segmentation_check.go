@@ -172,6 +172,9 @@ func (g *Segmentation) checkClustering() error {
 	if g.Bins != 0 && g.Scale == "" {
 		g.Scale = ScaleBins
 	}
+	if g.Bins != 0 && g.Scale != ScaleBins {
+		return g.Errorf("bins", "bins go with `scale: bins`; change the scale, or remove bins")
+	}
 	if g.Scale == ScaleBins {
 		g.Bins = cmp.Or(g.Bins, defaultBins)
 	}

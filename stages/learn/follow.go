@@ -83,7 +83,7 @@ func (f *follower) step(m *assign.Model, batch assign.Prepared) (centres *matrix
 		gain, squares = gain+d, squares+d*d
 	}
 	standardError := math.Sqrt(max(squares-gain*gain/float64(x.Rows), 0))
-	if gain <= WorthMoving*stake(sum(followed), p.Centres, sizes) || gain <= certainty*standardError {
+	if gain <= worthPublishing*stake(sum(followed), p.Centres, sizes) || gain <= certainty*standardError {
 		return nil, false
 	}
 	f.published = f.Centroids.Clone()

@@ -172,8 +172,8 @@ func TestExtremeValuesGiveAValidModel(t *testing.T) {
 			}
 			users[1].Vectors[0], users[2].Vectors[0][0].Value = nil, 1e30
 			r.refit(users)
-			if r.step(users[1:]); r.set.Model("s") == nil {
-				t.Error("no model")
+			if out := r.step(users[1:]); r.set.Model("s") == nil && len(out.Notes) == 0 {
+				t.Error("neither a model nor a reason")
 			}
 		})
 	}

@@ -166,7 +166,7 @@ func (n namer) setApart(c, rival int, traits []assign.Trait) []assign.Trait {
 			continue
 		}
 		if (trait.Level == "" || trait.Level == n.level(rival, a)) && n.aspects[a].field.Kind == feature.Number && n.sizes[c] > 0 {
-			trait.Level, trait.Value = levelAbout, roundTo(n.typicalOf(c, a), 2)
+			trait.Level, trait.Value = levelAbout, roundApart(n.typicalOf(c, a), n.typicalOf(rival, a))
 		}
 		if trait.Level != "" && !slices.Contains(traits, trait) {
 			best, widest = trait, gap
@@ -180,6 +180,15 @@ func (n namer) setApart(c, rival int, traits []assign.Trait) []assign.Trait {
 		traits = append(traits, best)
 	}
 	return traits
+}
+
+// roundApart rounds x to two digits, or to as many as keep it clear of another value.
+func roundApart(x, other float64) float64 {
+	digits := 2
+	for digits < 6 && math.Abs(roundTo(x, digits)-x) > math.Abs(x-other)/4 {
+		digits++
+	}
+	return roundTo(x, digits)
 }
 
 // render words traits, as in "high spend, recent" or "mostly drama and comedy".

@@ -153,6 +153,12 @@ func (j *job) run() *draft {
 	for i := range j.users {
 		seen.values(&j.users[i].Values, j.columns)
 	}
+	// An input's ids say nothing of what they mean, but its keys do.
+	for _, name := range j.inputs {
+		for i, m := 0, j.revision.next.Model(name); m != nil && i < len(m.Segments); i++ {
+			seen.text(m.Segments[i].Key)
+		}
+	}
 	j.digestLabels(seen)
 	j.sample = seen.String()
 

@@ -220,8 +220,12 @@ func (r *rig) wantEvents(want ...string) {
 	r.Helper()
 	var got []string
 	for _, a := range r.log {
+		related := a.Into
+		if a.Live {
+			related = a.From
+		}
 		if a.Event != learn.Renamed {
-			got = append(got, strings.TrimSuffix(fmt.Sprint(a.Event, " ", a.Segment, " ", slices.Concat(a.From, a.Into)), " []"))
+			got = append(got, strings.TrimSuffix(fmt.Sprint(a.Event, " ", a.Segment, " ", related), " []"))
 		}
 	}
 	if r.log = nil; !slices.Equal(got, want) {

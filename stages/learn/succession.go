@@ -86,11 +86,10 @@ func (s *succession) inherit(heir, old *assign.Segment) {
 }
 
 func (s *succession) matchMembers() {
-	s.shared = map[[2]assign.ID]int{}
+	pairs := map[[2]assign.ID]int{}
 	for i, old := range s.before {
-		s.shared[[2]assign.ID{old, s.after[i]}]++
+		pairs[[2]assign.ID{old, s.after[i]}]++
 	}
-	pairs := s.shared
 	s.shared = map[[2]assign.ID]int{}
 	for pair, count := range pairs {
 		if s.old.Segment(pair[0]) != nil && s.next.Segment(pair[1]) != nil {
@@ -167,15 +166,18 @@ func (r *revision) strayTest(s *succession, users []feature.User) func(old, next
 // conclude applies rule 3, records and announces what happened, and returns the finished model.
 func (r *revision) conclude(s *succession) *assign.Model {
 	m, name := s.next, s.next.Segmentation
+	for _, id := range s.ids {
+		r.lastIDs[name] = max(r.lastIDs[name], id)
+	}
 	var newcomers []assign.ID
 	for i := range m.Segments {
 		if id := m.Segments[i].ID; !s.taken[s.ids[id]] {
 			newcomers = append(newcomers, id)
 			m.Segments[i].Parents = s.parents(id)
 			if s.ids[id] == 0 {
-				s.ids[id] = r.lastIDs[name] + 1
+				r.lastIDs[name]++
+				s.ids[id] = r.lastIDs[name]
 			}
-			r.lastIDs[name] = max(r.lastIDs[name], s.ids[id])
 		}
 	}
 	ended := s.endings()

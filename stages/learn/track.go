@@ -10,6 +10,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"shoal/internal/spec"
+	"shoal/stages/affinity"
 	"shoal/stages/assign"
 	"shoal/stages/feature"
 	"shoal/stages/prepare"
@@ -69,6 +70,9 @@ func (t *track) chooseMethod() error {
 		t.fit = fitDensity
 	case spec.MethodAffinity:
 		t.fit, kinds = fitAffinity, []feature.Kind{feature.Vector}
+		if t.Neighbours > affinity.MaxNeighbours {
+			return t.Errorf("neighbours", "neighbours is %d; give at most %d", t.Neighbours, affinity.MaxNeighbours)
+		}
 	case spec.MethodClassifier:
 		t.fit, err = fitClassifier, t.checkClassifier()
 	case spec.MethodBands:

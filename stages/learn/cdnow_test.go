@@ -1,0 +1,121 @@
+package learn_test
+
+import (
+	"bufio"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	"shoal/internal/spec"
+	"shoal/internal/testenv"
+	"shoal/stages/assign"
+	"shoal/stages/cluster"
+	"shoal/stages/feature"
+	"shoal/stages/learn"
+	"shoal/stages/matrix"
+	"shoal/stages/prepare"
+)
+
+type purchase struct {
+	day              time.Time
+	quantity, amount float64
+}
+
+var cdnowSchema = feature.Schema{{Name: "recency"}, {Name: "frequency", Index: 1}, {Name: "amount", Index: 2}, {Name: "quantity", Index: 3}}
+
+func readCDNOW(t *testing.T) map[string][]purchase {
+	file, err := os.Open(testenv.Data(t, "cdnow.txt"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	purchases, lines := map[string][]purchase{}, bufio.NewScanner(file)
+	for lines.Scan(); lines.Scan(); {
+		var customer, day string
+		var p purchase
+		if _, err = fmt.Sscan(lines.Text(), &customer, &day, &p.quantity, &p.amount); err == nil {
+			p.day, err = time.Parse("20060102", day)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		purchases[customer] = append(purchases[customer], p)
+	}
+	return purchases
+}
+
+func customersOn(day time.Time, ids []string, purchases map[string][]purchase) []feature.User {
+	users := make([]feature.User, len(ids))
+	for i, id := range ids {
+		var last time.Time
+		var count, amount, quantity float64
+		for _, p := range purchases[id] {
+			if p.day.After(day) {
+				continue
+			}
+			if count, amount, quantity = count+1, amount+p.amount, quantity+p.quantity; p.day.After(last) {
+				last = p.day
+			}
+		}
+		users[i] = feature.User{ID: id, Values: feature.Values{Active: true, Numbers: []float64{day.Sub(last).Hours() / 24, count, amount / count, quantity / count}}}
+	}
+	return users
+}
+
+// costRatio compares the segments' sum of squares, in the week's own scaling, with that of a fit from scratch.
+func costRatio(users []feature.User, segments []assign.ID) float64 {
+	encoder, _ := prepare.Fit(cdnowSchema, users, prepare.Options{Clip: spec.ClipIQR, Scale: spec.ScaleMinMax}, nil).Bind(cdnowSchema)
+	x, _ := encoder.Matrix(users, nil)
+	labels := make([]int32, len(segments))
+	for i, id := range segments {
+		labels[i] = int32(id)
+	}
+	means, _ := cluster.Means(x, labels, int(slices.Max(labels))+1)
+	cost := 0.0
+	for i, c := range labels {
+		cost += matrix.SquaredDistance(x.Row(i), means.Row(int(c)))
+	}
+	return cost / cluster.Fit(x, 5, cluster.Options{Seed: 101}).Cost
+}
+
+// The walk must be at least as calm and as close as plain continuous updates with the same margin, which
+// reach 1.032 times the cost of a weekly refit. Run it with -v for the figures.
+func TestAYearOfCDNOWIsCalm(t *testing.T) {
+	g := &spec.Segmentation{Name: "value", Features: []string{"recency", "frequency", "amount", "quantity"}, K: 5, Clip: spec.ClipIQR, Scale: spec.ScaleMinMax}
+	if err := g.Check(g.Features, nil); err != nil {
+		t.Fatal(err)
+	}
+	learner, err := learn.New(&spec.Spec{Seed: 1, Segmentations: []*spec.Segmentation{g}}, cdnowSchema)
+	if err != nil {
+		t.Fatal(err)
+	}
+	purchases := readCDNOW(t)
+	ids := slices.Sorted(maps.Keys(purchases))
+	earlier, current := make([]assign.ID, len(ids)), make([]assign.ID, len(ids))
+	const weeks = 53
+	changes, flips, mean, worst := 0, 0, 0.0, 0.0
+	for week := range weeks {
+		day := time.Date(1997, 7, 1+7*week, 0, 0, 0, 0, time.UTC)
+		users, next := customersOn(day, ids, purchases), make([]assign.ID, len(ids))
+		assigner, err := learner.Step(users, nil, day.UnixMicro()).Set.Bind(cdnowSchema, []string{"value"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i := range users {
+			if assigner.Assign(nil, &users[i].Values, current[i:i+1], next[i:i+1]); week > 0 && next[i] != current[i] {
+				if changes++; next[i] == earlier[i] {
+					flips++
+				}
+			}
+		}
+		ratio := costRatio(users, next)
+		earlier, current, mean, worst = current, next, mean+ratio/weeks, max(worst, ratio)
+	}
+	t.Logf("%d changes, %d flips; cost against a weekly refit: %.4f on average, %.4f at worst", changes, flips, mean, worst)
+	if changes > 12_000 || flips > 100 || mean > 1.032 {
+		t.Error("want at most 12,000 changes, 100 flips and 1.032 on average")
+	}
+}
