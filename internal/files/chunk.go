@@ -15,6 +15,9 @@ import (
 // chunkBytes leaves room for the longest record after the carried end of the chunk before.
 const chunkBytes = decode.MaxRecordBytes + 64<<10
 
+// chunkLines bounds, roughly, what the rejects of a chunk of tiny lines can cost.
+const chunkLines = 1 << 16
+
 // chunk is a run of whole records, which any core can decode.
 type chunk struct {
 	data []byte
@@ -137,29 +140,39 @@ func (r *lineReader) next(c *chunk) error {
 		return r.tooLong()
 	}
 	if !r.ended {
-		end = r.wholeRecords(r.pending[:bytes.LastIndexByte(r.pending, '\n')+1])
+		end = bytes.LastIndexByte(r.pending, '\n') + 1
+	}
+	enough := end
+	if lines := bytes.Count(r.pending[:end], []byte("\n")); lines > chunkLines {
+		enough = int(int64(end) * chunkLines / int64(lines))
+	}
+	if end = r.wholeRecords(r.pending[:end], enough); end == 0 {
+		return r.tooLong()
 	}
 	c.data, c.line, r.pending = r.pending[:end], r.line, append(c.data[:0], r.pending[end:]...)
 	r.line += bytes.Count(c.data, []byte("\n"))
 	return nil
 }
 
-// wholeRecords returns the length of lines, less a last record whose quoted cell may close later.
-func (r *lineReader) wholeRecords(lines []byte) int {
+// wholeRecords returns the length of the records that start within the first enough
+// bytes of lines, less a last one whose quoted cell may close in what is still unread.
+func (r *lineReader) wholeRecords(lines []byte, enough int) int {
 	if r.splitter == nil || bytes.IndexByte(lines, '"') < 0 {
-		return len(lines)
+		_, rest := delimited.CutLine(lines[max(enough-1, 0):])
+		return len(lines) - len(rest)
 	}
-	for rest := lines; len(rest) > 0; {
+	rest := lines
+	for len(lines)-len(rest) < enough {
 		line, after := delimited.CutLine(rest)
 		if bytes.Count(line, []byte(`"`))%2 == 1 {
 			var err error
-			if _, after, err = r.splitter.Row(rest); err != nil && len(rest) < len(lines) && len(rest) < decode.MaxRecordBytes/2 {
-				return len(lines) - len(rest)
+			if _, after, err = r.splitter.Row(rest); errors.Is(err, delimited.ErrOpenQuote) && !r.ended && len(rest) < len(lines) {
+				break
 			}
 		}
 		rest = after
 	}
-	return len(lines)
+	return len(lines) - len(rest)
 }
 
 // nextValues cuts a JSON array, or objects that are spread over lines, into records.
@@ -168,7 +181,7 @@ func (r *lineReader) nextValues(c *chunk, inArray *bool) error {
 		return err
 	}
 	rest, line := r.pending, r.line
-	for {
+	for len(c.rows) < chunkLines {
 		trimmed := bytes.TrimLeft(rest, " \t\r\n,")
 		line, rest = line+bytes.Count(rest[:len(rest)-len(trimmed)], []byte("\n")), trimmed
 		if len(rest) > 0 && (rest[0] == '[' && !*inArray || rest[0] == ']' && *inArray) {

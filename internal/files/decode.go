@@ -47,7 +47,7 @@ type Job struct {
 	Progress bool
 }
 
-// ErrMostRejected is wrapped by the error for a file in which most records are rejected. All of the file has then been delivered.
+// ErrMostRejected is wrapped by the error for a file in which most records are rejected. All that was read has then been delivered.
 var ErrMostRejected = errors.New("most records are rejected")
 
 // Decode reads the files on all cores, a chunk at a time. visit runs concurrently, and gathers a chunk's events in a T.
@@ -72,7 +72,12 @@ func Decode[T any](ctx context.Context, job Job, visit func(*T, Event), deliver 
 					}
 				})
 			}
-		}, func(out *decoded[T]) error { return deliver(&out.gathered, t.take(&out.outcome)) })
+		}, func(out *decoded[T]) error {
+			if err := deliver(&out.gathered, t.take(&out.outcome)); err != nil || !t.hopeless() {
+				return err
+			}
+			return t.verdict(f.name)
+		})
 		f.close()
 		if total.add(t.Counts); err != nil {
 			return total, err
@@ -120,6 +125,13 @@ func (t *tally) take(o *outcome) []Rejected {
 		}
 	}
 	return rejected
+}
+
+// hopeless reports whether so much has been rejected that the rest is not worth reading.
+// Records with no user do not count, as a sorted file may start with all of them.
+func (t *tally) hopeless() bool {
+	const patience = 500_000
+	return t.Rejected-int64(t.causes[decode.NoUser]) > max(patience, 10*(t.Used+t.Filtered))
 }
 
 func (t *tally) verdict(name string) error {

@@ -205,6 +205,7 @@ func TestFilesThatCannotBeReadSayWhy(t *testing.T) {
 		"line 4 starts a record that is over":  cleanCSV + strings.Repeat("x", 3<<20),
 		"expands to over 500 times":            zstded(cleanCSV + blank),
 		"it expands":                           zipped(blank, "a.csv"),
+		"the row has 1 cells":                  cleanCSV + strings.Repeat("x\n", 5<<20),
 		"it is not text":                       strings.Repeat("\x00\x01", 100),
 	} {
 		if _, _, err := read(t, shop(""), content); err == nil || !strings.Contains(err.Error(), want) {

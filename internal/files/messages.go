@@ -60,7 +60,7 @@ func (job Job) messages(ctx context.Context, input Input, deliver func([]Message
 			f.each(c, func(line int, cells [][]byte, err error) { out.add(r, encoder, line, cells, err) })
 		}
 	}, func(out *encoded) error {
-		if t.take(&out.outcome); !started && t.Rejected > 0 && t.verdict(f.name) != nil {
+		if t.take(&out.outcome); t.hopeless() || !started && t.Rejected > 0 && t.verdict(f.name) != nil {
 			return t.verdict(f.name)
 		}
 		started = true

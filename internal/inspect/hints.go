@@ -70,19 +70,20 @@ func columnHints(source *spec.Source, table *files.Table) (hints []string) {
 			hints = append(hints, fmt.Sprintf("there is no %s; try --map %s=%s, or make the field `optional`", f.From, f.Name, cmp.Or(spec.Nearest(f.From, unread), "COLUMN")))
 		}
 	}
-	if source.ID == "" && eventID != "" && distinct(mustColumn(table, eventID), table.Rows()) < table.Rows() {
+	if column, err := table.Column(eventID); err == nil && source.ID == "" && distinct(column, table.Rows()) < table.Rows() {
 		hints = append(hints, fmt.Sprintf("some values of %s repeat; if those records are versions of one event, give the source `id: %[1]s`", eventID))
+	}
+	if user, err := table.Column(source.Field(source.User).From); err == nil && formattedNumber.MatchString(user.Text(0)) {
+		hints = append(hints, fmt.Sprintf("the user %s looks like a formatted number; ids are kept as they are written, so it will not match the same id in plain digits", user.Text(0)))
 	}
 	return hints
 }
 
+var formattedNumber = regexp.MustCompile(`^\d+[.,]0+$|^\d{1,3}([,\p{Zs}]\d{3})+$`)
+
 // nearMiss returns a column that differs from name by a slip, or that only adds to it.
 func nearMiss(name string, columns []string) string {
-	folded := make([]string, len(columns))
-	for i, column := range columns {
-		folded[i] = decode.Fold(column)
-	}
-	if i := slices.IndexFunc(folded, func(column string) bool { return spec.Resembles(decode.Fold(name), column) }); i >= 0 {
+	if i := slices.IndexFunc(columns, func(column string) bool { return spec.Resembles(decode.Fold(name), decode.Fold(column)) }); i >= 0 {
 		return columns[i]
 	}
 	return ""
@@ -96,10 +97,6 @@ func likelyEventID(table *files.Table, among []string) string {
 		}
 	}
 	return ""
-}
-
-func mustColumn(table *files.Table, name string) *files.Column {
-	return table.Columns[slices.Index(table.Header(), name)]
 }
 
 func distinct(column *files.Column, rows int) int {

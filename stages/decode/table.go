@@ -32,19 +32,30 @@ func Fold(name string) string {
 
 // FindColumn returns the index of the column with a name or, failing that, with the same name once folded. It is -1 if there is none.
 func FindColumn(header []string, name string) (int, error) {
-	folded := Fold(name)
-	for _, same := range []func(string) bool{
-		func(column string) bool { return column == name },
-		func(column string) bool { return folded != "" && Fold(column) == folded },
-	} {
-		if i := slices.IndexFunc(header, same); i >= 0 {
-			if j := slices.IndexFunc(header[i+1:], same); j >= 0 {
-				return noColumn, fmt.Errorf("columns %d and %d are both named %q; rename one", i+1, i+j+2, name)
-			}
-			return i, nil
-		}
+	return findColumn(header, foldAll(header), name)
+}
+
+func foldAll(header []string) []string {
+	folded := make([]string, len(header))
+	for i, name := range header {
+		folded[i] = Fold(name)
 	}
-	return noColumn, nil
+	return folded
+}
+
+func findColumn(header, folded []string, name string) (int, error) {
+	wanted := name
+	if !slices.Contains(header, name) {
+		header, wanted = folded, Fold(name)
+	}
+	i := slices.Index(header, wanted)
+	if i < 0 || wanted == "" {
+		return noColumn, nil
+	}
+	if j := slices.Index(header[i+1:], wanted); j >= 0 {
+		return noColumn, fmt.Errorf("columns %d and %d are both named %q; rename one", i+1, i+j+2, name)
+	}
+	return i, nil
 }
 
 // Columns returns the column that each of the source's fields reads in a table, or -1. It fails as BindColumns does.
@@ -61,12 +72,13 @@ func (s *Source) Columns(header []string) ([]int, error) {
 
 func (s *Source) bind(header []string) (binding, error) {
 	b := binding{header: header, columns: make([]int, len(s.paths))}
+	folded := foldAll(header)
 	for i, path := range s.paths {
 		var err error
 		if s.envelope != nil {
 			path = rowPath(path)
 		}
-		if b.columns[i], err = FindColumn(header, path); err != nil {
+		if b.columns[i], err = findColumn(header, folded, path); err != nil {
 			return b, err
 		}
 	}

@@ -10,8 +10,11 @@ import (
 // Whitespace is the delimiter that stands for any run of spaces and tabs.
 const Whitespace = "whitespace"
 
-// ErrOpenQuote reports a quoted cell that the text ends in the middle of.
-var ErrOpenQuote = errors.New("a quoted cell is never closed")
+// A quoted cell runs to the end of the text, or to a quote on a later line that cannot be its own.
+var (
+	ErrOpenQuote  = errors.New("a quoted cell is never closed")
+	ErrStrayQuote = errors.New("a quoted cell is not closed; a quote inside one must be doubled")
+)
 
 // Splitter splits rows. It is for one goroutine.
 type Splitter struct {
@@ -32,7 +35,7 @@ func NewSplitter(delimiter string) *Splitter {
 }
 
 // Row splits the first row of text and returns the text after it. The cells are valid until the next call.
-// After ErrOpenQuote, rest starts at the next line.
+// After an error, rest starts at the next line.
 func (s *Splitter) Row(text []byte) (cells [][]byte, rest []byte, err error) {
 	line, rest := CutLine(text)
 	if s.breaks = 0; len(s.delimiter) != 1 || bytes.IndexByte(line, '"') >= 0 {
@@ -87,6 +90,8 @@ func (s *Splitter) anyRow(text []byte) (cells [][]byte, rest []byte, err error) 
 			s.breaks += bytes.Count(cell, []byte("\n"))
 		case closed && !spansLines: // "Heat" (1995): the quotes are part of the text
 			cell, line, more = s.cut(line)
+		case closed:
+			return nil, rest, ErrStrayQuote
 		default:
 			return nil, rest, ErrOpenQuote
 		}

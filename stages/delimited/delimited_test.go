@@ -2,7 +2,6 @@ package delimited_test
 
 import (
 	"encoding/csv"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,7 +18,7 @@ func rows(delimiter, text string) (all [][]string) {
 		for _, cell := range cells {
 			row = append(row, string(cell))
 		}
-		if errors.Is(err, delimited.ErrOpenQuote) {
+		if err != nil {
 			row = []string{"open quote"}
 		}
 		all, rest = append(all, row), after

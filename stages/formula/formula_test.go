@@ -45,6 +45,7 @@ const results = `
 	gap > 5 ? 1 : nil                          =>
 	blank ?? s                                 => Web-É
 	lower(s) + "/" + text(n) + upper(s)        => web-é/6WEB-É
+	trim(" a b ")                              => a b
 	s + blank                                  =>
 	len(s) + number("1.5") + number(n > 1)     => 7.5
 	before(s, "-") + after(s, "-")             => WebÉ

@@ -41,6 +41,7 @@ var functions = map[string][]form{
 
 	"lower":  {recased(unicode.ToLower)},
 	"upper":  {recased(unicode.ToUpper)},
+	"trim":   {{takes(Text), trim}},
 	"len":    {{takes(Text), length}},
 	"text":   anyType(func(c *compiler, args []term) term { return c.toText(args[0]) }),
 	"number": {{takes(Text), textToNumber}, {takes(Bool), retype}, {takes(Number), retype}},
@@ -141,6 +142,10 @@ func textToNumber(_ *compiler, args []term) term {
 		}
 		return math.NaN()
 	})
+}
+
+func trim(_ *compiler, args []term) term {
+	return textTerm(func(e *Env) []byte { return scalar.Trim(args[0].text(e)) })
 }
 
 func length(_ *compiler, args []term) term {
