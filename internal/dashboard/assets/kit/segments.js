@@ -1,0 +1,80 @@
+// The views' picture of a segmentation: the last report, with the live names and sizes where there are any.
+
+const methodNames = new Map(Object.entries({
+  kmeans: "K-means", spherical: "Spherical K-means", dbscan: "DBSCAN", classifier: "Classifier", bands: "Bands", affinity: "Affinity",
+}));
+
+function segmentations() {
+  return ((app.status ?? app.report)?.segmentations ?? []).map(({ name, method, segments }) => {
+    const report = app.report?.segmentations.find((s) => s.name === name);
+    const described = new Map(report?.segments?.map((segment) => [segment.id, segment]));
+    const merged = (segments ?? []).map((segment) => ({ ...described.get(segment.id), id: segment.id, name: segment.name, users: segment.size ?? segment.users }));
+    const users = sum(merged.map((segment) => segment.users));
+    for (const group of Map.groupBy(merged, (segment) => segment.group).values()) dress(group);
+    for (const segment of merged) Object.assign(segment, { segmentation: name, share: segment.users / (users || 1) });
+    return { ...report, name, method, users, segments: merged, groups: report?.groups ?? [] };
+  });
+}
+
+function segmentationNamed(name) {
+  return segmentations().find((s) => s.name === name);
+}
+
+/** A segment's look follows its id, and so lasts, unless an older segment has that look already. */
+function dress(segments) {
+  const taken = new Set();
+  for (const segment of segments) {
+    let index = (Number(segment.id.slice(1)) - 1) % palette.length;
+    while (taken.size < palette.length && taken.has(index)) index = (index + 1) % palette.length;
+    taken.add(index);
+    Object.assign(segment, look(index), segment.noise && { colour: grey });
+  }
+}
+
+/** Stands in for a segment that has been retired, or for none. */
+function segmentOf(s, id, name) {
+  return s?.segments.find((segment) => segment.id === id) ?? { id, name: name ?? (id ? "retired" : "no segment"), colour: grey };
+}
+
+/** A segment born since the last report is in no known group, and is listed in each. */
+function segmentsIn(s, group) {
+  const belongs = (segment) => !group || segment.sampled === undefined || segment.group === group.value;
+  return largestFirst(s.segments.filter(belongs), (segment) => segment.users);
+}
+
+function fullLabel(segment) {
+  return `${segment.id ?? ""} ${segment.name}`.trim();
+}
+
+function shortLabel(segment) {
+  return clipped(fullLabel(segment), 30);
+}
+
+function chip(segment) {
+  return h("span.chip", { style: { "--colour": segment.colour }, title: segment.name }, segment.id || "none");
+}
+
+function segmentLink(segment) {
+  const content = [chip(segment), " ", h("bdi", segment.name)];
+  return segment.segmentation ? link({ view: "segment", name: segment.segmentation, id: segment.id }, content) : h("span", content);
+}
+
+function userLink(id) {
+  return app.api ? link({ view: "user", id }, h("bdi", id)) : h("bdi", id);
+}
+
+function shareBar(segments) {
+  return h(".shares", { role: "img", "aria-label": "The segments' shares of the users" }, segments.filter((segment) => segment.users > 0).map((segment) =>
+    h("i", { title: `${fullLabel(segment)}: ${percent(segment.share)}`, style: { "flex-grow": segment.users, background: segment.colour } })));
+}
+
+function summaryOf(s) {
+  const method = methodNames.get(s.method) ?? s.method;
+  if (s.affinity) return `${method} · ${counted(s.affinity.known, "show")} compared over ${counted(s.affinity.ads, "ad")}`;
+  if (!s.segments.length) return `${method} · no model yet`;
+  return [method, counted(s.segments.length, "segment"), counted(s.users, "user"), s.split_by && `one model for each ${s.split_by}`].filter(Boolean).join(" · ");
+}
+
+function levelBadge(level) {
+  return badge(level.toLowerCase(), level.endsWith("HIGH") ? "warm" : level.endsWith("LOW") ? "cool" : "");
+}

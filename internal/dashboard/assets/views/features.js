@@ -1,0 +1,57 @@
+// The tabs on features and items: how each segment differs from everyone, and how the features were prepared.
+
+const mostColumns = 16;
+
+function featureName(feature) {
+  return [feature.name, feature.profile && [" ", h("span.badge", { title: "Describes the segments without shaping them" }, "profile")]];
+}
+
+function featuresTab({ group, described }) {
+  const segments = described.slice(0, mostColumns);
+  const cell = (row, column) => {
+    if (column === segments.length) return { text: amount(group.features[row].mean), detail: "mean" };
+    const { mean, level, percentile, q1, q3 } = segments[column].detail.traits[row];
+    return { text: amount(mean), detail: level.toLowerCase(), heat: percentile == null ? 0 : (percentile - 0.5) / 0.45, title: `Middle half: ${amount(q1)} to ${amount(q3)}` };
+  };
+  const cut = described.length > segments.length ? ` The ${segments.length} largest segments are shown.` : "";
+  return [
+    wideCard("Features against everyone", `Each segment's mean, in original units. Orange is above most users and blue is below.${cut}`,
+      heatTable("Feature", group.features.map(featureName), [...segments.map(segmentLink), "Everyone"], cell)),
+    card("What shapes the segments", "The share of each feature's variation that lies between segments.",
+      table(["Feature", "Explained"], largestFirst(group.features, (f) => f.explained).map((f) => [featureName(f), measured(f.explained, percent(f.explained))]))),
+    preparationCard(group),
+  ];
+}
+
+function preparationCard({ prepared = [], left_out: leftOut = [], bands, density }) {
+  const steps = ({ clip, log, bins }) => [
+    clip && `clipped to ${amount(clip.low)} – ${amount(clip.high)} (${percent(clip.share)} of users)`, log && "logarithm", bins && `${bins.length + 1} bins`,
+  ].filter(Boolean).join(", ") || "as it is";
+  const rows = [
+    ...prepared.map((column) => [column.name, steps(column)]),
+    ...leftOut.map(({ feature, reason }) => [feature, [badge("left out", "bad"), " ", reason]]),
+    ...(bands?.edges ?? []).map((edges, i) => [bands.features[i], `cut at ${(edges ?? []).map((edge) => amount(edge)).join(" · ")}`]),
+    ...(bands?.rules ?? []).map((rule, i) => [`Band ${i + 1}`, h("code", rule || "everyone else")]),
+  ];
+  const settings = density ? ` DBSCAN uses ε = ${amount(density.epsilon)} and ${counted(density.min_points, "point")}.` : "";
+  return rows.length > 0 && card("Preparation", `What is done to each feature before it is scaled or compared.${settings}`, table(["Feature", "Treatment"], rows));
+}
+
+function itemsTab({ described }) {
+  const features = [...new Set(described.flatMap((segment) => (segment.detail.items ?? []).map((items) => items.feature)))];
+  const feature = features.includes(app.route.feature) ? app.route.feature : features[0];
+  return [
+    h(".wide.toolbar", h("p.muted", "An item's importance is the share of a segment's users who have it, divided by that share among everyone."),
+      select("Feature", features.map((name) => [name, name]), feature, (chosen) => go({ ...app.route, feature: chosen }))),
+    described.slice(0, 2 * mostCards).map((segment) => itemsCard(segmentLink(segment), segment, segment.detail.items?.find((items) => items.feature === feature))),
+  ];
+}
+
+function itemsCard(title, segment, items) {
+  const top = items?.top ?? [];
+  const shown = top.length ? top : items?.common ?? [];
+  const highest = Math.max(...shown.map((item) => item.lift));
+  const rows = shown.map((item) => [h("bdi", item.key), measured(item.lift / highest, times(item.lift), segment.colour), percent(item.share), percent(item.group_share)]);
+  return card(title, !top.length && rows.length > 0 && "Nothing stands out, so these are the commonest.",
+    rows.length ? table(["Item", "Importance", ">Members", ">Everyone"], rows) : empty("Its members have none"));
+}

@@ -1,0 +1,59 @@
+// One segment: what sets it apart, and who is in it.
+
+const membersPage = 60;
+
+function segmentView({ name, id }) {
+  const s = segmentationNamed(name);
+  const segment = segmentOf(s, id);
+  const back = h("p.back", link({ view: "segmentation", name, group: segment.group }, `← ${name}`));
+  if (!segment.segmentation) return [back, heading(id ?? "Segment"), empty("There is no such segment now", "It may have been merged or retired. The Movement tab has the lineage.")];
+  const { detail } = segment;
+  const group = s.groups.find((g) => g.value === segment.group);
+  return [
+    back, heading([chip(segment), " ", segment.name], detail?.description),
+    h(".tiles",
+      tile("Users", whole(segment.users), `${percent(segment.share)} of ${name}`),
+      detail?.value && tile(`Share of ${app.report.value}`, percent(detail.value.share), `${amount(detail.value.mean)} a user`),
+      detail && tile("Spread", fixed(detail.spread), "1 is as varied as everyone"),
+      detail && tile("Stayed", percent(detail.stayed), "since the report before")),
+    h(".grid",
+      detail?.traits.length > 0 && traitsCard(segment, group),
+      detail?.nearest && contrastCard(s, segment),
+      detail?.items?.map((items) => itemsCard(items.feature, segment, items)),
+      detail?.offers && wideCard("Best offers", "", offersTable(detail.offers)),
+      app.api && membersCard(segment)),
+  ];
+}
+
+function traitsCard(segment, group) {
+  const rows = segment.detail.traits.map((trait, i) => {
+    const all = group.features[i];
+    return [featureName(all), levelBadge(trait.level), amount(trait.mean), amount(all.mean), amount(trait.median), quartiles(trait, all, segment.colour), fixed(trait.sd_ratio), fixed(trait.iqr_ratio)];
+  });
+  return wideCard("Features", "In original units. The bars span the middle half of the members, above that of everyone in grey. A ratio under 1 means that members are more alike than everyone.",
+    table(["Feature", "Level", ">Mean", ">Everyone", ">Median", "Middle half", ">SD ratio", ">IQR ratio"], rows));
+}
+
+function quartiles(trait, all, colour) {
+  const [low, high] = [Math.min(trait.q1, all.q1), Math.max(trait.q3, all.q3)];
+  const place = (value) => (96 * (value - low)) / (high - low || 1);
+  const bar = ({ q1, q3 }, background) => h("i", { style: { background, "margin-left": `${place(q1)}%`, width: `${place(q3) - place(q1)}%` } });
+  const text = `${amount(trait.q1)} to ${amount(trait.q3)}; everyone ${amount(all.q1)} to ${amount(all.q3)}`;
+  return trait.q1 != null && h("span.quartiles", { role: "img", title: text, "aria-label": text }, bar(trait, colour), bar(all, grey));
+}
+
+function contrastCard(s, segment) {
+  const { id, name, contrasts, separation } = segment.detail.nearest;
+  const rows = (contrasts ?? []).map(({ feature, key, here, there }) => (key ? [`${feature}: ${key}`, percent(here), percent(there)] : [feature, amount(here), amount(there)]));
+  return card("Against its nearest", [segmentLink(segmentOf(s, id, name)), `, at a separation of ${fixed(separation)}.`],
+    rows.length ? table(["Differs in", `>${segment.id}`, `>${id}`], rows) : empty("Nothing clearly tells them apart"));
+}
+
+function membersCard(segment) {
+  const body = h(".stack");
+  const turnTo = (cursor) => pending(body, api.get(["segmentations", segment.segmentation, "segments", segment.id, "members"], { limit: membersPage, cursor }), ({ members, next }) => [
+    members.length ? h("ul.names", members.map((id) => h("li", userLink(id)))) : empty(next ? "None among the users searched so far" : "No more members"),
+    next && h("div", h("button", { onclick: () => turnTo(next) }, "Next page")),
+  ]);
+  return wideCard("Members", "In no particular order.", turnTo(""));
+}
