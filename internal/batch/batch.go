@@ -57,9 +57,11 @@ type Run struct {
 type population interface {
 	// arrange puts the users in the order of the results, and counts them.
 	arrange(ctx context.Context) (int, error)
-	// newReader returns a function, for one goroutine, whose result lasts until its next call.
-	newReader() func(i int) (member, error)
+	newReader() reader
 }
+
+// reader visits a range of the users. Each goroutine needs its own, and a member lasts only for its visit.
+type reader func(from, to int, visit func(member)) error
 
 type member struct {
 	id     []byte

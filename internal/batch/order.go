@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"shoal/stages/fold"
-	"shoal/stages/wire"
 )
 
 // listed is a user's place in a part's packed rows.
@@ -35,7 +34,7 @@ func (s *store) arrange(ctx context.Context) (int, error) {
 				binary.BigEndian.PutUint16(head[:], uint16(len(user)))
 				copy(head[2:], user)
 				s.order[next] = listed{binary.BigEndian.Uint64(head[:]), binary.BigEndian.Uint64(head[8:]), uint32(i), uint32(len(packed))}
-				packed, next = wire.AppendBytes(wire.AppendBytes(packed, user), row), next+1
+				packed, next = appendEntry(packed, user, row), next+1
 			}
 			p.packed, p.rows = slices.Clone(packed), fold.Table{}
 			return nil
@@ -58,18 +57,27 @@ func (s *store) arrange(ctx context.Context) (int, error) {
 }
 
 func (s *store) unpack(l listed) (user, row []byte) {
-	r := wire.NewReader(s.parts[l.part].packed[l.at:])
-	return r.Bytes(), r.Bytes()
+	user, row, _ = cutEntry(s.parts[l.part].packed[l.at:])
+	return user, row
 }
 
-func (s *store) newReader() func(int) (member, error) {
+func (s *store) newReader() reader {
 	folder := s.newFolder()
-	return func(i int) (member, error) {
-		user, row := s.unpack(s.order[i])
-		stored, values, err := folder.Read(user, row)
-		if err != nil {
-			return member{}, err
+	var members []fold.Member
+	return func(from, to int, visit func(member)) error {
+		// The rows are scattered, and a tight loop waits for many of them at once.
+		members = members[:0]
+		for _, l := range s.order[from:to] {
+			user, row := s.unpack(l)
+			members = append(members, fold.Member{User: user, Row: row})
 		}
-		return member{user, values, stored.Segments}, nil
+		for _, m := range members {
+			stored, values, err := folder.Read(m.User, m.Row)
+			if err != nil {
+				return err
+			}
+			visit(member{m.User, values, stored.Segments})
+		}
+		return nil
 	}
 }

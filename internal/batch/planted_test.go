@@ -20,7 +20,7 @@ func TestPresetsRecoverPlantedSegments(t *testing.T) {
 				job, g := generated(t, preset, generate.Options{Seed: seed + 1, Users: users})
 				run := must(Events(t.Context(), job))
 				in, plans := must(run.describeSample()), g.Truth("plan")
-report, _ := describe.Describe(in)
+				report, _ := describe.Describe(in)
 				for slot, segmentation := range job.Spec.Segmentations {
 					truth := g.Truth(segmentation.Name)
 					if truth == nil {

@@ -11,49 +11,8 @@ import (
 	"shoal/internal/files"
 	"shoal/internal/results"
 	"shoal/internal/spec"
-	"shoal/stages/aggregate"
 	"shoal/stages/fold"
-	"shoal/stages/wire"
 )
-
-// journal holds entries in the order of the files. It grows by blocks, so it is never copied.
-type journal [][]byte
-
-// entry is an event that waits to be folded.
-type entry struct {
-	user  []byte
-	event aggregate.Event
-	// known is when the event could first have been seen: its time, or that of its amendment.
-	known int64
-}
-
-func (e entry) append(dst []byte) []byte {
-	return binary.AppendVarint(wire.AppendBytes(wire.AppendBytes(dst, e.user), e.event), e.known-e.event.Time())
-}
-
-func (j *journal) add(entries []byte) {
-	const largestBlock = 128 << 10
-	n, room := len(*j), 0
-	if n > 0 {
-		last := &(*j)[n-1]
-		if room = cap(*last); len(*last)+len(entries) <= room {
-			*last = append(*last, entries...)
-			return
-		}
-	}
-	*j = append(*j, append(make([]byte, 0, max(len(entries), min(2*room, largestBlock))), entries...))
-}
-
-func (j journal) all(yield func(entry) bool) {
-	for _, block := range j {
-		for r := wire.NewReader(block); r.Len() > 0; {
-			e := entry{user: r.Bytes(), event: r.Bytes()}
-			if e.known = e.event.Time() + r.Int(); !yield(e) {
-				return
-			}
-		}
-	}
-}
 
 // times summarises when the events happened.
 type times struct {
@@ -107,14 +66,14 @@ func (s *store) read(ctx context.Context, job Job, tally *Tally) (seen times, er
 		dated[i] = source.Updated != "" && source.Field(source.Updated).Type == spec.TypeTime
 	}
 	tally.Counts, err = files.Decode(ctx, job.Job, func(g *gathered, e files.Event) {
-		known := e.Time
+		known := e.Time // when the record could first have been seen
 		if dated[e.Source] && e.Updated != 0 {
 			known = max(known, e.Updated)
 		}
 		if known > until {
 			g.later++
 		} else {
-			s.gather(g, e, known)
+			s.gather(g, e, known, job.Every > 0)
 		}
 	}, func(g *gathered, rejected []files.Rejected) error {
 		for i, entries := range g.entries {
@@ -135,7 +94,8 @@ func (s *store) read(ctx context.Context, job Job, tally *Tally) (seen times, er
 	return seen, err
 }
 
-func (s *store) gather(g *gathered, e files.Event, known int64) {
+// gather packs an event. For a walk, it is followed by the time at which it becomes known.
+func (s *store) gather(g *gathered, e files.Event, known int64, walking bool) {
 	if g.entries == nil {
 		g.entries = make([][]byte, len(s.parts))
 	}
@@ -144,8 +104,11 @@ func (s *store) gather(g *gathered, e files.Event, known int64) {
 		g.timeline.Observe(e.Time)
 		g.cover(e.Time, e.Time)
 	}
+	if walking {
+		g.event = binary.LittleEndian.AppendUint64(g.event, uint64(known))
+	}
 	entries := &g.entries[s.indexOf(e.User)]
-	*entries = entry{e.User, g.event, known}.append(*entries)
+	*entries = appendEntry(*entries, e.User, g.event)
 }
 
 // rejecter returns the function that writes down rejected records, if there is anywhere to.

@@ -55,8 +55,8 @@ func (s *store) newFolder() *fold.Folder {
 // group fills the batch with the part's waiting events.
 func (p *part) group(batch *fold.Batch) {
 	batch.Reset()
-	for e := range p.waiting.all {
-		batch.Add(e.user, e.event)
+	for user, event := range p.waiting.all {
+		batch.Add(user, event)
 	}
 }
 

@@ -113,11 +113,9 @@ func (t *table) readUsers(file *files.Table, user *files.Column, out *results.Di
 }
 
 func (t *table) sample(seed uint64) []feature.User {
-	read := t.newReader()
 	var users []feature.User
 	for _, i := range cluster.Sample(len(t.ids), fold.SampleUsers, seed) {
-		m, _ := read(i) // a table's reader cannot fail
-		users = append(users, feature.User{ID: t.ids[i], Values: m.values.Clone()})
+		users = append(users, feature.User{ID: t.ids[i], Values: feature.Values{Active: true, Numbers: t.appendRow(nil, i)}})
 	}
 	slices.SortFunc(users, func(a, b feature.User) int { return strings.Compare(a.ID, b.ID) })
 	return users
@@ -125,12 +123,21 @@ func (t *table) sample(seed uint64) []feature.User {
 
 func (t *table) arrange(context.Context) (int, error) { return len(t.ids), nil }
 
-func (t *table) newReader() func(int) (member, error) {
-	values := &feature.Values{Active: true, Numbers: make([]float64, len(t.columns))}
-	return func(i int) (member, error) {
-		for j, column := range t.columns {
-			values.Numbers[j] = column[t.rows[i]]
+func (t *table) appendRow(dst []float64, user int) []float64 {
+	dst = slices.Grow(dst, len(t.columns))
+	for _, column := range t.columns {
+		dst = append(dst, column[t.rows[user]])
+	}
+	return dst
+}
+
+func (t *table) newReader() reader {
+	values := &feature.Values{Active: true}
+	return func(from, to int, visit func(member)) error {
+		for i := from; i < to; i++ {
+			values.Numbers = t.appendRow(values.Numbers[:0], i)
+			visit(member{id: wire.View(t.ids[i]), values: values})
 		}
-		return member{id: wire.View(t.ids[i]), values: values}, nil
+		return nil
 	}
 }

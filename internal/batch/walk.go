@@ -2,6 +2,7 @@ package batch
 
 import (
 	"context"
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -92,10 +93,11 @@ func (s *store) schedule(ctx context.Context, steps []int64) ([]map[int]journal,
 		var packed []byte
 		return worker{work: func(i int) error {
 			due[i] = map[int]journal{}
-			for e := range s.parts[i].waiting.all {
-				step, _ := slices.BinarySearch(steps[:len(steps)-1], e.known)
+			for user, dated := range s.parts[i].waiting.all {
+				event, known := dated[:len(dated)-8], int64(binary.LittleEndian.Uint64(dated[len(dated)-8:]))
+				step, _ := slices.BinarySearch(steps[:len(steps)-1], known)
 				events := due[i][step]
-				packed = e.append(packed[:0])
+				packed = appendEntry(packed[:0], user, event)
 				events.add(packed)
 				due[i][step] = events
 			}

@@ -94,7 +94,7 @@ func (r *Run) writeUsers(ctx context.Context, out *results.Directory, offers *de
 
 // userWriter assigns, encodes and counts one piece of the users at a time.
 type userWriter struct {
-	read     func(int) (member, error)
+	read     reader
 	assigner *assign.Assigner
 	block    *results.Block
 	segments []assign.ID
@@ -105,27 +105,24 @@ type userWriter struct {
 
 func (w *userWriter) write(from, to int) error {
 	w.active, w.inactive = 0, 0
-	for i := from; i < to; i++ {
-		m, err := w.read(i)
-		if err != nil {
-			return err
+	return w.read(from, to, w.add)
+}
+
+func (w *userWriter) add(m member) {
+	clear(w.segments)
+	copy(w.segments, m.held)
+	w.assigner.Assign(m.id, m.values, w.segments, w.segments)
+	placed := false
+	for slot, id := range w.segments {
+		if id != 0 {
+			w.sizes[slot][id]++
+			placed = true
 		}
-		clear(w.segments)
-		copy(w.segments, m.held)
-		w.assigner.Assign(m.id, m.values, w.segments, w.segments)
-		placed := false
-		for slot, id := range w.segments {
-			if id != 0 {
-				w.sizes[slot][id]++
-				placed = true
-			}
-		}
-		if m.values.Active {
-			w.active++
-		} else if m.values = nil; !placed {
-			w.inactive++
-		}
-		w.block.Add(wire.String(m.id), m.values, w.segments)
 	}
-	return nil
+	if m.values.Active {
+		w.active++
+	} else if m.values = nil; !placed {
+		w.inactive++
+	}
+	w.block.Add(wire.String(m.id), m.values, w.segments)
 }

@@ -59,6 +59,8 @@ func (r *parquetRows) number(value float64) {
 	r.add(cell, math.IsNaN(value))
 }
 
+func (r *parquetRows) ending(write func(rows)) func() { return func() { write(r) } }
+
 func (r *parquetRows) column() int { return len(r.cells) % len(r.columns) }
 
 func (r *parquetRows) add(cell parquet.Value, missing bool) {

@@ -53,6 +53,9 @@ type table interface {
 type rows interface {
 	text(value string)
 	number(value float64)
+	// ending returns a function that does as write does, which is to write all of a row but its first cell.
+	// It is for cells that end many rows, and need be encoded only once.
+	ending(write func(rows)) func()
 	// flush appends the rows to their table and forgets them.
 	flush() error
 }

@@ -48,7 +48,7 @@ type textRows struct {
 }
 
 func (r *textRows) text(value string) {
-	r.bytes = append(r.bytes, r.before[r.column]...)
+	r.open()
 	if value == "" {
 		r.bytes = append(r.bytes, r.missing...)
 	} else {
@@ -59,8 +59,10 @@ func (r *textRows) text(value string) {
 
 // number writes the shortest digits that read back as the same value.
 func (r *textRows) number(value float64) {
-	r.bytes = append(r.bytes, r.before[r.column]...)
+	r.open()
 	switch size := math.Abs(value); {
+	case value == 0:
+		r.bytes = append(r.bytes, '0')
 	case math.IsNaN(value):
 		r.bytes = append(r.bytes, r.missing...)
 	case size < 1<<53 && value == math.Trunc(value):
@@ -71,6 +73,21 @@ func (r *textRows) number(value float64) {
 		r.bytes = strconv.AppendFloat(r.bytes, value, 'f', -1, 64)
 	}
 	r.advance()
+}
+
+func (r *textRows) ending(write func(rows)) func() {
+	encoded := &textRows{textTable: r.textTable, column: 1}
+	write(encoded)
+	return func() { r.bytes, r.column = append(r.bytes, encoded.bytes...), 0 }
+}
+
+// open writes what comes before a cell.
+func (r *textRows) open() {
+	if before := r.before[r.column]; len(before) == 1 {
+		r.bytes = append(r.bytes, before[0]) // much quicker than a copy
+	} else {
+		r.bytes = append(r.bytes, before...)
+	}
 }
 
 func (r *textRows) advance() {
@@ -90,12 +107,16 @@ func appendCSV(dst []byte, text string) []byte {
 	if isFormula(text) {
 		text = "'" + text
 	}
-	// Semicolons and tabs are quoted too, since some spreadsheets start a new cell at them.
-	if !strings.ContainsAny(text, ",\"\r\n;\t") {
-		return append(dst, text...)
+	for i := range len(text) {
+		if needsQuotes[text[i]] {
+			return append(append(append(dst, '"'), strings.ReplaceAll(text, `"`, `""`)...), '"')
+		}
 	}
-	return append(append(append(dst, '"'), strings.ReplaceAll(text, `"`, `""`)...), '"')
+	return append(dst, text...)
 }
+
+// needsQuotes has semicolons and tabs too, since some spreadsheets start a new cell at them.
+var needsQuotes = [256]bool{',': true, '"': true, '\r': true, '\n': true, ';': true, '\t': true}
 
 func isFormula(text string) bool {
 	text = strings.TrimLeft(text, " ")

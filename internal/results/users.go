@@ -56,19 +56,25 @@ type Block struct {
 	assignments, features rows
 	offers                rows
 	offerer               *describe.Offerer
-	labels                []map[assign.ID]label
+	// These hold the ending of each segment's rows, by slot, and of each offer's.
+	segmentEndings []map[assign.ID]func()
+	offerEndings   map[rankedOffer]func()
 }
 
-type label struct{ id, name string }
+type rankedOffer struct {
+	rank             int
+	product          string
+	confidence, lift float64
+}
 
 // NewBlock returns an empty block. Flush it every thousand users or so, and at the end.
 func (u *Users) NewBlock() *Block {
 	b := &Block{users: u, assignments: u.assignments.newRows(), features: u.features.newRows()}
 	if u.rules != nil {
-		b.offers, b.offerer = u.offers.newRows(), u.rules.NewOfferer(u.slots)
+		b.offers, b.offerer, b.offerEndings = u.offers.newRows(), u.rules.NewOfferer(u.slots), map[rankedOffer]func(){}
 	}
 	for range u.slots {
-		b.labels = append(b.labels, map[assign.ID]label{})
+		b.segmentEndings = append(b.segmentEndings, map[assign.ID]func(){})
 	}
 	return b
 }
@@ -76,14 +82,10 @@ func (u *Users) NewBlock() *Block {
 // Add writes a user's segments, and their features and offers unless v is nil. It keeps none of its arguments.
 func (b *Block) Add(user string, v *feature.Values, segments []assign.ID) {
 	for slot, id := range segments {
-		if id == 0 {
-			continue
+		if id != 0 {
+			b.assignments.text(user)
+			b.endSegment(slot, id)
 		}
-		segment := b.label(slot, id)
-		b.assignments.text(user)
-		b.assignments.text(b.users.slots[slot])
-		b.assignments.text(segment.id)
-		b.assignments.text(segment.name)
 	}
 	if v == nil {
 		return
@@ -99,24 +101,40 @@ func (b *Block) Add(user string, v *feature.Values, segments []assign.ID) {
 	if b.offerer != nil {
 		for i, offer := range b.offerer.Best(segments, v) {
 			b.offers.text(user)
-			b.offers.number(float64(i + 1))
-			b.offers.text(offer.Product)
-			b.offers.number(float64(offer.Confidence))
-			b.offers.number(float64(offer.Lift))
+			b.endOffer(rankedOffer{i + 1, offer.Product, float64(offer.Confidence), float64(offer.Lift)})
 		}
 	}
 }
 
-func (b *Block) label(slot int, id assign.ID) label {
-	l, ok := b.labels[slot][id]
-	if !ok {
-		l.id = id.String()
-		if set := b.users.set; set != nil {
-			l.name = set.Name(b.users.slots[slot], id)
-		}
-		b.labels[slot][id] = l
+func (b *Block) endSegment(slot int, id assign.ID) {
+	end := b.segmentEndings[slot][id]
+	if end == nil {
+		segmentation := b.users.slots[slot]
+		segment, name := id.String(), b.users.set.Name(segmentation, id)
+		end = b.assignments.ending(func(r rows) {
+			r.text(segmentation)
+			r.text(segment)
+			r.text(name)
+		})
+		b.segmentEndings[slot][id] = end
 	}
-	return l
+	end()
+}
+
+func (b *Block) endOffer(o rankedOffer) {
+	end := b.offerEndings[o]
+	if end == nil {
+		end = b.offers.ending(o.write)
+		b.offerEndings[o] = end
+	}
+	end()
+}
+
+func (o rankedOffer) write(r rows) {
+	r.number(float64(o.rank))
+	r.text(o.product)
+	r.number(o.confidence)
+	r.number(o.lift)
 }
 
 // Flush appends the block's users to the files and empties it.

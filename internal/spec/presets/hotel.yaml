@@ -19,7 +19,7 @@ sources:
       status: {type: text, optional: true}
       nights: {type: number, expr: "days(date(checkin), date(checkout))"}
       lead_days: {type: number, expr: "days(date(time), date(checkin))"}
-    where: lower(status) not in ["cancelled", "canceled"]
+    where: lower(trim(status)) not in ["cancelled", "canceled"]
 
 features:
   frequency: {op: count}

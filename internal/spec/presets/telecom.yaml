@@ -12,6 +12,7 @@ sources:
       plan: {values: [prepaid, contract], optional: true}
       direction: {values: [in, out], default: out}
       network: {values: [on_net, off_net, pstn, international, other], default: other}
+      route: {expr: service + " " + direction + " " + network}
       seconds: {type: number, default: 0}
       bytes: {type: number, default: 0}
       # The kind bought, such as voice_on_net, voice_off_net, voice_international, sms_on_net, sms_off_net or data.
@@ -34,28 +35,28 @@ features:
   frequency: {op: per_period, of: count, window: 6 months}
   active_months: {op: periods_active, window: 6 months}
 
-  calls_out_on_net: {op: per_period, of: count, window: 6 months, where: service == "voice" and direction == "out" and network == "on_net"}
-  calls_out_off_net: {op: per_period, of: count, window: 6 months, where: service == "voice" and direction == "out" and network == "off_net"}
-  calls_out_pstn: {op: per_period, of: count, window: 6 months, where: service == "voice" and direction == "out" and network == "pstn"}
-  calls_out_international: {op: per_period, of: count, window: 6 months, where: service == "voice" and direction == "out" and network == "international"}
-  calls_out_other: {op: per_period, of: count, window: 6 months, where: service == "voice" and direction == "out" and network == "other"}
-  calls_in_on_net: {op: per_period, of: count, window: 6 months, where: service == "voice" and direction == "in" and network == "on_net"}
-  calls_in_off_net: {op: per_period, of: count, window: 6 months, where: service == "voice" and direction == "in" and network == "off_net"}
-  calls_in_pstn: {op: per_period, of: count, window: 6 months, where: service == "voice" and direction == "in" and network == "pstn"}
-  calls_in_international: {op: per_period, of: count, window: 6 months, where: service == "voice" and direction == "in" and network == "international"}
-  calls_in_other: {op: per_period, of: count, window: 6 months, where: service == "voice" and direction == "in" and network == "other"}
+  calls_out_on_net: {op: per_period, of: count, window: 6 months, where: route == "voice out on_net"}
+  calls_out_off_net: {op: per_period, of: count, window: 6 months, where: route == "voice out off_net"}
+  calls_out_pstn: {op: per_period, of: count, window: 6 months, where: route == "voice out pstn"}
+  calls_out_international: {op: per_period, of: count, window: 6 months, where: route == "voice out international"}
+  calls_out_other: {op: per_period, of: count, window: 6 months, where: route == "voice out other"}
+  calls_in_on_net: {op: per_period, of: count, window: 6 months, where: route == "voice in on_net"}
+  calls_in_off_net: {op: per_period, of: count, window: 6 months, where: route == "voice in off_net"}
+  calls_in_pstn: {op: per_period, of: count, window: 6 months, where: route == "voice in pstn"}
+  calls_in_international: {op: per_period, of: count, window: 6 months, where: route == "voice in international"}
+  calls_in_other: {op: per_period, of: count, window: 6 months, where: route == "voice in other"}
 
   # Whole seconds and bytes are stored exactly in a few bytes. Minutes and kilobytes are derived.
-  seconds_out_on_net: {op: per_period, of: seconds, window: 6 months, where: service == "voice" and direction == "out" and network == "on_net"}
-  seconds_out_off_net: {op: per_period, of: seconds, window: 6 months, where: service == "voice" and direction == "out" and network == "off_net"}
-  seconds_out_pstn: {op: per_period, of: seconds, window: 6 months, where: service == "voice" and direction == "out" and network == "pstn"}
-  seconds_out_international: {op: per_period, of: seconds, window: 6 months, where: service == "voice" and direction == "out" and network == "international"}
-  seconds_out_other: {op: per_period, of: seconds, window: 6 months, where: service == "voice" and direction == "out" and network == "other"}
-  seconds_in_on_net: {op: per_period, of: seconds, window: 6 months, where: service == "voice" and direction == "in" and network == "on_net"}
-  seconds_in_off_net: {op: per_period, of: seconds, window: 6 months, where: service == "voice" and direction == "in" and network == "off_net"}
-  seconds_in_pstn: {op: per_period, of: seconds, window: 6 months, where: service == "voice" and direction == "in" and network == "pstn"}
-  seconds_in_international: {op: per_period, of: seconds, window: 6 months, where: service == "voice" and direction == "in" and network == "international"}
-  seconds_in_other: {op: per_period, of: seconds, window: 6 months, where: service == "voice" and direction == "in" and network == "other"}
+  seconds_out_on_net: {op: per_period, of: seconds, window: 6 months, where: route == "voice out on_net"}
+  seconds_out_off_net: {op: per_period, of: seconds, window: 6 months, where: route == "voice out off_net"}
+  seconds_out_pstn: {op: per_period, of: seconds, window: 6 months, where: route == "voice out pstn"}
+  seconds_out_international: {op: per_period, of: seconds, window: 6 months, where: route == "voice out international"}
+  seconds_out_other: {op: per_period, of: seconds, window: 6 months, where: route == "voice out other"}
+  seconds_in_on_net: {op: per_period, of: seconds, window: 6 months, where: route == "voice in on_net"}
+  seconds_in_off_net: {op: per_period, of: seconds, window: 6 months, where: route == "voice in off_net"}
+  seconds_in_pstn: {op: per_period, of: seconds, window: 6 months, where: route == "voice in pstn"}
+  seconds_in_international: {op: per_period, of: seconds, window: 6 months, where: route == "voice in international"}
+  seconds_in_other: {op: per_period, of: seconds, window: 6 months, where: route == "voice in other"}
   minutes_out_on_net: {expr: seconds_out_on_net / 60}
   minutes_out_off_net: {expr: seconds_out_off_net / 60}
   minutes_out_pstn: {expr: seconds_out_pstn / 60}
@@ -67,16 +68,16 @@ features:
   minutes_in_international: {expr: seconds_in_international / 60}
   minutes_in_other: {expr: seconds_in_other / 60}
 
-  sms_out_on_net: {op: per_period, of: count, window: 6 months, where: service == "sms" and direction == "out" and network == "on_net"}
-  sms_out_off_net: {op: per_period, of: count, window: 6 months, where: service == "sms" and direction == "out" and network == "off_net"}
-  sms_out_pstn: {op: per_period, of: count, window: 6 months, where: service == "sms" and direction == "out" and network == "pstn"}
-  sms_out_international: {op: per_period, of: count, window: 6 months, where: service == "sms" and direction == "out" and network == "international"}
-  sms_out_other: {op: per_period, of: count, window: 6 months, where: service == "sms" and direction == "out" and network == "other"}
-  sms_in_on_net: {op: per_period, of: count, window: 6 months, where: service == "sms" and direction == "in" and network == "on_net"}
-  sms_in_off_net: {op: per_period, of: count, window: 6 months, where: service == "sms" and direction == "in" and network == "off_net"}
-  sms_in_pstn: {op: per_period, of: count, window: 6 months, where: service == "sms" and direction == "in" and network == "pstn"}
-  sms_in_international: {op: per_period, of: count, window: 6 months, where: service == "sms" and direction == "in" and network == "international"}
-  sms_in_other: {op: per_period, of: count, window: 6 months, where: service == "sms" and direction == "in" and network == "other"}
+  sms_out_on_net: {op: per_period, of: count, window: 6 months, where: route == "sms out on_net"}
+  sms_out_off_net: {op: per_period, of: count, window: 6 months, where: route == "sms out off_net"}
+  sms_out_pstn: {op: per_period, of: count, window: 6 months, where: route == "sms out pstn"}
+  sms_out_international: {op: per_period, of: count, window: 6 months, where: route == "sms out international"}
+  sms_out_other: {op: per_period, of: count, window: 6 months, where: route == "sms out other"}
+  sms_in_on_net: {op: per_period, of: count, window: 6 months, where: route == "sms in on_net"}
+  sms_in_off_net: {op: per_period, of: count, window: 6 months, where: route == "sms in off_net"}
+  sms_in_pstn: {op: per_period, of: count, window: 6 months, where: route == "sms in pstn"}
+  sms_in_international: {op: per_period, of: count, window: 6 months, where: route == "sms in international"}
+  sms_in_other: {op: per_period, of: count, window: 6 months, where: route == "sms in other"}
 
   data_bytes: {op: per_period, of: bytes, window: 6 months, where: service == "data"}
   kilobytes: {expr: data_bytes / 1024}
