@@ -52,16 +52,8 @@ func (g grid) fit(o Options) *Model {
 	lists := make([]shortlist, len(m.Shows))
 	totals := make([]differences, len(m.Shows))
 	for show, column := range g.columns(m.Shows) {
-		for _, p := range column {
-			row := g.rows[p.row]
-			own := row[p.at].value
-			for _, c := range row[p.at+1:] {
-				d, gap := &totals[c.show], own-c.value
-				d.count++
-				d.sum += gap
-				d.absolute += math.Abs(gap)
-				d.squares += gap * gap
-			}
+		for places := range slices.Chunk(column, batch) {
+			g.accumulate(totals, places)
 		}
 		for other := show + 1; other < len(totals); other++ {
 			if totals[other].count == 0 {
@@ -85,6 +77,27 @@ func (g grid) fit(o Options) *Model {
 	return m
 }
 
+// batch is how many rows are fetched at once.
+const batch = 32
+
+// accumulate adds the differences between each cell and the rest of its row. The rows are scattered
+// through memory, so it reads all their first cells before using any, and their cache misses overlap.
+func (g grid) accumulate(totals []differences, places []place) {
+	var own [batch]float64
+	for i, p := range places {
+		own[i] = g.cells[p.at].value
+	}
+	for i, p := range places {
+		for _, c := range g.cells[p.at+1 : p.end] {
+			d, gap := &totals[c.show], own[i]-c.value
+			d.count++
+			d.sum += gap
+			d.absolute += math.Abs(gap)
+			d.squares += gap * gap
+		}
+	}
+}
+
 // startTable picks the table's shows, and returns each show's place in it, or -1.
 func (m *Model) startTable() []int {
 	order, places := make([]int, len(m.Shows)), make([]int, len(m.Shows))
@@ -104,7 +117,12 @@ func (m *Model) startTable() []int {
 }
 
 func byDistance(a, b Pair) int {
-	return cmp.Or(cmp.Compare(a.Distance, b.Distance), cmp.Compare(b.Shared, a.Shared), cmp.Compare(a.Other, b.Other))
+	if a.Distance < b.Distance {
+		return -1
+	} else if a.Distance > b.Distance {
+		return 1
+	}
+	return cmp.Or(cmp.Compare(b.Shared, a.Shared), cmp.Compare(a.Other, b.Other))
 }
 
 // shortlist keeps the MaxNeighbours nearest of the pairs that it is offered.

@@ -20,8 +20,10 @@ type cell struct {
 
 // grid is the ads by the shows, as sparse rows sorted by show.
 type grid struct {
-	names   []string
+	names []string
+	// rows lie end to end in cells.
 	rows    [][]cell
+	cells   []cell
 	leftOut int
 }
 
@@ -48,21 +50,21 @@ func newGrid(ads []feature.User, vector int) grid {
 	for i, name := range g.names {
 		index[name] = i
 	}
-	cells := make([]cell, 0, total)
+	g.cells = make([]cell, 0, total)
 	for i := range ads {
-		start := len(cells)
+		start := len(g.cells)
 		for _, entry := range ads[i].Vectors[vector] {
 			if show, ok := index[entry.Key]; ok {
-				cells = append(cells, newCell(show, entry.Value))
+				g.cells = append(g.cells, newCell(show, entry.Value))
 			}
 		}
-		g.rows[i] = cells[start:]
+		g.rows[i] = g.cells[start:]
 	}
 	return g
 }
 
-// place is where a show's cell is in the grid.
-type place struct{ row, at int32 }
+// place is where a show's cell is among all of a grid's, and where its row ends.
+type place struct{ at, end int32 }
 
 // columns lists each show's cells.
 func (g grid) columns(shows []Show) [][]place {
@@ -70,9 +72,12 @@ func (g grid) columns(shows []Show) [][]place {
 	for i := range shows {
 		columns[i] = make([]place, 0, shows[i].Ads)
 	}
-	for r, row := range g.rows {
-		for at, c := range row {
-			columns[c.show] = append(columns[c.show], place{int32(r), int32(at)})
+	at := int32(0)
+	for _, row := range g.rows {
+		end := at + int32(len(row))
+		for _, c := range row {
+			columns[c.show] = append(columns[c.show], place{at, end})
+			at++
 		}
 	}
 	return columns

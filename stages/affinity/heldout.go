@@ -57,27 +57,23 @@ type verdict struct {
 
 // split holds cells out by a hash of the ad and the show, so a cell stays on its side as the data grows.
 func (g grid) split(ads []feature.User, seed uint64) (train grid, held [][]cell) {
-	total := 0
-	for _, row := range g.rows {
-		total += len(row)
-	}
-	cut := math.MaxUint64 / uint64(max(heldOutEvery, total/maxHeldOut))
+	cut := math.MaxUint64 / uint64(max(heldOutEvery, len(g.cells)/maxHeldOut))
 	shows := make([]uint64, len(g.names))
 	for i, name := range g.names {
 		shows[i] = hashOf(name)
 	}
 	train, held = grid{names: g.names, rows: make([][]cell, len(g.rows))}, make([][]cell, len(g.rows))
-	cells := make([]cell, 0, total)
+	train.cells = make([]cell, 0, len(g.cells))
 	for i, row := range g.rows {
-		start, ad := len(cells), hashOf(ads[i].ID)+seed
+		start, ad := len(train.cells), hashOf(ads[i].ID)+seed
 		for _, c := range row {
 			if mix(mix(ad)^shows[c.show]) < cut {
 				held[i] = append(held[i], c)
 			} else {
-				cells = append(cells, c)
+				train.cells = append(train.cells, c)
 			}
 		}
-		train.rows[i] = cells[start:]
+		train.rows[i] = train.cells[start:]
 	}
 	return train, held
 }

@@ -175,9 +175,11 @@ func (d *describer) segmentation(settings *spec.Segmentation) *Segmentation {
 	// Most cells of a grid of bands may be empty.
 	segments = slices.DeleteFunc(segments, func(g *Segment) bool { return g.Users == 0 && g.Sampled == 0 && len(v.ids) > maxCrossSide })
 	s.Segments = largest(segments, maxSegments, func(g *Segment) int64 { return g.Users })
-	if len(s.Segments) < len(segments) || len(model.Parts) > maxGroups || len(segments) > maxDetailed {
-		d.notef("%s has %d segments in %d groups; a report lists %d, and describes the largest %d within the largest %d groups",
-			s.Name, len(segments), len(model.Parts), maxSegments, maxDetailed, maxGroups)
+	if len(model.Parts) > maxGroups {
+		d.notef("%s: only the largest %d of %d groups are described", s.Name, maxGroups, len(model.Parts))
+	}
+	if len(segments) > maxDetailed {
+		d.notef("%s: of %d segments, the largest %d are described and %d listed", s.Name, len(segments), maxDetailed, len(s.Segments))
 	}
 	return s
 }
