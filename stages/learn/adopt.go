@@ -70,8 +70,13 @@ func (l *Learner) Adopt(set *assign.Set, users []feature.User, at int64) (Outcom
 	}
 	r := l.revise(at)
 	r.takeOver(set, func(s *succession) {
-		r.match(s, active(users))
-		s.keepOwnIDs(r.lastIDs[s.next.Segmentation])
+		s.revive()
+		r.matchSample(s, active(users))
+		for i := range s.next.Segments {
+			if id := s.next.Segments[i].ID; s.ids[id] == 0 && id > r.lastIDs[s.next.Segmentation] {
+				s.ids[id] = id
+			}
+		}
 	}, l.set)
 	return r.finish(), nil
 }
@@ -96,8 +101,8 @@ func (l *Learner) names() []string {
 	return names
 }
 
-// keepOwnIDs lets unmatched segments of an adopted model have the id that they had here before, or any that is still free.
-func (s *succession) keepOwnIDs(last assign.ID) {
+// revive gives the segments of an adopted model that have ended here the ids that they had.
+func (s *succession) revive() {
 	former := map[string]assign.ID{}
 	for i := 0; s.old != nil && i < len(s.old.Lineage); i++ {
 		if e := s.old.Lineage[i]; s.old.Segment(e.Segment) == nil {
@@ -105,13 +110,9 @@ func (s *succession) keepOwnIDs(last assign.ID) {
 		}
 	}
 	for i := range s.next.Segments {
-		switch segment := &s.next.Segments[i]; {
-		case s.ids[segment.ID] != 0:
-		case former[segment.Key] != 0:
+		if segment := &s.next.Segments[i]; s.ids[segment.ID] == 0 && former[segment.Key] != 0 {
 			s.ids[segment.ID] = former[segment.Key]
 			delete(former, segment.Key)
-		case segment.ID > last:
-			s.ids[segment.ID] = segment.ID
 		}
 	}
 }
@@ -125,7 +126,6 @@ type Pairing struct{ Live, Candidate []assign.ID }
 func (l *Learner) Promote(candidate *assign.Set, pairings map[string]Pairing, at int64) (Outcome, map[string]map[assign.ID]assign.ID) {
 	r := l.revise(at)
 	ids := r.takeOver(candidate, func(s *succession) {
-		s.matchKeys()
 		if p := pairings[s.next.Segmentation]; s.old != nil && len(p.Live) == len(p.Candidate) && s.next.Parts[0].Affinity == nil {
 			s.before, s.after = p.Live, p.Candidate
 			s.matchMembers()
@@ -145,6 +145,7 @@ func (r *revision) takeOver(set *assign.Set, match func(*succession), fallback *
 		}
 		s := succession{old: r.set.Model(name), next: editable(set.Model(name))}
 		translateInputs(s.next, ids)
+		s.matchKeys()
 		match(&s)
 		m := r.conclude(&s)
 		if reflect.DeepEqual(m, s.old) {

@@ -42,7 +42,7 @@ func TestAnEarlierSetComesBackWithItsOwnIDs(t *testing.T) {
 	earlier, before := reread(t, r.set), r.segments(users)
 	r.refit(population(2, corners[0], corners[1], blob{50, 8, 200, 3}))
 	r.wantEvents("birth s4", "retirement s3")
-	if out := r.must(r.Adopt(earlier, nil, 0)); !out.Adopted || !slices.Equal(r.segments(users), before) {
+	if out := r.must(r.Adopt(earlier, users, 0)); !out.Adopted || !slices.Equal(r.segments(users), before) {
 		t.Error("the users are not where they were")
 	}
 	r.wantEvents("birth s3", "retirement s4")

@@ -202,7 +202,7 @@ func (n namer) render(traits []assign.Trait) string {
 			id, _ := assign.ParseID(a.key)
 			phrases = append(phrases, a.field.Feature+" ("+n.set.Name(a.field.Feature, id)+")")
 		case a.field.Kind == feature.Text:
-			phrases = append(phrases, a.field.Feature+" "+a.key)
+			phrases = append(phrases, words(a.field.Feature)+" "+a.key)
 		case !slices.Contains(keys, a.key):
 			keys = append(keys, a.key)
 		}
@@ -221,15 +221,17 @@ var ageWords = map[spec.Op][2]string{
 
 func (n namer) phrase(t assign.Trait) string {
 	if t.Level == levelAbout {
-		return t.Column + " about " + plain(t.Value)
+		return words(t.Column) + " about " + plain(t.Value)
 	}
 	op := n.ops[t.Column]
-	words, ok := ageWords[op]
+	ages, ok := ageWords[op]
 	if !ok || slices.ContainsFunc(n.Features, func(other string) bool { return other != t.Column && n.ops[other] == op }) {
-		return t.Level + " " + t.Column
+		return t.Level + " " + words(t.Column)
 	}
 	if t.Level == levelHigh || t.Level == levelVeryHigh {
-		return words[1]
+		return ages[1]
 	}
-	return words[0]
+	return ages[0]
 }
+
+func words(name string) string { return strings.ReplaceAll(name, "_", " ") }

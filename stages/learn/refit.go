@@ -113,7 +113,8 @@ func (r *revision) refit(t *track, users []feature.User, examples []feature.Exam
 		return old
 	}
 	s := succession{old: old, next: t.assemble(drafts)}
-	r.match(&s, users)
+	s.matchKeys()
+	r.matchSample(&s, users)
 	for _, d := range drafts {
 		t.nameSegments(d, r.next)
 	}

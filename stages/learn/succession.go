@@ -39,9 +39,9 @@ const (
 	mostShared   = 0.5
 )
 
-// match applies rules 1 and 2, assigning a sample under both models only if the keys leave any doubt.
-func (r *revision) match(s *succession, users []feature.User) {
-	if s.matchKeys(); s.old == nil || len(s.ids) == len(s.next.Segments) && len(s.ids) == len(s.old.Segments) || s.next.Parts[0].Affinity != nil {
+// matchSample applies rule 2 after rule 1, assigning a sample under both models only if the keys leave any doubt.
+func (r *revision) matchSample(s *succession, users []feature.User) {
+	if s.old == nil || len(s.taken) == len(s.next.Segments) && len(s.taken) == len(s.old.Segments) || s.next.Parts[0].Affinity != nil {
 		return
 	}
 	name := s.next.Segmentation
