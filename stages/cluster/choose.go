@@ -105,4 +105,3 @@ func (p *problem) fitHalves(k int, rng *rand.Rand) (best *solution, agreement fl
 	fits = distinct(fits)
 	return p.fill(p.cross(fits[0].Centroids, fits[min(1, len(fits)-1)].Centroids, k, roughly), k, rng), agreement
 }
-

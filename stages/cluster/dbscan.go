@@ -56,7 +56,7 @@ func DBSCAN(x *matrix.Matrix, o DensityOptions) *Density {
 	share := float64(len(rows)) / float64(x.Rows)
 	minPoints := max(min(o.MinPoints, 3), int(math.Round(float64(o.MinPoints)*share)))
 	if o.MinPoints <= 0 {
-		minPoints = max(4, int(math.Sqrt(float64(len(rows)))/4))
+		minPoints = max(min(8, 2+len(rows)/10), int(math.Sqrt(float64(len(rows)))/4))
 		d.MinPoints = int(math.Round(float64(minPoints) / share))
 	}
 	if minPoints > len(rows) {

@@ -11,6 +11,7 @@ import (
 // reachTree holds DBSCAN's clusters for every ε at once. It is the minimum spanning tree in which two rows are
 // as far apart as the least ε that makes them neighbouring core points (Campello, Moulavi and Sander, 2013).
 type reachTree struct {
+	minPoints int
 	// reach is the least squared ε that makes each row a core point.
 	reach []float32
 	// links are sorted by length.
@@ -25,10 +26,10 @@ type link struct {
 }
 
 func newReachTree(x *matrix.Matrix, minPoints int) *reachTree {
-	t, finder := &reachTree{reach: make([]float32, x.Rows)}, NewFinder(x)
+	t, finder := &reachTree{minPoints: minPoints, reach: make([]float32, x.Rows)}, NewFinder(x)
 	inner, half := make([]float32, x.Rows), minPoints/2
 	finder.forDistances(x, func(i int, distances []float32) {
-		least := smallest(distances, minPoints)
+		least := leastOf(distances, minPoints)
 		t.reach[i], inner[i] = least[minPoints-1], least[half]
 	})
 	// The radius grows as the root of the number of neighbours (Levina and Bickel, NIPS 2004).
@@ -46,8 +47,8 @@ func newReachTree(x *matrix.Matrix, minPoints int) *reachTree {
 	return t
 }
 
-// smallest returns the n least values in ascending order, overwriting values.
-func smallest(values []float32, n int) []float32 {
+// leastOf returns the n least values in ascending order, overwriting values.
+func leastOf(values []float32, n int) []float32 {
 	least := values[:n]
 	slices.Sort(least)
 	for _, v := range values[n:] {
@@ -107,7 +108,8 @@ func (t *reachTree) cut(limit float32, smallest int) (cores []int, clusterOf []i
 // have merged by then, so it also tries stopping short of each merger across a real valley in the density,
 // and keeps the ε whose clusters say most about the rows: the one with the greatest entropy.
 func (t *reachTree) chooseEpsilon(smallest int) float64 {
-	const valley = 0.7 // the fall in log density that chance alone seldom gives
+	// A density counted from n neighbours is off by about 1/√n in its logarithm, so chance seldom digs this deep.
+	valley := 2.8 / math.Sqrt(float64(t.minPoints))
 	f, knee := t.newForest(), t.knee()
 	information := func(root int) float64 {
 		if f.sizes[root] < smallest {
