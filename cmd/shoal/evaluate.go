@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
@@ -218,15 +217,7 @@ func (f *evaluateFlags) writePredictions(cmd *cobra.Command, path string, labels
 		return err
 	}
 	defer out.Discard()
-	file, err := out.File("predictions.csv")
-	if err != nil {
-		return err
-	}
-	rows := [][]string{{"row", "label"}}
-	for i, label := range labels {
-		rows = append(rows, []string{strconv.Itoa(i + 1), label})
-	}
-	if err := csv.NewWriter(file).WriteAll(rows); err != nil {
+	if err := out.Predictions(labels); err != nil {
 		return err
 	}
 	written, err := out.Commit(path, f.test)

@@ -117,7 +117,7 @@ func (c Classifier) WithDefaults() Classifier {
 	c.Degree = cmp.Or(c.Degree, 1)
 	c.Goal = cmp.Or(c.Goal, GoalMacroF)
 	c.Bags = cmp.Or(c.Bags, 10)
-	c.Budget = cmp.Or(c.Budget, 20*time.Microsecond)
+	c.Budget = cmp.Or(c.Budget, 50*time.Microsecond)
 	c.Fade = cmp.Or(c.Fade, 30*24*time.Hour)
 	return c
 }

@@ -29,10 +29,10 @@ var errShape = errors.New("its parts do not match its columns, classes and bags"
 
 // The cost of each kind of operation on a current server core.
 const (
-	testNanoseconds    = 2.0  // a comparison whose outcome is hard to predict
-	productNanoseconds = 0.06 // one term of a vectorised sum
-	logNanoseconds     = 7.0  // a logarithm or an exponential
-	voteNanoseconds    = 8.0  // a call, and a short loop
+	testNanoseconds    = 3.0  // a comparison whose outcome is hard to predict
+	productNanoseconds = 0.08 // one term of a vectorised sum
+	logNanoseconds     = 10.0 // a logarithm or an exponential
+	voteNanoseconds    = 12.0 // a call, and a short loop
 )
 
 // bagger averages a voter's probabilities over bags (Breiman, Machine Learning 24, 1996).

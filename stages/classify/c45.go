@@ -212,7 +212,7 @@ func (c *gainRatio) bestOf(j int, total int32) option {
 		if lows >= least && total-lows >= least {
 			thresholds++
 			if bits += xLogX[lows] + xLogX[total-lows]; bits < fewest {
-				best.bin, fewest, bestLows = midway(bin, bins[i+1]), bits, lows
+				best.low, best.high, fewest, bestLows = bin, bins[i+1], bits, lows
 			}
 		}
 	}

@@ -12,8 +12,12 @@ import (
 const (
 	// choiceRows bounds the rows on which learners and their settings are compared.
 	choiceRows = 6000
-	// worthwhile is the share of the held-out loss that a slower or larger choice must save.
-	worthwhile = 0.03
+	// deepRows is how many rows it takes for deep boosted trees to be worth trying.
+	deepRows = 5000
+	// A further setting, a further learner and the use of the whole time budget must each save these shares of the held-out loss.
+	settingPrice, learnerPrice, budgetPrice = 0.01, 0.02, 0.1
+	// negligibleLoss keeps those shares meaningful where the classes are easy.
+	negligibleLoss = 0.002
 )
 
 // recipe is a learner with its settings.
@@ -71,7 +75,11 @@ func (m member) ensemble() ensemble {
 func ladders(learner string, d *dataset, degree int) (all [][]recipe) {
 	switch learner {
 	case spec.LearnerBoosting:
-		return [][]recipe{{{Learner: learner, Depth: 4}}}
+		ladder := []recipe{{Learner: learner, Depth: 4}}
+		if d.Len() >= deepRows {
+			ladder = append(ladder, recipe{Learner: learner, Depth: 7})
+		}
+		return [][]recipe{ladder}
 	case spec.LearnerKNN:
 		for _, v := range []view{standard, compressed} {
 			all = append(all, []recipe{{Learner: learner, View: v, Weighted: true}, {Learner: learner, View: v}})
@@ -154,7 +162,7 @@ func (d *dataset) tune(learner string, degree int) (best blend) {
 		top := d.try(ladder[0])
 		for _, r := range ladder[1:] {
 			next := d.try(r)
-			if next.loss > top.loss*(1-worthwhile/3) {
+			if next.loss > top.loss*(1-settingPrice) {
 				break
 			}
 			top = next
@@ -169,8 +177,12 @@ func (d *dataset) tune(learner string, degree int) (best blend) {
 // tuneAll tunes each learner that could meet the budget once it is fitted to the given number of rows, fastest first.
 func (d *dataset) tuneAll(rows int, o Options) (singles []blend) {
 	search := searchNanoseconds(min(rows, maxReferences), len(d.Columns))
+	least := map[string]float64{
+		spec.LearnerKNN:      search,
+		spec.LearnerBoosting: float64(len(d.bags)*boostingRounds*(d.classes-1)) * 2 * testNanoseconds,
+	}
 	for _, learner := range spec.Learners[1:] {
-		if learner == spec.LearnerKNN && search > float64(o.Budget.Nanoseconds()) {
+		if least[learner] > float64(o.Budget.Nanoseconds()) {
 			continue
 		}
 		single := d.tune(learner, o.Degree)
@@ -186,9 +198,12 @@ func (d *dataset) tuneAll(rows int, o Options) (singles []blend) {
 // combine starts from the best single learner and adds others while that is worthwhile (Caruana et al.,
 // ICML 2004). When nothing meets the budget, it returns the fastest.
 func (d *dataset) combine(singles []blend, budget float64) blend {
+	priced := func(b blend) float64 {
+		return (b.loss + negligibleLoss) * (1 + learnerPrice*float64(len(b.members)) + budgetPrice*b.nanoseconds/budget)
+	}
 	best := singles[0]
 	for _, single := range singles[1:] {
-		if single.nanoseconds <= budget && single.loss < best.loss*(1-worthwhile/3) {
+		if single.nanoseconds <= budget && priced(single) < priced(best) {
 			best = single
 		}
 	}
@@ -200,12 +215,12 @@ func (d *dataset) combine(singles []blend, budget float64) blend {
 				continue
 			}
 			for _, share := range []float64{0.15, 0.3, 0.5} {
-				if wider := d.with(best, single, share); wider.loss < next.loss {
+				if wider := d.with(best, single, share); priced(wider) < priced(next) {
 					next = wider
 				}
 			}
 		}
-		if next.loss >= best.loss*(1-worthwhile) {
+		if len(next.members) == len(best.members) {
 			return best
 		}
 		best = next

@@ -6,7 +6,7 @@ import "slices"
 // keeps its largest leaf as a rule, removes the rows that the rule covers, and starts again.
 
 // maxRules keeps the time linear in the rows: a branch must hold at least 1/maxRules of them.
-const maxRules = 400
+const maxRules = 1500
 
 // rule covers the rows that pass all of its conditions.
 type rule struct {

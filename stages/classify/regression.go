@@ -78,7 +78,7 @@ func (c *squaredError) best(rows []int32) (best split, found bool) {
 		for _, bin := range c.used.drain(c.bins[:0]) {
 			if high := (moment{total.sum - low.sum, total.weight - low.weight}); low.weight >= c.minWeight && high.weight >= c.minWeight {
 				if score := low.sum*low.sum/(low.weight+c.ridge) + high.sum*high.sum/(high.weight+c.ridge); score > bestScore {
-					best, bestScore, found = split{j, midway(previous, bin)}, score, true
+					best, bestScore, found = split{j, previous, bin}, score, true
 				}
 			}
 			low.add(c.histogram[bin])

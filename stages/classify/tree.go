@@ -21,11 +21,11 @@ const leaf = -1
 func descend(nodes []node, root int32, row []float32) int32 {
 	at := &nodes[root]
 	for at.Column != leaf {
-		next := at.Next
+		var above int32 // a form that compiles to no branch
 		if row[at.Column] > at.Cut {
-			next++
+			above = 1
 		}
-		at = &nodes[next]
+		at = &nodes[at.Next+above]
 	}
 	return at.Next
 }
@@ -43,10 +43,10 @@ func checkNodes(nodes []node, columns, answers int) error {
 	return nil
 }
 
-// split sends the rows whose bin in a column is at most bin one way, and the others the other.
+// split parts a node's rows between two bins of a column. None of them is in the bins between.
 type split struct {
-	column int
-	bin    uint8
+	column    int
+	low, high uint8
 }
 
 // grower builds trees from the top down, for any criterion.
@@ -89,9 +89,9 @@ func (g *grower) fill(at int, rows []int32, depth int) {
 
 // branch makes a node a test, and returns the first of its two new children.
 func (g *grower) branch(at int, s split) int {
-	next := len(g.nodes)
+	next, cuts := len(g.nodes), g.cuts[s.column]
 	g.nodes = append(g.nodes, node{}, node{})
-	g.nodes[at] = node{int32(s.column), g.cuts[s.column][s.bin], int32(next)}
+	g.nodes[at] = node{int32(s.column), between(cuts[s.low], cuts[s.high-1]), int32(next)}
 	return next
 }
 
@@ -106,7 +106,7 @@ func (g *grower) partition(rows []int32, s split) (low, high []int32) {
 	column, lows := g.columns[s.column], 0
 	g.spare = g.spare[:0]
 	for _, row := range rows {
-		if column[row] <= s.bin {
+		if column[row] <= s.low {
 			rows[lows] = row
 			lows++
 		} else {
@@ -130,9 +130,6 @@ func (s *binSet) drain(dst []uint8) []uint8 {
 	clear(s[:])
 	return dst
 }
-
-// midway returns the cut in the middle of the empty bins between two used ones.
-func midway(low, high uint8) uint8 { return low + (high-low-1)/2 }
 
 func sequence[T int | int32](n int) []T {
 	values := make([]T, n)
