@@ -43,3 +43,6 @@ func (t *trainer) judgeRejects(tallies map[string]state.Tally) {
 	}
 	t.control.Alarms, t.control.Judged = alarms, judged
 }
+
+// RejectingTopics is the number of source topics on which nearly every record is being rejected.
+func (v *View) RejectingTopics() int { return len(v.news.control.Alarms) }

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -26,13 +27,14 @@ func (p *Pipeline) modelsPartition() broker.Partition {
 }
 
 // readAnnouncements learns every id ever used, which Redis may have lost in a failover (promise 5).
-func (p *Pipeline) readAnnouncements(ctx context.Context) (announcements, error) {
-	span, err := p.span(ctx, p.modelsPartition())
+func (t *trainer) readAnnouncements(ctx context.Context) (announcements, error) {
+	span, err := t.span(ctx, t.modelsPartition())
 	if err != nil {
 		return nil, err
 	}
 	all := announcements{}
-	return all, p.kafka.ReadRange(ctx, p.modelsPartition(), span.Start, span.End, func(record *kgo.Record) error {
+	t.announcedTo = span.End
+	return all, t.kafka.ReadRange(ctx, t.modelsPartition(), span.Start, span.End, func(record *kgo.Record) error {
 		var a learn.Announcement
 		if err := json.Unmarshal(record.Value, &a); err != nil {
 			return fmt.Errorf("offset %d of %s is not an announcement: %w", record.Offset, record.Topic, err)
@@ -67,12 +69,16 @@ func (all announcements) corrections(set *assign.Set) (corrections []learn.Annou
 	return corrections
 }
 
+// errOutOfTurn says that the models topic holds records which this trainer has not read. They may
+// have taken the ids that it chose, so it must start over from the topic.
+var errOutOfTurn = errors.New("another trainer has written to the models topic")
+
 func (t *trainer) announce(ctx context.Context, list []learn.Announcement) error {
 	if len(list) == 0 {
 		return nil
 	}
 	// Kafka cannot fence, so a former trainer is at least stopped just before it writes.
-	if err := t.retry(ctx, "check the trainer's claim", func() error { return t.state.SaveControl(ctx, t.owner, t.term, nil, nil, nil) }); err != nil {
+	if err := t.retry(ctx, "check the trainer's claim", func() error { return t.state.CheckTrainer(ctx, t.owner, t.term, t.control.Revision) }); err != nil {
 		return err
 	}
 	messages := make([]broker.Message, len(list))
@@ -83,5 +89,15 @@ func (t *trainer) announce(ctx context.Context, list []learn.Announcement) error
 		}
 		messages[i] = broker.Message{Key: []byte(announcementKey(a.Segmentation, a.Segment)), Value: value, Headers: []broker.Header{jsonContent}}
 	}
-	return t.produceAll(ctx, t.modelsPartition(), messages)
+	for batch := range batchesOf(t.modelsPartition(), messages) {
+		landed, err := t.produceOne(ctx, batch)
+		if err != nil {
+			return err
+		}
+		if landed != t.announcedTo {
+			return errOutOfTurn
+		}
+		t.announcedTo += int64(len(batch.Messages))
+	}
+	return nil
 }

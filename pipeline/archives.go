@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"shoal/internal/files"
 	"shoal/stages/aggregate"
@@ -55,7 +56,7 @@ func (p *Pipeline) loadArchives(ctx context.Context, g *state.Generation, plan *
 		})
 	}
 	writer := newShardWriter(p, ShardTopic(p.name, g.Name), g.Spec.Shards)
-	writer.begin(archiveStream, true)
+	writer.begin(archiveStream, arrival{time.Now(), true})
 	visit := func(chunk *packedChunk, e files.Event) {
 		if e.Time >= g.Since.UnixMicro() && len(e.ID) == 0 {
 			chunk.late++

@@ -21,7 +21,8 @@ type survey struct {
 	tallies map[string]state.Tally
 	shards  []*state.Progress
 	// latest is an event time that every shard has caught up with, or aggregate.NoTime.
-	latest int64
+	latest      int64
+	announcedTo int64
 }
 
 // errRestarting says that the catalog has been edited, and this build is about to be replaced.
@@ -119,10 +120,11 @@ func (b *build) pass(ctx context.Context, ends map[broker.Partition]int64) (*sur
 	if err != nil {
 		return nil, err
 	}
-	spans, err := b.spans(ctx, append(b.shardPartitions(), b.erasuresPartition())...)
+	spans, err := b.spans(ctx, append(b.shardPartitions(), b.erasuresPartition(), b.modelsPartition())...)
 	if err != nil {
 		return nil, err
 	}
+	s.announcedTo = spans[b.modelsPartition()].End
 	return s, b.retry(ctx, "read the shards' progress", func() (err error) {
 		s.shards, err = b.state.Progress(ctx)
 		for index, shard := range s.shards {

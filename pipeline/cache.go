@@ -30,6 +30,7 @@ const loadChunk = 5000
 // load fetches the rows of the batch's users that are not here.
 func (c *rowCache) load(ctx context.Context, w *worker, batch *fold.Batch) error {
 	if c.complete {
+		w.meters.cacheHits.Add(float64(batch.Len()))
 		return nil
 	}
 	var missing []string
@@ -38,6 +39,8 @@ func (c *rowCache) load(ctx context.Context, w *worker, batch *fold.Batch) error
 			missing = append(missing, wire.String(user))
 		}
 	}
+	w.meters.cacheHits.Add(float64(batch.Len() - len(missing)))
+	w.meters.cacheMisses.Add(float64(len(missing)))
 	for ; len(missing) > 0; missing = missing[min(len(missing), loadChunk):] {
 		users := missing[:min(len(missing), loadChunk)]
 		rows, err := w.loadRows(ctx, w.owner.Shard, users)

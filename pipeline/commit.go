@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"time"
 
 	"shoal/stages/fold"
 	"shoal/state"
@@ -14,16 +15,21 @@ type commit struct {
 	folder *fold.Folder
 	writes state.Writes
 	outbox outboxWriter
+	causes map[changeKind]int
 }
 
 // commit stores what fill produces, with the shard's progress, in one atomic write, and only then
 // publishes. A crash may repeat a change, but cannot count an event twice or announce what Redis never held.
 func (w *worker) commit(ctx context.Context, fill func(*commit) error) error {
 	var c *commit
-	select {
-	case c = <-w.workspaces:
-	case <-ctx.Done():
-		return ctx.Err()
+	for c == nil {
+		select {
+		case c = <-w.workspaces:
+		case <-time.After(checkPace): // the others may be waiting out Redis
+			beat(ctx)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
 	err := w.write(ctx, c, fill)
 	w.workspaces <- c
@@ -43,6 +49,7 @@ func (w *worker) write(ctx context.Context, c *commit, fill func(*commit) error)
 	c.worker, w.cache.owner = w, nil
 	c.writes.Reset()
 	c.outbox.reset()
+	clear(c.causes)
 	before := f.Version
 	if err := fill(c); err != nil {
 		return err
@@ -56,10 +63,12 @@ func (w *worker) write(ctx context.Context, c *commit, fill func(*commit) error)
 	if !w.repairing {
 		w.published = w.tail
 	}
+	began := time.Now()
 	err := w.retry(ctx, "commit to Redis", func() error { return w.owner.Commit(ctx, &c.writes, w.progress, w.published, w.outbox) })
 	if err == nil {
 		w.cache.owner = w.owner
 		w.cache.trim()
+		w.meters.committed(time.Since(began), c.causes)
 	}
 	return err
 }
@@ -76,6 +85,9 @@ func (c *commit) move(result *fold.Result, was []byte) {
 func (c *commit) record(result *fold.Result, was []byte) {
 	if !c.folder.Provisional {
 		c.outbox.add(c.folder, result)
+		for i := range result.Changes {
+			c.causes[changeKind{result.Changes[i].Segmentation, result.Changes[i].Cause}]++
+		}
 	}
 	if len(result.Example) > 0 {
 		c.writes.PutExample(result.User, result.Example)

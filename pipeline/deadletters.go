@@ -53,5 +53,10 @@ func (d *deadLetters) add(record *kgo.Record, source string, reject *decode.Reje
 func (d *deadLetters) flush(ctx context.Context, p *Pipeline) error {
 	messages := d.messages
 	d.messages = nil
-	return p.produceAll(ctx, broker.Partition{Topic: DeadLettersTopic(p.name)}, messages)
+	for batch := range batchesOf(broker.Partition{Topic: DeadLettersTopic(p.name)}, messages) {
+		if err := p.produce(ctx, batch); err != nil {
+			return err
+		}
+	}
+	return nil
 }

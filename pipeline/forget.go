@@ -31,8 +31,8 @@ func (p *Pipeline) Forget(ctx context.Context, user string) error {
 	if err != nil {
 		return err
 	}
-	batch := []broker.Batch{{Partition: broker.Partition{Topic: erasuresTopic(p.name)}, Messages: []broker.Message{{Key: []byte(erasure.Digest), Value: value}}}}
-	if err := p.produce(ctx, batch...); err != nil {
+	landed, err := p.produceOne(ctx, broker.Batch{Partition: broker.Partition{Topic: erasuresTopic(p.name)}, Messages: []broker.Message{{Key: []byte(erasure.Digest), Value: value}}})
+	if err != nil {
 		return err
 	}
 	err = p.retry(ctx, "wait for the erasure", func() error {
@@ -42,7 +42,7 @@ func (p *Pipeline) Forget(ctx context.Context, user string) error {
 		}
 		for _, g := range catalog.Generations {
 			shards, err := p.store.Build(g).Progress(ctx)
-			if err != nil || slices.ContainsFunc(shards, func(s *state.Progress) bool { return !g.Dropping && s.Rows > 0 && s.Erased <= batch[0].Offset }) {
+			if err != nil || slices.ContainsFunc(shards, func(s *state.Progress) bool { return !g.Dropping && s.Rows > 0 && s.Erased <= landed }) {
 				return until(false, err)
 			}
 		}

@@ -115,11 +115,11 @@ func (w *worker) publish(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("the outbox in Redis is unreadable: %w", err)
 		}
-		batch := []broker.Batch{{Partition: w.changesPartition(), Messages: messages}}
-		if err := w.produce(ctx, batch...); err != nil {
+		landed, err := w.produceOne(ctx, broker.Batch{Partition: w.changesPartition(), Messages: messages})
+		if err != nil {
 			return err
 		}
-		if batch[0].Offset == w.tail {
+		if landed == w.tail {
 			w.tail += int64(len(messages))
 		} else {
 			w.gap = true

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	"github.com/redis/go-redis/v9"
 	"go.uber.org/zap"
 
@@ -19,11 +18,13 @@ import (
 
 // Pipeline is a handle on one named pipeline.
 type Pipeline struct {
-	name  string
-	kafka *broker.Client
-	store *state.Store
-	log   *zap.Logger
-	views viewCache
+	name   string
+	kafka  cluster
+	store  *state.Store
+	log    *zap.Logger
+	views  viewCache
+	meters *meters
+	health health
 
 	// Registry resolves the schemas of framed records. It may be nil.
 	Registry decode.Registry
@@ -31,7 +32,7 @@ type Pipeline struct {
 
 // Open returns a handle. kafka may be nil for the calls that only read Redis.
 func Open(name string, kafka *broker.Client, client redis.UniversalClient, log *zap.Logger) *Pipeline {
-	return &Pipeline{name: name, kafka: kafka, store: state.Open(client, name), log: log.With(zap.String("pipeline", name))}
+	return &Pipeline{name: name, kafka: kafka, store: state.Open(client, name), meters: newMeters(name), log: log.With(zap.String("pipeline", name))}
 }
 
 // Name is the pipeline's name.
@@ -42,25 +43,29 @@ var errNotYet = errors.New("not yet")
 
 // retry repeats a call to Kafka or Redis until it succeeds, fails for good, or ctx ends.
 func (p *Pipeline) retry(ctx context.Context, doing string, call func() error) error {
-	var pauses *backoff.ExponentialBackOff
+	var pause time.Duration
 	var warned time.Time
 	for {
 		err := call()
+		beat(ctx)
 		switch waiting := errors.Is(err, errNotYet); {
 		case err == nil:
 			return nil
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case !waiting && !passing(err):
+		case waiting:
+		case !passing(err):
 			return fmt.Errorf("%s: %w", doing, err)
-		case !waiting && time.Since(warned) > 10*time.Second:
-			p.log.Warn("cannot "+doing+"; retrying", zap.Error(err))
-			warned = time.Now()
+		default:
+			p.meters.retries.Inc()
+			p.health.noteTrouble(doing)
+			if time.Since(warned) > 10*time.Second {
+				p.log.Warn("cannot "+doing+"; retrying", zap.Error(err))
+				warned = time.Now()
+			}
 		}
-		if pauses == nil {
-			pauses = &backoff.ExponentialBackOff{InitialInterval: 10 * time.Millisecond, Multiplier: 1.3, RandomizationFactor: 0.2, MaxInterval: 250 * time.Millisecond}
-		}
-		if err := sleep(ctx, pauses.NextBackOff()); err != nil {
+		pause = min(max(pause*13/10, 10*time.Millisecond), 250*time.Millisecond)
+		if err := sleep(ctx, pause); err != nil {
 			return err
 		}
 	}
@@ -121,59 +126,4 @@ func draining(ctx context.Context) (context.Context, context.CancelFunc) {
 	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(drainTime, cancel) })
 	return longer, func() { stop(); cancel() }
-}
-
-// produce writes the batches, repeating those that fail, and leaves in each the offset at which it last landed.
-func (p *Pipeline) produce(ctx context.Context, batches ...broker.Batch) error {
-	pending := make([]int, len(batches))
-	for i := range pending {
-		pending[i] = i
-	}
-	return p.retry(ctx, "write to Kafka", func() error {
-		attempt := make([]broker.Batch, len(pending))
-		for i, at := range pending {
-			attempt[i] = batches[at]
-		}
-		err := p.kafka.Produce(ctx, attempt)
-		failed := pending[:0]
-		for i, at := range pending {
-			if batches[at] = attempt[i]; attempt[i].Err != nil {
-				failed = append(failed, at)
-			}
-		}
-		pending = failed
-		return err
-	})
-}
-
-// produceAll writes any number of messages to one partition, in order.
-func (p *Pipeline) produceAll(ctx context.Context, partition broker.Partition, messages []broker.Message) error {
-	for len(messages) > 0 {
-		n, size := 1, messages[0].Size()
-		for ; n < len(messages) && size+messages[n].Size() <= broker.MaxBatchBytes; n++ {
-			size += messages[n].Size()
-		}
-		if err := p.produce(ctx, broker.Batch{Partition: partition, Messages: messages[:n]}); err != nil {
-			return err
-		}
-		messages = messages[n:]
-	}
-	return nil
-}
-
-func (p *Pipeline) spans(ctx context.Context, partitions ...broker.Partition) (map[broker.Partition]broker.Span, error) {
-	return get(ctx, p, "read Kafka's offsets", func(ctx context.Context) (map[broker.Partition]broker.Span, error) {
-		return p.kafka.Spans(ctx, partitions)
-	})
-}
-
-func (p *Pipeline) span(ctx context.Context, partition broker.Partition) (broker.Span, error) {
-	spans, err := p.spans(ctx, partition)
-	return spans[partition], err
-}
-
-func (p *Pipeline) topics(ctx context.Context, names ...string) (map[string]broker.Topic, error) {
-	return get(ctx, p, "look up topics", func(ctx context.Context) (map[string]broker.Topic, error) {
-		return p.kafka.Topics(ctx, names...)
-	})
 }

@@ -3,11 +3,9 @@ package pipeline
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"time"
 
-	"github.com/cespare/xxhash/v2"
 	"go.uber.org/zap"
 
 	"shoal/stages/describe"
@@ -19,10 +17,8 @@ import (
 
 func (t *trainer) settings() string {
 	settings, _ := json.Marshal([]any{t.Spec.Segmentations, t.Spec.Report, t.Spec.Seed, t.control.Pinned}) // a Spec always marshals
-	return digestOf(settings)
+	return state.Digest(settings)
 }
-
-func digestOf(data []byte) string { return fmt.Sprintf("%016x", xxhash.Sum64(data)) }
 
 // refitDue is true every interval, and sooner when the last refit saw too little of what there is now.
 func (t *trainer) refitDue(now state.Census, asked bool) bool {

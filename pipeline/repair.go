@@ -64,6 +64,7 @@ func (w *worker) repairTo(ctx context.Context, end int64, whole bool) error {
 		cause = fold.Promotion
 	}
 	if len(heard) > 0 {
+		w.meters.repairs.Inc()
 		w.log.Info("checking the changes topic against the rows", zap.Int("shard", w.index), zap.Int("users", len(heard)), zap.String("cause", string(cause)))
 	}
 	if whole {
@@ -119,6 +120,7 @@ func (w *worker) readGap(ctx context.Context, end int64) (map[string]fold.Heard,
 	heard := map[string]fold.Heard{}
 	distinct := map[string]map[string]assign.ID{} // users share a few combinations of segments
 	err := w.kafka.ReadRange(ctx, w.changesPartition(), w.tail, end, func(record *kgo.Record) error {
+		beat(ctx)
 		said, err := readChange(record, distinct)
 		if err != nil {
 			return fmt.Errorf("%v, offset %d: %w; only Shoal may write to that topic", w.changesPartition(), record.Offset, err)

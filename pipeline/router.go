@@ -30,6 +30,7 @@ const (
 
 // route runs this process's share of the source partitions for one generation of the group.
 func (b *build) route(ctx context.Context, assignment *broker.Assignment) error {
+	defer b.joined()()
 	positions, err := get(ctx, b.Pipeline, "read the routers' positions", b.state.Positions)
 	if err != nil {
 		return quiet(ctx, err)
@@ -48,7 +49,11 @@ func (b *build) route(ctx context.Context, assignment *broker.Assignment) error 
 	for _, partitions := range lanes {
 		r := b.newRouter(partitions, positions)
 		r.limit = limit
-		group.Go(func() error { return r.run(running, mirror) })
+		group.Go(func() error {
+			ctx, done := b.watch(running, "a router")
+			defer done()
+			return r.run(ctx, mirror)
+		})
 	}
 	<-running.Done()
 	return quiet(ctx, group.Wait())
@@ -125,7 +130,10 @@ func (r *router) run(ctx context.Context, mirror *offsetMirror) error {
 			if !behind {
 				pause = max(pause, routerPace-time.Since(began))
 			}
-			_ = sleep(ctx, pause) // the reader closes if ctx has ended
+			for ; pause > 0 && ctx.Err() == nil; pause -= time.Second { // the reader closes if ctx has ended
+				_ = sleep(ctx, min(pause, time.Second))
+				beat(ctx)
+			}
 		case <-timer.C:
 			if err := r.save(work, mirror); err != nil {
 				return err
@@ -152,8 +160,10 @@ func (r *router) routeFetch(ctx context.Context, fetch *broker.Fetch) (records i
 	for _, part := range fetch.Parts {
 		stream, sources := r.streams[part.Partition], r.sources[part.Topic]
 		position := r.positions[stream]
-		backlog := part.Next < part.Stable && len(part.Records) > 0 && time.Since(part.Records[0].Timestamp) > backlogAge
-		r.writer.begin(stream, backlog)
+		if len(part.Records) > 0 {
+			at := part.Records[0].Timestamp
+			r.writer.begin(stream, arrival{at, part.Next < part.Stable && time.Since(at) > backlogAge})
+		}
 		// Versions of an id in a recreated topic must outrank those in the old one.
 		incarnation := int64(r.Topics[part.Topic].Incarnation) << 48
 		for _, record := range part.Records {

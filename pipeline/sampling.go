@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"bytes"
 	"context"
 	"math/rand/v2"
 	"slices"
@@ -54,6 +55,7 @@ func (t *trainer) draw(ctx context.Context) ([]feature.User, error) {
 			members = append(members, fold.Member{User: user, Row: row})
 		}
 	}
+	slices.SortFunc(members, func(a, b fold.Member) int { return bytes.Compare(a.User, b.User) }) // a small population is then learned from repeatably
 	users, _, err := t.folder.Users(members)
 	return users, err
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"math"
+	"time"
 
 	"shoal/pipeline/broker"
 	"shoal/stages/aggregate"
@@ -13,7 +15,7 @@ import (
 
 // A record of the shard topic carries a run of one stream's events, in the stream's order:
 //
-//	format, whether the router had a backlog, the stream's name
+//	format, whether the router had a backlog, the first record's Kafka timestamp, the stream's name
 //	for each event: its offset less the previous one's, the user, the event
 const shardRecordFormat = 1
 
@@ -28,8 +30,7 @@ type shardWriter struct {
 	pipeline *Pipeline
 	topic    string
 	shards   []shardBuffer
-	stream   string
-	backlog  bool
+	header   []byte
 	run      int
 	full     bool
 }
@@ -45,9 +46,19 @@ func newShardWriter(p *Pipeline, topic string, shards int) *shardWriter {
 	return &shardWriter{pipeline: p, topic: topic, shards: make([]shardBuffer, shards)}
 }
 
+// arrival says when a run of records reached their source topic, and whether more were waiting behind them.
+type arrival struct {
+	at      time.Time
+	backlog bool
+}
+
 // begin says which stream the next events come from.
-func (w *shardWriter) begin(stream string, backlog bool) {
-	w.stream, w.backlog = stream, backlog
+func (w *shardWriter) begin(stream string, from arrival) {
+	backlog := byte(0)
+	if from.backlog {
+		backlog = 1
+	}
+	w.header = wire.AppendBytes(binary.AppendVarint(append(w.header[:0], shardRecordFormat, backlog), from.at.UnixMilli()), stream)
 	w.run++
 }
 
@@ -55,11 +66,7 @@ func (w *shardWriter) add(offset int64, user []byte, event aggregate.Event) {
 	b := &w.shards[fold.ShardOf(user, len(w.shards))]
 	if b.run != w.run {
 		b.run, b.offset, b.starts = w.run, 0, append(b.starts, len(b.data))
-		backlog := byte(0)
-		if w.backlog {
-			backlog = 1
-		}
-		b.data = wire.AppendBytes(append(b.data, shardRecordFormat, backlog), w.stream)
+		b.data = append(b.data, w.header...)
 	}
 	b.data = wire.AppendBytes(wire.AppendBytes(binary.AppendUvarint(b.data, uint64(offset-b.offset)), user), event)
 	b.offset = offset
@@ -92,12 +99,13 @@ type marks map[string][]int64
 
 // take adds to batch those events of a shard record that are past their mark. Two routers cut
 // their batches differently, so a record may be part repeat and part new.
-func (m marks) take(batch *fold.Batch, plan *aggregate.Plan, record []byte) (taken int64, backlog bool, err error) {
+func (m marks) take(batch *fold.Batch, plan *aggregate.Plan, record []byte) (taken int64, from arrival, err error) {
 	r := wire.NewReader(record)
 	if format := r.Byte(); format != shardRecordFormat {
-		return 0, false, fmt.Errorf("format %d is not Shoal's, or needs a newer Shoal", format)
+		return 0, from, fmt.Errorf("format %d is not Shoal's, or needs a newer Shoal", format)
 	}
-	backlog, stream := r.Byte() != 0, r.Bytes()
+	from = arrival{backlog: r.Byte() != 0, at: time.UnixMilli(r.Int())}
+	stream := r.Bytes()
 	next, sources := m[string(stream)], len(plan.Spec().Sources)
 	if len(next) < sources {
 		next = make([]int64, sources)
@@ -106,8 +114,8 @@ func (m marks) take(batch *fold.Batch, plan *aggregate.Plan, record []byte) (tak
 	for offset := int64(0); r.Len() > 0; {
 		offset += int64(r.Uint())
 		user, event := r.Bytes(), aggregate.Event(r.Bytes())
-		if !plan.Valid(event) {
-			return taken, backlog, wire.ErrCorrupt
+		if !plan.Valid(event) || offset == math.MaxInt64 {
+			return taken, from, wire.ErrCorrupt
 		}
 		if mark := &next[event.Source()]; offset >= *mark {
 			*mark = offset + 1
@@ -115,5 +123,5 @@ func (m marks) take(batch *fold.Batch, plan *aggregate.Plan, record []byte) (tak
 			taken++
 		}
 	}
-	return taken, backlog, r.Err()
+	return taken, from, r.Err()
 }

@@ -20,13 +20,14 @@ type Status struct {
 	Generation string `json:"generation"`
 	Live       bool   `json:"live"`
 	// Generations says what each generation is: live, candidate, loading, promoting or dropping.
-	Generations map[string]string `json:"generations"`
-	Members     []Member          `json:"members"`
-	Lag         Lag               `json:"lag"`
-	Clock       time.Time         `json:"clock,omitzero"`
-	Users       int64             `json:"users"`
-	Events      int64             `json:"events"`
-	Records     state.Tally       `json:"records"`
+	Generations map[string]string             `json:"generations"`
+	Members     []Member                      `json:"members"`
+	Lag         Lag                           `json:"lag"`
+	Positions   map[broker.Partition]Position `json:"-"`
+	Clock       time.Time                     `json:"clock,omitzero"`
+	Users       int64                         `json:"users"`
+	Events      int64                         `json:"events"`
+	Records     state.Tally                   `json:"records"`
 	// Models are those kept, the current one first.
 	Models        []state.ModelRef `json:"models"`
 	Pinned        bool             `json:"pinned"`
@@ -43,6 +44,9 @@ type Member struct {
 	Host   string `json:"host"`
 	Shards []int  `json:"shards"`
 }
+
+// Position is how far a partition of a source topic or of the shard topic has been read.
+type Position struct{ Offset, End int64 }
 
 // Lag is the work waiting.
 type Lag struct {
@@ -145,7 +149,14 @@ func (v *View) Status(ctx context.Context) (*Status, error) {
 		s.Members = append(s.Members, member)
 	}
 	slices.Sort(s.Alarms)
-	s.Lag, err = v.lag(ctx, positions, shards)
+	s.Positions, err = v.positions(ctx, positions, shards)
+	for partition, position := range s.Positions {
+		if behind := max(0, position.End-position.Offset); partition.Topic == ShardTopic(v.name, g.Name) {
+			s.Lag.Batches += behind
+		} else {
+			s.Lag.Records += behind
+		}
+	}
 	return s, err
 }
 
@@ -188,23 +199,24 @@ func (v *View) describeSegments(s *Status, sizes map[string]map[assign.ID]int64)
 	}
 }
 
-func (v *View) lag(ctx context.Context, positions map[string]state.Position, shards []*state.Progress) (lag Lag, err error) {
+func (v *View) positions(ctx context.Context, routed map[string]state.Position, shards []*state.Progress) (map[broker.Partition]Position, error) {
 	g := v.Generation
 	topics, err := v.kafka.Topics(ctx, slices.Collect(maps.Keys(g.Topics))...)
 	if err != nil {
-		return lag, err
+		return nil, err
 	}
 	var partitions []broker.Partition
 	for _, topic := range topics {
 		partitions = append(partitions, topic.All()...)
 	}
 	spans, err := v.kafka.Spans(ctx, partitions)
+	positions := map[broker.Partition]Position{}
 	for partition, span := range spans {
 		if partition.Topic != ShardTopic(v.name, g.Name) {
-			lag.Records += max(0, span.Stable-sourceOffset(g, positions, partition))
+			positions[partition] = Position{sourceOffset(g, routed, partition), span.Stable}
 		} else if partition.Index < len(shards) {
-			lag.Batches += max(0, span.End-shardOffset(g.Topics[partition.Topic], partition.Index, shards[partition.Index]))
+			positions[partition] = Position{shardOffset(g.Topics[partition.Topic], partition.Index, shards[partition.Index]), span.End}
 		}
 	}
-	return lag, err
+	return positions, err
 }

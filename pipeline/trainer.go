@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"slices"
 	"time"
 
 	"shoal/stages/aggregate"
@@ -30,9 +29,10 @@ type trainer struct {
 	learner  *learn.Learner
 	folder   *fold.Folder
 	control  state.Control
-	saved    []byte
 	set      *assign.Set
 	snapshot *describe.Snapshot
+	// announcedTo is where the models topic ends, as far as this trainer knows.
+	announcedTo int64
 	// arriving is when the first events were seen, and arrived how many there were at the last round.
 	arriving time.Time
 	arrived  int64
@@ -42,7 +42,7 @@ type trainer struct {
 func (b *build) train(ctx context.Context, owner *state.Owner) error {
 	done := make(chan error, 1)
 	go b.chronicle(ctx, owner)
-	go func() { done <- (&trainer{build: b, owner: owner, folder: fold.New(b.plan, b.Slots)}).run(ctx) }()
+	go func() { done <- b.keepTraining(ctx, owner) }()
 	select {
 	case err := <-done:
 		if !errors.Is(err, errRestarting) && !errors.Is(err, state.ErrFrozen) {
@@ -51,6 +51,14 @@ func (b *build) train(ctx context.Context, owner *state.Owner) error {
 	case <-ctx.Done():
 	}
 	return nil
+}
+
+func (b *build) keepTraining(ctx context.Context, owner *state.Owner) error {
+	for {
+		if err := (&trainer{build: b, owner: owner, folder: fold.New(b.plan, b.Slots)}).run(ctx); !errors.Is(err, errOutOfTurn) {
+			return err
+		}
+	}
 }
 
 func (t *trainer) run(ctx context.Context) error {
@@ -101,6 +109,9 @@ func (t *trainer) resume(ctx context.Context) error {
 
 // round passes a barrier, advances the clock, and learns from whatever has changed.
 func (t *trainer) round(ctx context.Context) error {
+	if err := t.refresh(ctx); err != nil {
+		return err
+	}
 	request := t.feed.current().asked
 	if err := t.obey(ctx); err != nil { // first, so that a pinned model need not wait for a backlog
 		return err
@@ -108,6 +119,9 @@ func (t *trainer) round(ctx context.Context) error {
 	s, err := t.barrier(ctx)
 	if err != nil {
 		return err
+	}
+	if t.live && s.announcedTo != t.announcedTo {
+		return errOutOfTurn
 	}
 	asked, now := request > t.control.Answered, census(s.shards)
 	if t.control.Epoch == 0 && !asked && !t.promoting && !t.settled(now.Events) {
@@ -187,7 +201,7 @@ func (t *trainer) adopt(ctx context.Context, outcome learn.Outcome) error {
 	if err != nil {
 		return err
 	}
-	models := []state.ModelRef{{Number: outcome.Set.Number, Digest: digestOf(stored), At: time.Now().UTC(), Refitted: outcome.Adopted}}
+	models := []state.ModelRef{{Number: outcome.Set.Number, Digest: state.Digest(stored), At: time.Now().UTC(), Refitted: outcome.Adopted}}
 	for i, ref := range t.control.Models {
 		if i+1 < keptModels || ref.Refitted && len(models) < keptModels+keptRefits {
 			models = append(models, ref)
@@ -201,27 +215,10 @@ func (t *trainer) adopt(ctx context.Context, outcome learn.Outcome) error {
 }
 
 func (t *trainer) save(ctx context.Context, model, report []byte) error {
-	control, err := json.Marshal(t.control)
-	if err != nil {
+	before := t.control.Revision
+	err := t.retry(ctx, "save the models", func() error { return t.state.SaveControl(ctx, t.owner, t.term, &t.control, model, report) })
+	if err != nil || t.control.Revision == before {
 		return err
 	}
-	// A failover may lose the trainer's writes and keep its claim. Starting over from Redis is then the safe course.
-	stored, err := get(ctx, t.Pipeline, "read the models", func(ctx context.Context) (*state.Control, error) {
-		stored, _, err := t.state.Control(ctx)
-		return stored, err
-	})
-	switch {
-	case err != nil:
-		return err
-	case t.saved != nil && !sameJSON(stored, json.RawMessage(t.saved)):
-		return state.ErrFenced
-	case slices.Equal(control, t.saved):
-		return nil
-	}
-	err = t.retry(ctx, "save the models", func() error { return t.state.SaveControl(ctx, t.owner, t.term, &t.control, model, report) })
-	if err != nil {
-		return err
-	}
-	t.saved = control
 	return t.refresh(ctx)
 }

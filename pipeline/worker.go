@@ -34,6 +34,7 @@ func (b *build) work(ctx context.Context, assignment *broker.Assignment) error {
 	if err := b.catchUp(ctx); err != nil {
 		return quiet(ctx, err)
 	}
+	defer b.joined()()
 	mirror := b.mirrorOffsets(assignment)
 	defer mirror.close()
 	previous := b.caches
@@ -47,13 +48,15 @@ func (b *build) work(ctx context.Context, assignment *broker.Assignment) error {
 		cache.limit, b.caches[partition.Index] = b.cacheBytes/len(assignment.Partitions), cache
 		w := &worker{build: b, index: partition.Index, cache: cache}
 		group.Go(func() error {
-			if err := w.claim(running); err != nil {
+			ctx, done := b.watch(running, fmt.Sprint("shard ", w.index))
+			defer done()
+			if err := w.claim(ctx); err != nil {
 				return err
 			}
 			if w.index == 0 {
 				group.Go(func() error { return b.train(running, w.owner) })
 			}
-			return w.run(running, mirror)
+			return w.run(ctx, mirror)
 		})
 	}
 	b.log.Info("working", zap.Int("shards", len(assignment.Partitions)))
@@ -61,6 +64,7 @@ func (b *build) work(ctx context.Context, assignment *broker.Assignment) error {
 	err := quiet(ctx, group.Wait())
 	if errors.Is(err, state.ErrFenced) || errors.Is(err, state.ErrSealed) {
 		// This may be the rightful owner, displaced by a late claim, so it asks the group again rather than idle.
+		b.meters.fenced.Inc()
 		b.log.Info("lost a shard; rejoining", zap.Error(err))
 		return quiet(ctx, sleep(ctx, catalogPace))
 	}
@@ -81,8 +85,9 @@ type worker struct {
 	marks      marks
 	offset     int64
 	taken      int64
-	startedAt  int64 // the end of the partition at the claim
-	rowSize    int   // lately, in bytes written for each user
+	oldest     time.Time // when the first of the batch reached its source topic
+	startedAt  int64     // the end of the partition at the claim
+	rowSize    int       // lately, in bytes written for each user
 	erasures   *fold.Erasures
 	erasuresAt int // how many of the news's erasures have been considered
 
@@ -216,11 +221,14 @@ func (w *worker) ingest(fetch *broker.Fetch) error {
 	}
 	backlog := part.Next < part.Stable
 	for _, record := range part.Records {
-		taken, routerBehind, err := w.marks.take(&w.batch, w.plan, record.Value)
+		taken, from, err := w.marks.take(&w.batch, w.plan, record.Value)
 		if err != nil {
 			return fmt.Errorf("%v, offset %d: %w; only Shoal may write to that topic", part.Partition, record.Offset, err)
 		}
-		w.taken, backlog = w.taken+taken, backlog || routerBehind
+		if taken > 0 && (w.taken == 0 || from.at.Before(w.oldest)) {
+			w.oldest = from.at
+		}
+		w.taken, backlog = w.taken+taken, backlog || from.backlog
 	}
 	w.offset = part.Next
 	switch users := w.batch.Len(); {
@@ -242,6 +250,7 @@ func (w *worker) commitBatch(ctx context.Context) error {
 	if err := w.cache.load(ctx, w, &w.batch); err != nil {
 		return err
 	}
+	version := w.progress.Version
 	err := w.commit(ctx, func(c *commit) error {
 		for user, events := range w.batch.All() {
 			row := w.cache.get(user)
@@ -256,6 +265,9 @@ func (w *worker) commitBatch(ctx context.Context) error {
 		w.progress.Marks, w.progress.Events = cloneMarks(w.marks), w.progress.Events+w.taken
 		return nil
 	})
+	if err == nil && w.progress.Version != version {
+		w.meters.latency.Observe(time.Since(w.oldest).Seconds())
+	}
 	w.batch.Reset()
 	w.taken, w.committedAt = 0, time.Now()
 	return err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/redis/go-redis/v9"
 )
 
@@ -15,6 +16,8 @@ var ErrFrozen = errors.New("the trainer is frozen for a promotion")
 
 // Control is what the trainer tells the workers, and remembers for its successor.
 type Control struct {
+	// Revision identifies the stored control that this one was read as, or last saved as.
+	Revision string `json:"-"`
 	// Epoch differs whenever Clock or Model does. It is 0 until the first barrier has passed.
 	Epoch int64 `json:"epoch"`
 	// Rush is the epoch up to which shards must sweep at full speed.
@@ -78,11 +81,11 @@ func (b *Build) modelsKey() string  { return b.key(0, "models") }
 
 // Control returns the trainer's last word, and the number of requests made of it.
 func (b *Build) Control(ctx context.Context) (control *Control, asked int64, err error) {
-	fields, err := b.store.redis.HMGet(ctx, b.controlKey(), "control", "asked").Result()
+	fields, err := b.store.redis.HMGet(ctx, b.controlKey(), "control", "asked", "revision").Result()
 	if err != nil {
 		return nil, 0, err
 	}
-	control = &Control{}
+	control = &Control{Revision: text(fields[2])}
 	if stored := text(fields[0]); stored != "" {
 		if err := json.Unmarshal([]byte(stored), control); err != nil {
 			return nil, 0, fmt.Errorf("the trainer's state in Redis is unreadable: %w", err)
@@ -122,38 +125,54 @@ func (b *Build) Freeze(ctx context.Context, term int64) error {
 var saveControl = redis.NewScript(`
 if redis.call('HGET', KEYS[1], 'token') ~= ARGV[1] then return 0 end
 if tonumber(redis.call('HGET', KEYS[2], 'frozen') or '-1') >= tonumber(ARGV[2]) then return -1 end
-if ARGV[3] == '' then return 1 end
+local revision = redis.call('HGET', KEYS[2], 'revision') or ''
+if revision == ARGV[4] then return 1 end
+if revision ~= ARGV[3] then return 0 end
 local stored = redis.call('HKEYS', KEYS[3])
-redis.call('HSET', KEYS[2], 'control', ARGV[3])
-if ARGV[4] ~= '' then redis.call('HSET', KEYS[2], 'report', ARGV[4]) end
-if ARGV[5] ~= '' then redis.call('HSET', KEYS[3], ARGV[6], ARGV[5]) end
+redis.call('HSET', KEYS[2], 'revision', ARGV[4], 'control', ARGV[5])
+if ARGV[6] ~= '' then redis.call('HSET', KEYS[2], 'report', ARGV[6]) end
+if ARGV[7] ~= '' then redis.call('HSET', KEYS[3], ARGV[8], ARGV[7]) end
 local kept = {}
-for i = 6, #ARGV do kept[ARGV[i]] = true end
+for i = 8, #ARGV do kept[ARGV[i]] = true end
 for _, digest in ipairs(stored) do
   if not kept[digest] then redis.call('HDEL', KEYS[3], digest) end
 end
 return 1`)
 
-// SaveControl writes the control, with a new model set and report unless they are empty, and drops
-// the models that it no longer lists. owner holds shard 0. A nil control only checks the right to write.
+// SaveControl writes the control, with a new model set and report unless they are empty, and drops the models
+// that it no longer lists. owner holds shard 0. It is fenced too if a failover has lost the previous save.
 func (b *Build) SaveControl(ctx context.Context, owner *Owner, term int64, control *Control, model, report []byte) error {
-	args := []any{owner.token, term, "", report, model}
-	if control != nil {
-		stored, err := json.Marshal(control)
-		if err != nil {
-			return err
-		}
-		args[2] = stored
-		for _, ref := range control.Models {
-			args = append(args, ref.Digest)
-		}
+	stored, err := json.Marshal(control)
+	if err != nil {
+		return err
 	}
+	revision := Digest(stored)
+	args := []any{owner.token, term, control.Revision, revision, stored, report, model}
+	for _, ref := range control.Models {
+		args = append(args, ref.Digest)
+	}
+	if err := b.runSave(ctx, owner, args); err != nil {
+		return err
+	}
+	control.Revision = revision
+	return nil
+}
+
+// CheckTrainer fails as SaveControl would, and writes nothing.
+func (b *Build) CheckTrainer(ctx context.Context, owner *Owner, term int64, revision string) error {
+	return b.runSave(ctx, owner, []any{owner.token, term, revision, revision})
+}
+
+func (b *Build) runSave(ctx context.Context, owner *Owner, args []any) error {
 	reply := saveControl.Run(ctx, b.store.redis, []string{owner.meta, b.controlKey(), b.modelsKey()}, args...)
 	if status, _ := reply.Int(); status < 0 {
 		return ErrFrozen
 	}
 	return fenced(reply)
 }
+
+// Digest identifies stored bytes by their content.
+func Digest(data []byte) string { return fmt.Sprintf("%016x", xxhash.Sum64(data)) }
 
 // SetFailure records why a process stopped serving the generation, or with "" that one has started.
 func (b *Build) SetFailure(ctx context.Context, cause string) error {

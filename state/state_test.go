@@ -101,6 +101,9 @@ func TestFences(t *testing.T) {
 	if err := build.SaveControl(ctx, owner, 0, &state.Control{}, nil, nil); !errors.Is(err, state.ErrFrozen) {
 		t.Errorf("a frozen trainer got %v", err)
 	}
+	if err := build.SaveControl(ctx, owner, 1, &state.Control{Revision: "lost", Epoch: 1}, nil, nil); !errors.Is(err, state.ErrFenced) {
+		t.Errorf("a trainer whose last save was lost got %v", err)
+	}
 	if err := shard.Seal(ctx, 0); err != nil {
 		t.Fatal(err)
 	}

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"shoal/internal/demo"
+	"shoal/internal/ops"
 	"shoal/internal/results"
 	"shoal/internal/spec"
 	"shoal/internal/web"
@@ -18,12 +19,13 @@ func serviceCommands() []*cobra.Command { return []*cobra.Command{runCommand(), 
 
 func runCommand() *cobra.Command {
 	var (
-		f        pipelineFlags
-		registry registryFlags
-		http     listenFlags
-		options  pipeline.Options
-		cacheMiB int
-		model    string
+		f         pipelineFlags
+		registry  registryFlags
+		http      listenFlags
+		options   pipeline.Options
+		cacheMiB  int
+		model     string
+		profiling bool
 	)
 	cmd := &cobra.Command{
 		Use:   "run",
@@ -59,7 +61,9 @@ func runCommand() *cobra.Command {
 					p.Registry = schemas
 					group.Go(func() error { return p.Serve(ctx, specs[i], options) })
 				}
-				group.Go(func() error { return server.Serve(ctx, web.Config{Pipelines: pipelines, Log: f.servers.log}) })
+				group.Go(func() error {
+					return server.Serve(ctx, ops.Mount(web.Config{Pipelines: pipelines, Log: f.servers.log}, profiling))
+				})
 				return group.Wait()
 			})
 		},
@@ -69,6 +73,7 @@ func runCommand() *cobra.Command {
 	http.register(cmd)
 	flags := cmd.Flags()
 	flags.IntVar(&cacheMiB, "cache", pipeline.DefaultCacheBytes>>20, "`MIB` of rows to keep in memory; less costs more reads from Redis")
+	flags.BoolVar(&profiling, "pprof", false, "serve Go's profiles under /debug/pprof/, guarded like the API")
 	flags.StringVar(&model, "model", "", "pin the models in this model.json `FILE` before reading anything")
 	flags.BoolVar(&options.Accept.Gap, "accept-gap", false, "carry on without the records that have left a topic unread")
 	flags.StringToStringVar(&options.Accept.Topics, "accept-topic", nil, "say what a recreated topic is: `TOPIC=new` or TOPIC=mirror")

@@ -12,6 +12,7 @@ import (
 
 	"shoal/internal/connect"
 	"shoal/internal/generate"
+	"shoal/internal/ops"
 	"shoal/internal/sandbox"
 	"shoal/internal/send"
 	"shoal/internal/spec"
@@ -75,7 +76,7 @@ func run(ctx context.Context, config Config) error {
 		served.Pipelines = append(served.Pipelines, p)
 		group.Go(func() error { return show(ctx, group, p, s, kafka, config.Seed, out) })
 	}
-	group.Go(func() error { return config.Web.Serve(ctx, served) })
+	group.Go(func() error { return config.Web.Serve(ctx, ops.Mount(served, false)) })
 	return group.Wait()
 }
 
