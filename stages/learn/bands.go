@@ -115,7 +115,7 @@ func (j *job) quantiles() [][]float64 {
 				values = append(values, x)
 			}
 		}
-		slices.Sort(values)
+		prepare.Sort(values)
 		if all[f] = prepare.EqualFrequency(values, j.Bins); j.old != nil {
 			all[f] = prepare.SteadyEdges(j.old.part.Bands.Edges[f], all[f], values)
 		}

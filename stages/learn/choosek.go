@@ -14,7 +14,7 @@ const (
 	usersForEach = 5
 	// Each refit adds to the doubt the score by which the best k beats the present one, less doubtSlack.
 	// k changes when that sum reaches doubtLimit: Page's CUSUM test (Biometrika 41, 1954).
-	doubtSlack = 0.05
+	doubtSlack = 0.15
 	doubtLimit = 0.3
 )
 

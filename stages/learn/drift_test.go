@@ -98,14 +98,21 @@ func TestAClusterDiesAndAnotherAppears(t *testing.T) {
 	}
 }
 
-func TestOneOddSampleDoesNotChangeK(t *testing.T) {
+func TestModestEvidenceChangesKOnlyIfItLasts(t *testing.T) {
 	r := started(t, autoMeans, corners...)
-	for seed := range uint64(4) {
-		r.refit(population(seed, blob{12.5, 12.5, 200, 0}, blob{7.5, 7.5, 200, 0}, corners[1], corners[2]))
+	parting := func(seed uint64) []feature.User {
+		return population(seed, blob{11.8, 11.8, 220, 0}, blob{8.2, 8.2, 180, 0}, corners[1], corners[2])
+	}
+	for seed := range uint64(2) {
+		r.refit(parting(seed))
 		r.refit(population(seed, corners...))
-		r.refit(population(seed+10, corners...))
 	}
 	r.wantEvents()
+	for seed := range uint64(6) {
+		r.refit(parting(seed))
+		r.restart(autoMeans, 1)
+	}
+	r.wantEvents("split s4 [s1]")
 }
 
 func TestAFarLargerPopulationChoosesKAgain(t *testing.T) {

@@ -21,7 +21,7 @@ func newDistribution(values []float64, zeros int) distribution {
 			others = append(others, clamp(x, -largestValue, largestValue))
 		}
 	}
-	slices.Sort(others)
+	Sort(others)
 	return distribution{others: others, negatives: sort.SearchFloat64s(others, 0), zeros: zeros + len(values) - len(others)}
 }
 

@@ -215,3 +215,20 @@ func TestRawRowsAreBoundedAndInOriginalUnits(t *testing.T) {
 		t.Errorf("got %v", row)
 	}
 }
+
+func TestSortMatchesTheLibrary(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for _, draw := range []func() float64{
+		func() float64 { return random.NormFloat64() * math.Exp(100*random.NormFloat64()) },
+		func() float64 { return float64(random.IntN(9)) },
+	} {
+		values := make([]float64, 3*radixFrom)
+		for i := range values {
+			values[i] = draw()
+		}
+		want := slices.Sorted(slices.Values(values))
+		if Sort(values); !slices.Equal(values, want) {
+			t.Error("the orders differ")
+		}
+	}
+}
