@@ -7,24 +7,24 @@ sources:
   calls_out:
     topic: calls
     user: caller
-    # Times are seconds from the study's start, a Sunday. The date is arbitrary.
-    time: {from: timestamp, layout: seconds, since: 2014-02-02}
+    # Times are seconds from the study's start. Any date will do that keeps the 28 days in one month.
+    time: {from: timestamp, layout: seconds, since: 2014-03-01}
     fields:
       duration: number # -1 for a missed call
   calls_in:
     topic: calls
     user: callee
-    time: {from: timestamp, layout: seconds, since: 2014-02-02}
+    time: {from: timestamp, layout: seconds, since: 2014-03-01}
     fields:
       duration: number
   sms_out:
     topic: sms
     user: sender
-    time: {from: timestamp, layout: seconds, since: 2014-02-02}
+    time: {from: timestamp, layout: seconds, since: 2014-03-01}
   sms_in:
     topic: sms
     user: recipient
-    time: {from: timestamp, layout: seconds, since: 2014-02-02}
+    time: {from: timestamp, layout: seconds, since: 2014-03-01}
 
 # Monthly means over the months in which the line has any record, as in the telecom preset.
 features:
