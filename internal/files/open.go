@@ -138,7 +138,7 @@ func (f *file) unpack(stream io.Reader, whole *io.SectionReader, w wishes, layer
 	case starts("\xd0\xcf\x11\xe0"):
 		return errors.New("it is an old or encrypted Excel workbook; save it as plain xlsx or as CSV")
 	case starts("Obj\x01"), starts("BZh9"), starts("\xfd7zXZ"):
-		return errors.New("Avro container, bzip2 and xz files are not read; convert it to CSV, JSON Lines or Parquet, compressed with gzip or zstd")
+		return errors.New("it is an Avro container, bzip2 or xz file, which cannot be read; convert it to CSV, JSON Lines or Parquet, compressed with gzip or zstd")
 	}
 	if starts("\ufeff") { // read as it is, since decoding would hide invalid bytes
 		_, _ = buffered.Discard(len("\ufeff")) // they are in the buffer

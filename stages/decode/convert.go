@@ -23,9 +23,10 @@ func (d *Decoder) fill(fields []*field) error {
 		v, ok := &values[f.slot], false
 		if f.simple {
 			switch c := &d.cells[f.input]; {
-			case c.kind == absent:
+			case c.kind == absent || c.kind <= textCell && len(c.text) == 0:
+				*v, ok = f.fallback, !f.required
 			case f.kind == formula.Text:
-				if c.kind == asciiCell || c.kind == numeralCell || c.kind == textCell && utf8.Valid(c.text) {
+				if c.kind == asciiCell || c.kind == numeralCell || c.kind == textCell && (f.listed != nil || utf8.Valid(c.text)) {
 					v.Text, ok = c.text, f.takesAsItIs(c.text)
 				}
 			case f.kind == formula.Number:
@@ -111,7 +112,7 @@ func (d *Decoder) value(f *field) (formula.Value, error) {
 		c = cell{kind: textCell, text: f.program.Text(env)}
 	}
 	if c.kind == absent || c.kind <= bytesCell && len(c.text) == 0 || d.spellsMissing(f, c) {
-		if f.required() {
+		if f.required {
 			return f.fallback, f.rejectMissing()
 		}
 		return f.fallback, nil

@@ -18,6 +18,7 @@ type field struct {
 	// simple says that a well-formed cell needs no more than its type's conversion.
 	simple   bool
 	optional bool
+	required bool // a record must hold its path
 	isID     bool // the user or the event's id
 	isUser   bool
 	isIP     bool
@@ -55,7 +56,7 @@ func (s *Source) newField(slot int, described *spec.Field) (*field, error) {
 		f.maxBytes = MaxIDBytes
 	}
 	if described.From != "" {
-		f.input = s.input(described.From)
+		f.input, f.required = s.input(described.From), !f.optional && described.Default == ""
 	}
 	for _, value := range described.Values {
 		f.listed = append(f.listed, []byte(value))
@@ -127,11 +128,6 @@ func (f *field) compileExpression(s *Source) (err error) {
 		return described.Errorf(key, "the %s does not fit: %s", key, err.(*Reject).Detail) //nolint:errorlint,forcetypeassert // convert only rejects
 	}
 	return nil
-}
-
-// required reports whether a record must hold the field's path.
-func (f *field) required() bool {
-	return f.input != noInput && !f.optional && f.described.Default == ""
 }
 
 func (f *field) rejectf(cause, format string, args ...any) error {

@@ -173,7 +173,8 @@ func (d *Decoder) readNested(data []byte, f *protoField) bool {
 	var parts [4]int64
 	var v protoValue
 	unscaled := zeros[:1]
-	for ok := true; len(data) > 0; {
+	for len(data) > 0 {
+		var ok bool
 		if data, ok = v.next(data); !ok {
 			return false
 		} else if v.wire == protowire.BytesType {

@@ -84,7 +84,7 @@ func (s *Source) bind(header []string) (binding, error) {
 	}
 	var lacking []*field
 	for _, f := range s.fields {
-		mustHave := f.required() || f.input != noInput && (f.isUser || f.described.Unmapped != "")
+		mustHave := f.required || f.input != noInput && (f.isUser || f.described.Unmapped != "")
 		if mustHave && b.columns[f.input] == noColumn {
 			lacking = append(lacking, f)
 		}

@@ -4,7 +4,9 @@ package delimited
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
+	"math/bits"
 )
 
 // Whitespace is the delimiter that stands for any run of spaces and tabs.
@@ -42,10 +44,23 @@ func (s *Splitter) Row(text []byte) (cells [][]byte, rest []byte, err error) {
 		return s.anyRow(text)
 	}
 	cells, start, delimiter := s.cells[:0], 0, s.delimiter[0]
-	for i, c := range line {
-		if c == delimiter {
-			cells = append(cells, line[start:i])
-			start = i + 1
+	// Eight bytes at a time: the high bit of each byte that equals the delimiter is set (Warren, Hacker's Delight, 6-1).
+	// The last word may reach past the line, into the rest of the text.
+	const lows = 0x7f7f7f7f7f7f7f7f
+	i := 0
+	for pattern := 0x0101010101010101 * uint64(delimiter); i < len(line) && i+8 <= len(text); i += 8 {
+		word := binary.LittleEndian.Uint64(text[i:]) ^ pattern
+		for hits := ^(word&lows + lows | word | lows); hits != 0; hits &= hits - 1 {
+			end := i + bits.TrailingZeros64(hits)/8
+			if end >= len(line) {
+				break
+			}
+			cells, start = append(cells, line[start:end]), end+1
+		}
+	}
+	for ; i < len(line); i++ {
+		if line[i] == delimiter {
+			cells, start = append(cells, line[start:i]), i+1
 		}
 	}
 	s.cells = append(cells, line[start:])

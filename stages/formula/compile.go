@@ -19,6 +19,31 @@ type term struct {
 	text    func(*Env) []byte
 	literal bool   // it can be run with no Env
 	split   string // of a variable with several values
+
+	// The commonest terms are also kept as data, to be run with no calls: a variable's slot, and a condition that only tests texts.
+	isVariable bool
+	slot       int
+	tests      []textEquality
+}
+
+// textEquality tests a text variable against a literal.
+type textEquality struct {
+	slot  int
+	text  string
+	equal bool
+}
+
+func allHold(tests []textEquality, e *Env) bool {
+	for i := range tests {
+		if t := &tests[i]; (string(e.Values[t.slot].Text) == t.text) != t.equal {
+			return false
+		}
+	}
+	return true
+}
+
+func conjunction(tests []textEquality) term {
+	return term{kind: Bool, tests: tests, number: func(e *Env) float64 { return truth(allHold(tests, e)) }}
 }
 
 func numberTerm(kind Type, f func(*Env) float64) term { return term{kind: kind, number: f} }
@@ -113,9 +138,9 @@ func (c *compiler) variable(name string) (term, error) {
 	c.uses = append(c.uses, slot)
 	v := c.variables[slot]
 	if v.Type == Text {
-		return term{kind: Text, split: v.Split, text: func(e *Env) []byte { return e.Values[slot].Text }}, nil
+		return term{kind: Text, isVariable: true, slot: slot, split: v.Split, text: func(e *Env) []byte { return e.Values[slot].Text }}, nil
 	}
-	return numberTerm(v.Type, func(e *Env) float64 { return e.Values[slot].Number }), nil
+	return term{kind: v.Type, isVariable: true, slot: slot, number: func(e *Env) float64 { return e.Values[slot].Number }}, nil
 }
 
 func (c *compiler) unary(n *ast.UnaryNode) (term, error) {

@@ -110,10 +110,20 @@ func (p *Program) Type() Type { return p.kind }
 func (p *Program) Uses() []int { return p.uses }
 
 // Number runs the program. The result is NaN when it is missing or not finite.
-func (p *Program) Number(e *Env) float64 { return finite(p.number(e)) }
+func (p *Program) Number(e *Env) float64 {
+	if p.isVariable && p.kind != Text {
+		return finite(e.Values[p.slot].Number)
+	}
+	return finite(p.number(e))
+}
 
 // Bool runs the program. A missing result is false.
-func (p *Program) Bool(e *Env) bool { return p.number(e) == 1 }
+func (p *Program) Bool(e *Env) bool {
+	if p.tests != nil {
+		return allHold(p.tests, e)
+	}
+	return p.number(e) == 1
+}
 
 // Text runs the program, and writes its result as text if it is of another type. The text is valid until e.Reset.
 func (p *Program) Text(e *Env) []byte { return p.asText(e) }

@@ -38,6 +38,8 @@ const results = `
 	round(2.5) + round(0.126, 2)               => 3.13
 	0 < n <= 6 and not (n == 5 or false)       => true
 	gap > 0 or gap <= 0 or gap == gap          => false
+	s == "Web-É" and blank != "x" and blank == "" => true
+	s == "Web-É" and tags == "Crime"           => false
 	gap != 1                                   => true
 	gap == nil and s != nil and missing(blank) and present(n) => true
 	n in [5, 6] and s not in ["a", "b"]        => true
@@ -80,6 +82,9 @@ func TestResults(t *testing.T) {
 		e := env()
 		if got := string(program.Text(e)); got != want {
 			t.Errorf("%s: got %q, want %q", source, got, want)
+		}
+		if program.Bool(e) != (want == "true") && program.Type() == formula.Bool {
+			t.Errorf("%s: as a condition it is not %s", source, want)
 		}
 		failsOrPools := strings.Contains(source, "in_cidr(s") || strings.Contains(source, "matches")
 		if n := testing.AllocsPerRun(10, func() { e.Reset(); program.Text(e) }); n > 0 && !failsOrPools {

@@ -94,7 +94,11 @@ func (c *compiler) call(name string, nodes []ast.Node) (term, error) {
 }
 
 func signature(types []Type) string {
-	return strings.NewReplacer("[", "(", "]", ")", " ", ", ").Replace(fmt.Sprint(types))
+	names := make([]string, len(types))
+	for i, t := range types {
+		names[i] = t.String()
+	}
+	return "(" + strings.Join(names, ", ") + ")"
 }
 
 func (c *compiler) convertAll(args []term, types []Type) ([]term, bool) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 
 	"github.com/expr-lang/expr/ast"
 
@@ -38,6 +39,10 @@ func (c *compiler) binary(n *ast.BinaryNode) (term, error) {
 		return concatenate(a, b), nil
 	case n.Operator == "matches" && a.kind == Text:
 		return matches(a, b)
+	case (n.Operator == "==" || n.Operator == "!=") && a.kind == Text && a.isVariable && b.literal:
+		return conjunction([]textEquality{{a.slot, string(b.text(nil)), n.Operator == "=="}}), nil
+	case (n.Operator == "and" || n.Operator == "&&") && a.tests != nil && b.tests != nil:
+		return conjunction(slices.Concat(a.tests, b.tests)), nil
 	case a.kind == Text:
 		result = numberTerm(Bool, textTest(n.Operator, a, b))
 	default:

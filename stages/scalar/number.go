@@ -23,7 +23,9 @@ var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1
 
 // Number reads a finite decimal number, such as -12.50 or 1e3.
 func Number(text []byte) (float64, bool) {
-	if len(text) == 0 || len(text) >= len(powersOfTen) {
+	if len(text) == 0 {
+		return 0, false
+	} else if len(text) >= len(powersOfTen) {
 		return anyNumber(text)
 	}
 	// Up to 15 digits and their power of ten are both exact, so one division rounds
