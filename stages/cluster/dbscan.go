@@ -108,7 +108,7 @@ func thinCores(x *matrix.Matrix, cores []int, limit float32) []int {
 			continue
 		}
 		needed[core], count = 1, count+1
-		finder.measure(distances, x.Row(core))
+		finder.Distances(distances, x.Row(core))
 		for j, distance := range distances {
 			reached[j] = reached[j] || distance <= limit
 		}

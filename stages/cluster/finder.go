@@ -1,10 +1,6 @@
 package cluster
 
-import (
-	"math"
-
-	"shoal/stages/matrix"
-)
+import "shoal/stages/matrix"
 
 // Finder measures rows against a fixed set of points: centroids, or DBSCAN's core points.
 // It is immutable, and safe to share between goroutines.
@@ -39,45 +35,48 @@ func (f *Finder) Len() int { return f.count }
 // point, the first among equals. The row may be dense or sparse. It never allocates.
 func (f *Finder) Distances(dst []float32, row matrix.Row) (nearest int) {
 	dst = dst[:f.count]
-	f.measure(dst, row)
-	// Distances are never negative, so their bits order as integers do, and the minimum needs no branch.
-	least := uint64(math.MaxUint64)
-	for i, d := range dst {
-		least = min(least, uint64(math.Float32bits(d))<<32|uint64(i))
+	if f.byColumn != nil || row.Index != nil || len(row.Value) == 0 {
+		f.measureSparse(dst, row)
+		return firstLeast(dst)
 	}
-	return int(uint32(least))
+	for at := 0; at < len(dst); at += lanes {
+		var lane int
+		if panel := f.panels[at*f.cols:]; at+lanes <= len(dst) {
+			lane = closestLane((*[lanes]float32)(dst[at:]), panel, row.Value)
+		} else {
+			// Spare lanes repeat the last point, so none of them is the first nearest.
+			var last [lanes]float32
+			lane = closestLane(&last, panel, row.Value)
+			copy(dst[at:], last[:])
+		}
+		if at == 0 || dst[at+lane] < dst[nearest] {
+			nearest = at + lane
+		}
+	}
+	return nearest
 }
 
-func (f *Finder) measure(dst []float32, row matrix.Row) {
-	var some [lanes]float32
-	switch {
-	case f.byColumn != nil:
-		clear(dst)
-		for i, v := range row.Value {
-			users := f.byColumn.Row(row.Column(i))
-			values := users.Value[:len(users.Index)]
-			for j, point := range users.Index {
-				dst[point] += v * values[j]
-			}
-		}
-		f.dotsToDistances(dst, float32(row.SquaredNorm()))
-	case row.Index != nil || len(row.Value) == 0:
+// measureSparse serves when the row or the points are sparse.
+func (f *Finder) measureSparse(dst []float32, row matrix.Row) {
+	if f.byColumn == nil {
+		var dots [lanes]float32
 		var norm float32
 		for at := 0; at < f.count; at += lanes {
-			norm = panelDots(&some, f.panels[at*f.cols:], row.Index, row.Value)
-			copy(dst[at:], some[:])
+			norm = panelDots(&dots, f.panels[at*f.cols:], row.Index, row.Value)
+			copy(dst[at:], dots[:])
 		}
 		f.dotsToDistances(dst, norm)
-	default:
-		at := 0
-		for ; at+lanes <= f.count; at += lanes {
-			panelDistances(dst[at:], lanes, f.panels[at*f.cols:], row.Value, 1, f.cols)
-		}
-		if at < f.count {
-			panelDistances(some[:], lanes, f.panels[at*f.cols:], row.Value, 1, f.cols)
-			copy(dst[at:], some[:])
+		return
+	}
+	clear(dst)
+	for i, v := range row.Value {
+		users := f.byColumn.Row(row.Column(i))
+		values := users.Value[:len(users.Index)]
+		for j, point := range users.Index {
+			dst[point] += v * values[j]
 		}
 	}
+	f.dotsToDistances(dst, float32(row.SquaredNorm()))
 }
 
 // dotsToDistances applies |x − p|² = |x|² + |p|² − 2x·p. What is within rounding of zero becomes zero,
@@ -132,7 +131,7 @@ func (f *Finder) measureRows(dst []float32, x *matrix.Matrix, from, to int) (str
 	stride = panelsFor(f.count) * lanes
 	if x.Sparse() || f.byColumn != nil {
 		for i := from; i < to; i++ {
-			f.measure(dst[(i-from)*stride:][:f.count], x.Row(i))
+			f.measureSparse(dst[(i-from)*stride:][:f.count], x.Row(i))
 		}
 		return stride
 	}

@@ -135,7 +135,7 @@ func (h *hartigan) bestOffer(i int, dots []float32) offer {
 	for at := 0; at < len(dots); at += lanes {
 		norm = panelDots((*[lanes]float32)(dots[at:]), h.sums[at*h.x.Cols:], row.Index, row.Value)
 	}
-	// As in Finder.Distances, comparing bits avoids a branch that would be hard to predict.
+	// As in firstLeast, comparing bits avoids a branch that would be hard to predict.
 	least := int64(math.MaxInt64)
 	dots = dots[:len(h.prices)]
 	for c, p := range h.prices {

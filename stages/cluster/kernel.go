@@ -43,6 +43,22 @@ func distancesPlain(dst []float32, stride int, panel, rows []float32, n, cols in
 	}
 }
 
+// closestPlain writes one dense row's squared distance from each lane, and returns the first nearest lane.
+func closestPlain(dst *[lanes]float32, panel, row []float32) int {
+	distancesPlain(dst[:], lanes, panel, row, 1, len(row))
+	return firstLeast(dst[:])
+}
+
+// firstLeast returns the position of the least distance. Distances are never negative, so their bits order
+// as integers do, and the minimum needs no branch.
+func firstLeast(distances []float32) int {
+	least := uint64(math.MaxUint64)
+	for i, d := range distances {
+		least = min(least, uint64(math.Float32bits(d))<<32|uint64(i))
+	}
+	return int(uint32(least))
+}
+
 // rankPlain finds the two least in each lane of n rows of distances, and writes them from position at.
 // The first wins among equals.
 func rankPlain(out *ranks, at int, distances []float32, n int) {

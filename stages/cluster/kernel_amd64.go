@@ -32,6 +32,13 @@ func panelDistances(dst []float32, stride int, panel, rows []float32, n, cols in
 	}
 }
 
+func closestLane(dst *[lanes]float32, panel, row []float32) int {
+	if useAVX2 && len(row) > 0 {
+		return closestAVX2(dst, panel[:len(row)*lanes], row)
+	}
+	return closestPlain(dst, panel, row)
+}
+
 func rankLanes(out *ranks, at int, distances []float32, n int) {
 	if useAVX2 {
 		rankAVX2(out, at, distances[:n*lanes], n)
@@ -64,6 +71,9 @@ func distancesAVX2(dst []float32, stride int, panel, rows []float32, n, cols int
 
 //go:noescape
 func distancesAVX512(dst []float32, stride int, panel, rows []float32, n, cols int)
+
+//go:noescape
+func closestAVX2(dst *[lanes]float32, panel, row []float32) int
 
 //go:noescape
 func rankAVX2(out *ranks, at int, distances []float32, n int)

@@ -166,6 +166,41 @@ done:
 	VZEROUPPER
 	RET
 
+// The least is spread to every lane and compared with them all. Needs a row of at least one column.
+TEXT ·closestAVX2(SB), NOSPLIT, $0-64
+	MOVQ dst+0(FP), DI
+	MOVQ panel_base+8(FP), AX
+	MOVQ row_base+32(FP), DX
+	MOVQ row_len+40(FP), R10
+	SHLQ $6, R10
+	ADDQ AX, R10
+	CLEAR2(Y0, Y1)
+
+columns:
+	VMOVUPS    (AX), Y8
+	VMOVUPS    32(AX), Y9
+	SQUARE2((DX), Y0, Y1)
+	NEXT_COLUMN(columns)
+	VMOVUPS    Y0, (DI)
+	VMOVUPS    Y1, 32(DI)
+	VPMINUD    Y0, Y1, Y2
+	VPERM2I128 $1, Y2, Y2, Y3
+	VPMINUD    Y2, Y3, Y2
+	VPSHUFD    $0x4e, Y2, Y3
+	VPMINUD    Y2, Y3, Y2
+	VPSHUFD    $0xb1, Y2, Y3
+	VPMINUD    Y2, Y3, Y2
+	VPCMPEQD   Y2, Y0, Y0
+	VPCMPEQD   Y2, Y1, Y1
+	VMOVMSKPS  Y0, AX
+	VMOVMSKPS  Y1, BX
+	SHLL       $8, BX
+	ORL        BX, AX
+	BSFL       AX, AX
+	MOVQ       AX, ret+56(FP)
+	VZEROUPPER
+	RET
+
 #define SQUARE(value, sum) \
 	VSUBPS.BCST value, Z8, Z9; \
 	VFMADD231PS Z9, Z9, sum

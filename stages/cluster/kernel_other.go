@@ -10,6 +10,8 @@ func panelDistances(dst []float32, stride int, panel, rows []float32, n, cols in
 	distancesPlain(dst, stride, panel, rows, n, cols)
 }
 
+func closestLane(dst *[lanes]float32, panel, row []float32) int { return closestPlain(dst, panel, row) }
+
 func rankLanes(out *ranks, at int, distances []float32, n int) { rankPlain(out, at, distances, n) }
 
 func panelDots(dst *[lanes]float32, panel []float32, index []int32, values []float32) float32 {

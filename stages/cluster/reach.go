@@ -68,7 +68,7 @@ func (t *reachTree) grow(x *matrix.Matrix, finder *Finder) {
 		outside[i] = link{b: i + 1, length: float32(math.Inf(1))}
 	}
 	for last := 0; len(outside) > 0; {
-		finder.measure(distances, x.Row(last))
+		finder.Distances(distances, x.Row(last))
 		next, shortest := 0, float32(math.Inf(1))
 		for i := range outside {
 			l := &outside[i]
