@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -112,6 +113,7 @@ func demoCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if !specs.given() {
 				specs.presets = spec.PresetNames()
+				slices.Reverse(specs.presets) // the dashboard opens on the first, and ads has no segments of users to show
 			}
 			config := demo.Config{Seed: seed, Out: cmd.OutOrStdout(), JSON: wantsJSON(cmd)}
 			if config.Specs, err = specs.loadAll(); err != nil {

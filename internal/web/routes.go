@@ -2,10 +2,8 @@ package web
 
 import (
 	"context"
-	"maps"
 	"net/http"
 	"reflect"
-	"slices"
 	"strconv"
 	"time"
 
@@ -36,7 +34,10 @@ type route struct {
 }
 
 // api answers for some pipelines.
-type api struct{ pipelines map[string]*served }
+type api struct {
+	names     []string
+	pipelines map[string]*served
+}
 
 // served is a pipeline with what its clients share.
 type served struct {
@@ -57,6 +58,7 @@ type call struct {
 func NewHandler(ctx context.Context, config Config, access Access) http.Handler {
 	a := &api{pipelines: map[string]*served{}}
 	for _, p := range config.Pipelines {
+		a.names = append(a.names, p.Name())
 		a.pipelines[p.Name()] = &served{Pipeline: p, changes: &hub{ctx: ctx, source: p}, diffs: diffs{turn: make(chan struct{}, 1)}}
 	}
 	mux, routes := http.NewServeMux(), a.routes()
@@ -86,7 +88,7 @@ func unrouted(w http.ResponseWriter, r *http.Request) {
 func (a *api) routes() []route {
 	return []route{
 		{id: "listPipelines", path: "/v1/pipelines", summary: "The pipelines that this process serves", answer: reflect.TypeFor[pipelineList](),
-			handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, pipelineList{a.names()}) })},
+			handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, pipelineList{a.names}) })},
 		answer(a, answerTime, status, route{id: "getStatus", path: pipelinePath, summary: "Members, lag, clock, models and segment sizes"}),
 		answer(a, answerTime, user, route{id: "getUser", path: pipelinePath + "/users/{user...}", summary: "A user's segments, features, reasons and best offers"}),
 		compressed(answer(a, answerTime, report, route{id: "getReport", path: pipelinePath + "/report", summary: "The report of the last refit, as in report.json"})),
@@ -136,12 +138,10 @@ func compressed(r route) route {
 	return r
 }
 
-func (a *api) names() []string { return slices.Sorted(maps.Keys(a.pipelines)) }
-
 func (a *api) open(ctx context.Context, r *http.Request) (c call, err error) {
 	name := r.PathValue("pipeline")
 	if c = (call{Request: r, ctx: ctx, served: a.pipelines[name]}); c.served == nil {
-		return c, unknown("pipeline", name, a.names())
+		return c, unknown("pipeline", name, a.names)
 	}
 	c.view, err = c.served.Recent(ctx)
 	return c, err

@@ -38,14 +38,20 @@ async function poll(mine, drawn) {
   if (mine !== spell) return drawn;
   Object.assign(app, { status, report, history: moments });
   setTrouble("");
-  if (!drawn || (drawn !== shape() && !currentPage().steady)) showPage();
-  else scene.updates.forEach((update) => update());
+  const inUse = currentPage().steady || document.activeElement?.matches("input");
+  if (drawn && (drawn === shape() || inUse)) {
+    scene.updates.forEach((update) => update());
+    return drawn;
+  }
+  showPage();
   return shape();
 }
 
 /** A view is drawn again only when this changes. Its figures and charts change in place. */
 function shape() {
-  return JSON.stringify([app.status.refitted_at, app.status.segmentations.map((s) => [s.name, s.segments.map((segment) => [segment.id, segment.name])])]);
+  // An affinity model's segments change with every neighbour, and its views come from the report.
+  const names = (s) => (s.method === "affinity" ? [] : s.segments.map((segment) => [segment.id, segment.name]));
+  return JSON.stringify([app.status.refitted_at, app.status.segmentations.map((s) => [s.name, names(s)])]);
 }
 
 function setTrouble(text) {

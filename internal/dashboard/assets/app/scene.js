@@ -29,7 +29,7 @@ function pages() {
   return [
     { view: "overview", draw: overviewView },
     { view: "segmentation", draw: segmentationView },
-    { view: "segment", draw: segmentView },
+    { view: "segment", draw: segmentView, steady: true },
     { view: "crosses", draw: crossesView, label: app.report?.crosses && "Cross-tables" },
     { view: "offers", draw: offersView, label: app.report?.offers && "Offers" },
     app.api && { view: "user", draw: userView, label: "Look up a user", steady: true },

@@ -54,11 +54,11 @@ function lineOptions(x, y, legend, titleOf) {
   };
 }
 
-function timeChart(description, datasets, legend) {
+function timeChart(description, datasets, y, legend) {
   const fine = app.span === "10m";
   const label = (at) => (fine ? timeOfDay(at) : new Date(at).toLocaleString("en-GB", { day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" }));
   const x = axis("", { bounds: "data", ticks: { count: 4, maxRotation: 0, align: "inner", callback: label } });
-  const options = { ...lineOptions(x, axis("", { beginAtZero: true }), legend, label), elements: { point: { radius: 0, hoverRadius: 4 } } };
+  const options = { ...lineOptions(x, y, legend, label), elements: { point: { radius: 0, hoverRadius: 4 } } };
   return chart(description, "line", datasets, options, { isLive: true });
 }
 
@@ -72,7 +72,7 @@ function curveChart(description, xTitle, datasets, y = {}) {
 function pointsBySegment(segments, ids, xs, ys, radius) {
   return segments.map((segment) => {
     const points = ids.flatMap((id, i) => (id === segment.id && xs[i] != null && ys[i] != null ? [{ x: xs[i], y: ys[i] }] : []));
-    return series(shortLabel(segment), points, segment, { borderWidth: 0, backgroundColor: `${segment.colour}b0`, pointRadius: radius });
+    return series(shortLabel(segment), points, segment, { borderWidth: 0, backgroundColor: `${segment.colour}b0`, pointRadius: segment.marker === "circle" ? radius : 1.3 * radius });
   });
 }
 

@@ -73,7 +73,7 @@ function scroller(content) {
 function heatTable(corner, rows, columns, cell) {
   const paint = ({ text, heat, detail, title }) => h(heat < 0 ? "td.cool" : "td.warm",
     { title, style: { "--heat": `${Math.round(62 * Math.min(1, Math.abs(heat || 0)))}%` } }, text, detail && h("small", detail));
-  return scroller(h("table.heat",
+  return scroller(h("table.heat", { style: { "--columns": columns.length } },
     h("thead", h("tr", h("td.muted", corner), columns.map((label) => h("th", { scope: "col" }, h(".clamp", label))))),
     h("tbody", rows.map((label, r) => h("tr", h("th", { scope: "row" }, label), columns.map((_, c) => paint(cell(r, c))))))));
 }

@@ -4,8 +4,17 @@ const methodNames = new Map(Object.entries({
   kmeans: "K-means", spherical: "Spherical K-means", dbscan: "DBSCAN", classifier: "Classifier", bands: "Bands", affinity: "Affinity",
 }));
 
+/** The picture of each status, or of a report that has none beside it. */
+const pictures = new WeakMap();
+
 function segmentations() {
-  return ((app.status ?? app.report)?.segmentations ?? []).map(({ name, method, segments }) => {
+  const source = app.status ?? app.report;
+  if (source && !pictures.has(source)) pictures.set(source, picture(source));
+  return pictures.get(source) ?? [];
+}
+
+function picture(source) {
+  return (source.segmentations ?? []).map(({ name, method, segments }) => {
     const report = app.report?.segmentations.find((s) => s.name === name);
     const described = new Map(report?.segments?.map((segment) => [segment.id, segment]));
     const merged = (segments ?? []).map((segment) => ({ ...described.get(segment.id), id: segment.id, name: segment.name, users: segment.size ?? segment.users }));
@@ -55,8 +64,8 @@ function chip(segment) {
 }
 
 function segmentLink(segment) {
-  const content = [chip(segment), " ", h("bdi", segment.name)];
-  return segment.segmentation ? link({ view: "segment", name: segment.segmentation, id: segment.id }, content) : h("span", content);
+  const content = h("span.named", { title: segment.name }, chip(segment), h("bdi", segment.name));
+  return segment.segmentation ? link({ view: "segment", name: segment.segmentation, id: segment.id }, content) : content;
 }
 
 function userLink(id) {

@@ -32,15 +32,18 @@ function scoreCards(learner, classes, scores) {
 
 function refitsCard(classes, decisions) {
   const kept = (decision) => (decision.adopted ? decision.challenger : decision.champion);
-  const score = (decision, name, measure) => kept(decision)?.[measure][decision.classes.indexOf(name)] ?? null;
-  const curves = classes.map((name, i) => series(`F, ${name}`, decisions.map((decision, x) => ({ x: x + 1, y: score(decision, name, "f") })), look(i), { pointRadius: 4, clip: 8 }));
+  const score = (decision, name, measure) => {
+    const [scores, i] = [kept(decision), decision.classes?.indexOf(name)];
+    return sum(scores?.confusion[i] ?? []) ? scores[measure][i] : null; // a class with no held-out labels has no score
+  };
+  const curves = classes.map((name, i) => series(`F, ${name}`, decisions.map((decision, x) => ({ x: x + 1, y: score(decision, name, "f") })), look(i), { pointRadius: 4, clip: 8, spanGaps: true }));
   const rows = decisions.map((decision, i) => [
     whole(i + 1), h("span.unbroken", dateAndTime(decision.at)), [badge(decision.adopted ? "replaced" : "kept", decision.adopted && "good"), " ", decision.reason],
     fixed(decision.champion?.macro_f, 3), fixed(decision.challenger?.macro_f, 3),
     ...classes.map((name) => h("span.unbroken", ["recall", "precision"].map((measure) => fixed(score(decision, name, measure))).join(" / "))),
   ]);
-  return wideCard("Scores at each refit", "A challenger replaces the champion only if it does better on the same labels. Each class has the recall / precision of the model that was kept.", [
-    decisions.filter(kept).length > 1 && curveChart("Each class's F-measure at each refit", "Refit", curves, { max: 1 }),
+  return wideCard("Scores at each refit", "The champion and a challenger are scored on the same held-out labels. Each class has the recall / precision of the model that was kept.", [
+    decisions.filter(kept).length > 2 && curveChart("Each class's F-measure at each refit", "Refit", curves, { suggestedMin: 0.8, max: 1 }),
     table([">Refit", "When", "Decision", ">Champion F", ">Challenger F", ...classes.map((name) => `>${name}`)], rows.toReversed()),
   ]);
 }

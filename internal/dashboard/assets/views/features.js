@@ -9,7 +9,7 @@ function featureName(feature) {
 function featuresTab({ group, described }) {
   const segments = described.slice(0, mostColumns);
   const cell = (row, column) => {
-    if (column === segments.length) return { text: amount(group.features[row].mean), detail: "mean" };
+    if (column === segments.length) return { text: amount(group.features[row].mean) };
     const { mean, level, percentile, q1, q3 } = segments[column].detail.traits[row];
     return { text: amount(mean), detail: level.toLowerCase(), heat: percentile == null ? 0 : (percentile - 0.5) / 0.45, title: `Middle half: ${amount(q1)} to ${amount(q3)}` };
   };
@@ -25,7 +25,7 @@ function featuresTab({ group, described }) {
 
 function preparationCard({ prepared = [], left_out: leftOut = [], bands, density }) {
   const steps = ({ clip, log, bins }) => [
-    clip && `clipped to ${amount(clip.low)} – ${amount(clip.high)} (${percent(clip.share)} of users)`, log && "logarithm", bins && `${bins.length + 1} bins`,
+    clip && `held between ${amount(clip.low)} and ${amount(clip.high)} (${percent(clip.share)} clipped)`, log && "logarithm", bins && `${bins.length + 1} bins`,
   ].filter(Boolean).join(", ") || "as it is";
   const rows = [
     ...prepared.map((column) => [column.name, steps(column)]),

@@ -6,18 +6,32 @@ function overviewView() {
   if (!app.api) {
     const { name, at, users, sample, notes } = app.report;
     const basis = sample < users ? ` Sizes count everyone; other figures come from a sample of ${whole(sample)}.` : "";
-    return [heading(name, `${counted(users, "user")}${Date.parse(at) > 0 ? `, as of ${dateAndTime(at)}` : ""}.${basis}`), notices("note", notes), h(".grid", glance)];
+    return [heading(name, `${counted(users, "user")}${Date.parse(at) > 0 ? `, as of ${dateAndTime(at)}` : ""}.${basis}`), h(".grid", glance, notesCard(notes))];
   }
   return [
     heading(app.pipeline, live(h("span"), () => `Generation ${app.status.generation} · ${app.status.clock ? `clock ${dateAndTime(app.status.clock)}` : "waiting for events"}`)),
-    live(h(".stack"), () => [notices("alarm", alarms()), notices("note", app.status.notes)]),
+    live(h(".stack"), () => notices("alarm", alarms())),
     live(h(".tiles"), healthTiles),
     h(".grid",
-      card("Throughput", "Events folded in a second.", timeChart("Events a second over time", () => [series("Events a second", rates(), look(0), { fill: true, backgroundColor: `${palette[0]}22` })], false), { tools: spanSelect() }),
-      feedCard(), glance,
+      throughputCard(), feedCard(), glance,
       card("Processes", "Kafka spreads the shards among them.", live(h("div"), processes)),
-      card("Records", "What became of all that was read.", live(h("div"), records))),
+      card("Records", "What became of all that was read.", live(h("div"), records)),
+      notesCard(app.status.notes)),
   ];
+}
+
+function notesCard(notes) {
+  return notes?.length > 0 && wideCard("Notes", "What waits, or was skipped or left out, and why.", h("ul.facts", notes.map((note) => h("li", h("span", note)))));
+}
+
+function throughputCard() {
+  // On a linear scale, the burst of a first load would flatten all that follows it.
+  const sorted = rates().map(({ y }) => y).sort((a, b) => a - b);
+  const bursty = sorted.at(-1) > 20 * Math.max(1, sorted[Math.floor((sorted.length - 1) / 2)]);
+  const decades = (scale) => (scale.ticks = scale.ticks.filter(({ value }) => Number.isInteger(Math.log10(value))));
+  const y = axis("", bursty ? { type: "logarithmic", min: 1, afterBuildTicks: decades } : { beginAtZero: true });
+  const datasets = () => [series("Events a second", rates(), look(0), { fill: "start", backgroundColor: `${palette[0]}22` })];
+  return card("Throughput", `Events folded in a second${bursty ? ", on a log scale" : ""}.`, timeChart("Events a second over time", datasets, y, false), { tools: spanSelect() });
 }
 
 function alarms() {
@@ -57,7 +71,7 @@ function glanceCard(name, alone) {
     const shown = segments.slice(0, alone ? 12 : 6);
     return [
       shareBar(segments),
-      h("ul.legend", shown.map((segment) => h("li", h("span", segmentLink(segment), segment.group && h("span.muted", ` · ${segment.group}`)), h("span.muted", whole(segment.users)), h("b", percent(segment.share))))),
+      h("ul.legend", shown.map((segment) => h("li", segmentLink(segment), h("span.muted", whole(segment.users)), h("b", percent(segment.share))))),
       segments.length > shown.length && link(route, `and ${whole(segments.length - shown.length)} more`),
     ];
   });

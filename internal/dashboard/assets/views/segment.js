@@ -12,7 +12,7 @@ function segmentView({ name, id }) {
   return [
     back, heading([chip(segment), " ", segment.name], detail?.description),
     h(".tiles",
-      tile("Users", whole(segment.users), `${percent(segment.share)} of ${name}`),
+      tile("Users", whole(segment.users), `${percent(segment.share)} of all`),
       detail?.value && tile(`Share of ${app.report.value}`, percent(detail.value.share), `${amount(detail.value.mean)} a user`),
       detail && tile("Spread", fixed(detail.spread), "1 is as varied as everyone"),
       detail && tile("Stayed", percent(detail.stayed), "since the report before")),
@@ -28,7 +28,7 @@ function segmentView({ name, id }) {
 function traitsCard(segment, group) {
   const rows = segment.detail.traits.map((trait, i) => {
     const all = group.features[i];
-    return [featureName(all), levelBadge(trait.level), amount(trait.mean), amount(all.mean), amount(trait.median), quartiles(trait, all, segment.colour), fixed(trait.sd_ratio), fixed(trait.iqr_ratio)];
+    return [featureName(all), levelBadge(trait.level), amount(trait.mean), amount(all.mean), amount(trait.median), quartiles(trait, all, segment.colour), amount(trait.sd_ratio), amount(trait.iqr_ratio)];
   });
   return wideCard("Features", "In original units. The bars span the middle half of the members, above that of everyone in grey. A ratio under 1 means that members are more alike than everyone.",
     table(["Feature", "Level", ">Mean", ">Everyone", ">Median", "Middle half", ">SD ratio", ">IQR ratio"], rows));
@@ -45,7 +45,7 @@ function quartiles(trait, all, colour) {
 function contrastCard(s, segment) {
   const { id, name, contrasts, separation } = segment.detail.nearest;
   const rows = (contrasts ?? []).map(({ feature, key, here, there }) => (key ? [`${feature}: ${key}`, percent(here), percent(there)] : [feature, amount(here), amount(there)]));
-  return card("Against its nearest", [segmentLink(segmentOf(s, id, name)), `, at a separation of ${fixed(separation)}.`],
+  return card("Against its nearest", [segmentLink(segmentOf(s, id, name)), ` · separation ${fixed(separation)}`],
     rows.length ? table(["Differs in", `>${segment.id}`, `>${id}`], rows) : empty("Nothing clearly tells them apart"));
 }
 

@@ -28,7 +28,7 @@ function segmentationView({ name, tab, group: value }) {
 }
 
 function segmentsTab({ s, group, segments }) {
-  if (!segments.length) return h(".card.wide", noModel(), notices("note", (app.status ?? app.report).notes));
+  if (!segments.length) return [h(".card.wide", noModel()), notesCard((app.status ?? app.report).notes)];
   const rest = segments.slice(mostCards);
   return [
     h(".cards.wide", segments.slice(0, mostCards).map((segment) => segmentCard(segment, group))),
@@ -56,7 +56,7 @@ function highlights({ detail, users }, group) {
   const traits = detail.traits.map((trait, i) => ({ trait, all: group.features[i] }))
     .filter(({ trait, all }) => !all.profile && !["AVERAGE", "MISSING"].includes(trait.level));
   const numbers = largestFirst(traits, ({ trait }) => trait.gap).slice(0, 3).map(({ trait, all }) =>
-    h("li", h("span", trait.name, " ", levelBadge(trait.level)), h("span", h("b", amount(trait.mean)), h("span.muted", ` vs ${amount(all.mean)}`))));
+    h("li", h("span", trait.name, " ", levelBadge(trait.level)), h("span", h("b", amount(trait.mean)), h("span.muted", ` vs ${amount(all.mean)} overall`))));
   const items = (detail.items ?? []).filter((list) => !list.profile && !list.expanded).flatMap((list) => list.top.slice(0, 3)).slice(0, 3).map((item) =>
     h("li", h("bdi", item.key), h("span", h("b", times(item.lift)), h("span.muted", " as likely"))));
   const lines = [...numbers, ...items];
@@ -66,7 +66,7 @@ function highlights({ detail, users }, group) {
 function mapCard(map, segments) {
   const shown = segments.filter((segment) => map.segments.includes(segment.id));
   const labelled = shown.slice(0, mostCards).filter((segment) => segment.detail && !segment.noise);
-  const side = (title, share) => axis(`${title} component, ${percent(share)} of the variance`, { ticks: { display: false, maxTicksLimit: 7 }, grace: "4%" });
+  const side = (title, share) => axis(`${title} component, ${percent(share)} of the variance`, { ticks: { display: false }, grid: { display: false }, border: { color: cssValue("--line") }, bounds: "data", grace: "8%" });
   const options = {
     scales: { x: side("First", map.variance[0]), y: side("Second", map.variance[1]) },
     plugins: { legend: { display: shown.length <= mostCards }, tooltip: { callbacks: { label: (item) => ` ${fullLabel(shown[item.datasetIndex])}` } } },
@@ -97,6 +97,7 @@ function centres(segments) {
 
 function sizesCard(s, segments) {
   const sizes = (segment) => app.history.map((moment) => ({ x: Date.parse(moment.at), y: own(moment.sizes, s.name)?.[segment.id] ?? null }));
-  const datasets = () => segments.map((segment) => series(shortLabel(segment), sizes(segment), segment, { pointRadius: ({ dataIndex, dataset }) => (dataIndex === dataset.data.length - 1 ? 4 : 0), clip: 8 }));
-  return card("Sizes over time", "Users in each segment.", timeChart("Segment sizes over time", datasets, segments.length > 1), { kind: "tall", tools: spanSelect() });
+  const markLast = { pointRadius: ({ dataIndex, dataset }) => (dataIndex === dataset.data.length - 1 ? 4 : 0), clip: 8 };
+  const datasets = () => segments.map((segment) => series(shortLabel(segment), sizes(segment), segment, markLast));
+  return card("Sizes over time", "Users in each segment.", timeChart("Segment sizes over time", datasets, axis("", { beginAtZero: true }), segments.length > 1), { kind: "tall", tools: spanSelect() });
 }

@@ -28,7 +28,8 @@ function predictionCard(s, show) {
   ];
   return card("Predict an ad", `How it should fare on ${show.name}.`, [
     askFor({ name: "ad", placeholder: "Ad id", value: ad }, "Predict", (id) => go({ ...app.route, ad: id })),
-    ad && pending(h(".stack"), api.get(["segmentations", s.name, "shows", show.name, "predictions", ad]), draw),
+    ad ? pending(h(".stack"), api.get(["segmentations", s.name, "shows", show.name, "predictions", ad]), draw)
+      : empty("Type an ad's id", "The prediction comes from how it did on the similar shows."),
   ]);
 }
 
@@ -57,7 +58,7 @@ function distanceCard({ shows, cells }) {
     return { text: kept ? h("b", text) : text, heat: -(((most - distance) / (most - least || 1)) ** 2), title };
   };
   return wideCard("Distance table", "The mean absolute difference over the ads that ran on both. Deeper blue is more alike, and bold pairs are steady enough to keep.",
-    h(".dense", heatTable("", order.map((i, r) => [shows[i], h("span.muted", ` ${r + 1}`)]), order.map((_, c) => whole(c + 1)), cell)));
+    h(".dense", heatTable("", order.map((i, r) => [h("bdi", shows[i]), h("span.index", whole(r + 1))]), order.map((_, c) => whole(c + 1)), cell)));
 }
 
 function heldOutCard({ held_out: held, method }) {

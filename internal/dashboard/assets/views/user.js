@@ -19,7 +19,7 @@ function userCards(user) {
     h(".wide.toolbar", h("h2", h("bdi", user.user)), h("p.muted", `As of ${dateAndTime(user.at)}`)),
     memberships.length ? h(".cards.wide", memberships) : h(".card.wide", empty("In no segment", "There is no model for them yet, or they have been silent for too long.")),
     user.offers && wideCard("Best offers", "What they are likeliest to buy, and have not.", offersTable(user.offers)),
-    scalars.length > 0 && card("Features", "In original units.", table(["Feature", ">Value"], scalars)),
+    scalars.length > 0 && wideCard("Features", "In original units.", h("dl.figures", scalars.map(([name, value]) => h("div", h("dt", name), h("dd", value))))),
     features.filter(isVector).map(([name, vector]) => vectorCard(name, vector)),
   ];
 }
