@@ -67,7 +67,7 @@ func (k Kafka) login(ctx context.Context) (sasl.Mechanism, error) {
 	if name != "plain" && name != "oauthbearer" && algorithms[name] == nil {
 		return nil, settingf("--sasl must be %s", Mechanisms)
 	}
-	password, err := k.Password.read("--sasl-password")
+	password, err := k.Password.Read("--sasl-password")
 	switch {
 	case err != nil:
 		return nil, err
@@ -96,7 +96,7 @@ type passwordLogin struct {
 func (l passwordLogin) Name() string { return l.name }
 
 func (l passwordLogin) Start(ctx context.Context) (sasl.StateMachine, []byte, error) {
-	password, err := l.password.read("--sasl-password")
+	password, err := l.password.Read("--sasl-password")
 	if err != nil {
 		return nil, nil, err
 	}

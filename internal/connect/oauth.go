@@ -34,7 +34,7 @@ type bearer struct {
 }
 
 func newBearer(ctx context.Context, k Kafka, secret string) (sasl.Mechanism, error) {
-	b := bearer{extensions: k.OAuth.Extensions, token: func() (string, error) { return k.Password.read("--sasl-password") }}
+	b := bearer{extensions: k.OAuth.Extensions, token: func() (string, error) { return k.Password.Read("--sasl-password") }}
 	if k.OAuth.TokenURL == "" {
 		return b, nil
 	}

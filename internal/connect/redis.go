@@ -69,12 +69,12 @@ func (r Redis) options() (*redis.UniversalOptions, error) {
 	case len(o.Addrs) > 1 && !r.Cluster && r.Sentinel == "":
 		return nil, settingf("several Redis hosts need --redis-cluster or --redis-sentinel NAME")
 	}
-	password, err := r.Password.read("--redis-password")
+	password, err := r.Password.Read("--redis-password")
 	if err != nil {
 		return nil, err
 	}
 	o.Password = cmp.Or(password, o.Password)
-	if o.SentinelPassword, err = r.SentinelPassword.read("--redis-sentinel-password"); err != nil {
+	if o.SentinelPassword, err = r.SentinelPassword.Read("--redis-sentinel-password"); err != nil {
 		return nil, err
 	}
 	r.TLS.On = r.TLS.On || secure

@@ -21,10 +21,10 @@ func (r Registry) Open(ctx context.Context) (decode.Registry, error) {
 	}
 	config := registry.Config{URL: r.URL, User: r.User}
 	var err error
-	if config.Password, err = r.Password.read("--schema-registry-password"); err != nil {
+	if config.Password, err = r.Password.Read("--schema-registry-password"); err != nil {
 		return nil, err
 	}
-	if config.Token, err = r.Token.read("--schema-registry-token"); err != nil {
+	if config.Token, err = r.Token.Read("--schema-registry-token"); err != nil {
 		return nil, err
 	}
 	if config.TLS, err = r.TLS.config("--schema-registry-tls"); err != nil {

@@ -13,7 +13,8 @@ import (
 // Secret is given directly or in a file.
 type Secret struct{ Text, File string }
 
-func (s Secret) read(flag string) (string, error) {
+// Read returns the secret, less the newline that ends a file. flag is the name that errors should use.
+func (s Secret) Read(flag string) (string, error) {
 	if s.File == "" {
 		return s.Text, nil
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -33,13 +34,23 @@ func secureServers(t *testing.T) secure {
 	}
 	ca := filepath.Join(folder, "ca.pem")
 	brokers := func(suffix string) []string { return strings.Split(os.Getenv("SHOAL_TEST_BROKERS"+suffix), ",") }
-	return secure{
+	s := secure{
 		password: os.Getenv("SHOAL_TEST_PASSWORD"),
 		trusting: connect.TLS{CA: ca},
 		mutual:   connect.TLS{CA: ca, Cert: filepath.Join(folder, "client.pem"), Key: filepath.Join(folder, "client.key")},
 		plain:    brokers(""), mtls: brokers("_MTLS"), login: brokers("_SASL"), loginByTLS: brokers("_SASL_TLS"),
 	}
+	warmUp.Do(func() { // on a busy machine, a new JVM's first handshakes take longer than a client waits
+		for range 10 {
+			if tryKafka(t, connect.Kafka{Brokers: s.mtls, TLS: s.mutual}) == nil {
+				return
+			}
+		}
+	})
+	return s
 }
+
+var warmUp sync.Once
 
 func unsignedToken(life time.Duration) string {
 	now, encode := time.Now(), base64.RawURLEncoding.EncodeToString
