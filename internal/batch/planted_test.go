@@ -26,6 +26,10 @@ func TestPresetsRecoverPlantedSegments(t *testing.T) {
 					if truth == nil {
 						continue
 					}
+					silhouette := report.Segmentation(segmentation.Name).Criteria.Independence.Silhouette
+					if slot == 0 && silhouette > 0.75 {
+						t.Errorf("the planted segments are too far apart to test anything: silhouette %.2f", silhouette)
+					}
 					// Plans are scored apart, since telling them apart takes no skill.
 					var planted, found [2][]int32
 					for i, user := range in.Users {
@@ -34,7 +38,8 @@ func TestPresetsRecoverPlantedSegments(t *testing.T) {
 					}
 					for plan, part := range run.Set.Model(segmentation.Name).Parts {
 						index := cluster.AdjustedRand(planted[plan], found[plan])
-						if t.Logf("%s: adjusted Rand index %.3f (%d) %.2f", segmentation.Name, index, len(part.IDs), report.Segmentation(segmentation.Name).Criteria.Independence.Silhouette); index < 0.9 {
+						t.Logf("%s: adjusted Rand index %.3f with %d segments, silhouette %.2f", segmentation.Name, index, len(part.IDs), silhouette)
+						if index < 0.9 {
 							t.Errorf("%s missed the planted segments", segmentation.Name)
 						}
 					}

@@ -4,21 +4,37 @@ import "time"
 
 var hotel = domain{
 	segmentation: "value",
-	shares:       []float64{0.28, 0.26, 0.22, 0.24},
+	shares:       []float64{0.22, 0.3, 0.26, 0.22},
 	tail:         6, users: 3000, eventsPerUser: 12, span: 730 * day,
 	name:   numbered("g-", 1),
-	rate:   func(p persona) float64 { return guests[p.segment].rate },
+	rate:   bookingRate,
 	write:  writeBooking,
 	others: map[string]func(persona) int{"premium": mainSegment},
 }
 
 // guests holds each segment's typical booking; price is for one room-night.
 var guests = []struct{ rate, nights, rooms, leadDays, price float64 }{
-	{0.45, 2, 1, 110, 80},   // weekends on a budget, booked early
-	{1.1, 1.5, 1, 12, 220},  // business
-	{0.45, 5, 1, 20, 260},   // luxury breaks
-	{1.1, 7, 2, 80, 75},     // work crews
-	{0.45, 12, 3, 160, 140}, // family holidays, born in a split
+	{0.5, 6, 1, 15, 260},   // luxury breaks
+	{0.7, 4, 1, 50, 80},    // trips on a budget, until they stop coming
+	{1.1, 1.5, 1, 12, 220}, // business
+	{1.1, 3, 2, 100, 75},   // tour organisers
+	{0.5, 12, 3, 160, 140}, // family holidays, born in a split
+}
+
+const (
+	nightsTrait = ownTraits + iota
+	leadTrait
+	priceTrait
+	lapseTrait
+)
+
+const lapsedGuests = 1
+
+func bookingRate(p persona) float64 {
+	if p.segment == lapsedGuests && p.progress > 0.4+0.15*p.trait(lapseTrait) {
+		return 0
+	}
+	return guests[p.segment].rate
 }
 
 type booking struct {
@@ -32,11 +48,6 @@ type booking struct {
 }
 
 func writeBooking(g *Generator, p persona) Event {
-	const (
-		nightsTrait = ownTraits + iota
-		leadTrait
-		priceTrait
-	)
 	r, typical := &g.random, guests[p.segment]
 	b := booking{
 		id: g.count, guest: p.number, masked: r.chance(0.02), booked: g.now, status: "confirmed",

@@ -24,6 +24,8 @@ type persona struct {
 	segment int
 	// shift runs from 0 to 1 as the user's segment moves.
 	shift float64
+	// progress is the share of the span that has passed, up to 1.
+	progress float64
 	// surging is set while the user makes a burst of events in a new behaviour.
 	surging bool
 }
@@ -51,7 +53,8 @@ func (p persona) bits(which int) uint64 { return mix(p.hash + uint64(which+1)*go
 func (g *Generator) persona(number int) persona {
 	p := persona{number: number, hash: mix(mix(g.options.Seed+golden) + uint64(number))}
 	p.segment = pick(g.shares, p.trait(segmentTrait))
-	drift, progress, segments := g.options.Drift, min(g.progress(), 1), len(g.shares)
+	p.progress = min(g.progress(), 1)
+	drift, progress, segments := g.options.Drift, p.progress, len(g.shares)
 	if drift&Switch != 0 && p.trait(switchTrait) < 0.1 && progress > p.trait(switchTimeTrait) {
 		p.segment = another(p.segment, segments, p.trait(switchTargetTrait))
 	}
