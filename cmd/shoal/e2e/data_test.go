@@ -129,7 +129,7 @@ func TestUnicaucaUsersGetClassesThatFollowTheLabels(t *testing.T) {
 		user := fmt.Sprint("row-", n)
 		for i, column := range rows[0] {
 			if app, ok := strings.CutSuffix(column, "_time_occupation"); ok && number(row[i]) > 0 {
-				bytes := row[slices.Index(rows[0], app+"_data_occupation")]
+				bytes := row[i+56] // the 56 applications come twice, in one order
 				fmt.Fprintf(&flows, `{"user_id":%q,"started_at":"2019-06-01T12:00:00Z","app":%q,"seconds":%s,"bytes":%s}`+"\n", user, app, row[i], bytes)
 			}
 		}

@@ -39,7 +39,7 @@ func TestMain(m *testing.M) {
 
 // rig is a folder with a spec, and the environment that points the command at it and at the servers.
 type rig struct {
-	*testing.T
+	testing.TB
 	ctx       context.Context
 	env       testenv.Env
 	name, dir string
@@ -48,9 +48,13 @@ type rig struct {
 
 func newRig(t *testing.T, spec string) *rig {
 	t.Parallel()
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
+	return newLongRig(t, spec, testenv.Servers(t), 5*time.Minute)
+}
+
+func newLongRig(t testing.TB, spec string, env testenv.Env, limit time.Duration) *rig {
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	t.Cleanup(cancel)
-	r := &rig{T: t, ctx: ctx, env: testenv.Servers(t), name: testenv.Name(t), dir: t.TempDir()}
+	r := &rig{TB: t, ctx: ctx, env: env, name: testenv.Name(t), dir: t.TempDir()}
 	r.variables = append(os.Environ(), "SHOAL_SPEC=spec.yaml", "SHOAL_LISTEN=off", "SHOAL_SESSION_TIMEOUT=6s", "SHOAL_BROKERS="+strings.Join(r.env.Brokers, ","),
 		"SHOAL_REDIS="+r.env.Redis, "SHOAL_REDIS_SENTINEL="+r.env.RedisSentinel, fmt.Sprint("SHOAL_REDIS_CLUSTER=", r.env.RedisCluster),
 		"PATH="+filepath.Dir(binary)+string(os.PathListSeparator)+os.Getenv("PATH"))
@@ -92,9 +96,9 @@ func (r *rig) shoal(args ...string) string {
 }
 
 // run starts the service. Unless the test ends it first, it must drain on SIGTERM and exit with status 0.
-func (r *rig) run() *exec.Cmd {
+func (r *rig) run(flags ...string) *exec.Cmd {
 	var log bytes.Buffer
-	cmd := r.command(binary, "run")
+	cmd := r.command(binary, append([]string{"run"}, flags...)...)
 	cmd.Stderr = &log
 	r.ok(cmd.Start())
 	r.Cleanup(func() {
@@ -169,15 +173,18 @@ func (r *rig) wantFeatures(dir string, want map[string]map[string]float64) {
 	}
 }
 
-// changes reads the changes topic with kcat.
+// changes reads the changes topic with kcat. A tombstone has only its user and version.
 func (r *rig) changes() (messages []fold.Message) {
 	r.Helper()
-	for line := range strings.Lines(r.kcat("", "-C", "-e", "-t", pipeline.ChangesTopic(r.name))) {
-		if line != "\n" {
-			var m fold.Message
-			r.ok(json.Unmarshal([]byte(line), &m))
-			messages = append(messages, m)
+	for line := range strings.Lines(r.kcat("", "-C", "-e", "-t", pipeline.ChangesTopic(r.name), "-f", `%k\t%h\t%s\n`)) {
+		parts := strings.SplitN(line, "\t", 3)
+		_, version, _ := strings.Cut(parts[1], ",version=")
+		m := fold.Message{User: parts[0]}
+		_, err := fmt.Sscanf(version, "%d", &m.Version)
+		if r.ok(err); parts[2] != "\n" {
+			r.ok(json.Unmarshal([]byte(parts[2]), &m))
 		}
+		messages = append(messages, m)
 	}
 	return messages
 }
@@ -185,10 +192,15 @@ func (r *rig) changes() (messages []fold.Message) {
 // wantChangesToMatch checks that a consumer of the changes ends up with assignments.csv.
 func (r *rig) wantChangesToMatch(dir string) {
 	r.Helper()
-	last, held := map[string]fold.Message{}, 0
+	last, highest, held := map[string]fold.Message{}, map[string]int64{}, 0
 	for _, m := range r.changes() {
 		held += len(m.Segments) - len(last[m.User].Segments)
-		last[m.User] = m
+		last[m.User], highest[m.User] = m, max(highest[m.User], m.Version)
+	}
+	for user, m := range last {
+		if m.Version != highest[user] {
+			r.Fatalf("%s ends with version %d, after %d", user, m.Version, highest[user])
+		}
 	}
 	rows := r.table(filepath.Join(dir, "assignments.csv"))[1:]
 	if held != len(rows) || held == 0 {

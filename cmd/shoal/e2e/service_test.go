@@ -82,7 +82,7 @@ func TestResettingTheGroupsOffsetsChangesNoTotal(t *testing.T) {
 	r.ok(first.Wait())
 	script, err := filepath.Abs("../../../deploy/services.sh")
 	r.ok(err)
-	reset := r.output(r.command(script, "tool", "consumer-groups", "--bootstrap-server", r.env.Brokers[0],
+	reset := r.output(r.command(script, "tool", "consumer-groups",
 		"--group", pipeline.RouterGroup(r.name, "g1"), "--reset-offsets", "--to-earliest", "--all-topics", "--execute"))
 	if !regexp.MustCompile(r.name + ` +7 +0`).MatchString(reset) {
 		t.Fatal(reset)
