@@ -28,7 +28,7 @@ type training struct {
 	guessed bool
 }
 
-func (t training) String() string {
+func (t training) describe() string {
 	text := "trusted labels"
 	if t.recent {
 		text = "mostly the new trusted labels"
@@ -188,7 +188,7 @@ func (r *refit) contest(c candidate, rows []int, firstTrusted bool) (*Model, Dec
 	}
 	costs := CostMatrix(r.Costs, classes)
 	champion, challenger := r.labelled.score(defended, rows, costs), r.labelled.score(c.decisions, rows, costs)
-	d := Decision{Training: c.training.String(), Classes: classes, Champion: &champion, Challenger: &challenger}
+	d := Decision{Training: c.describe(), Classes: classes, Champion: &champion, Challenger: &challenger}
 
 	lead, figures := r.compare(challenger, champion, classes)
 	figures = fmt.Sprintf("on %d held-out labels: %s", len(rows), figures)

@@ -26,8 +26,8 @@ func minimize(x []float64, f func(x, gradient []float64) float64) {
 		if !(slope < 0) {
 			return
 		}
-		length, next := 1.0, 0.0
-		for ; ; length /= 3 {
+		var next float64
+		for length := 1.0; ; length /= 3 {
 			if length < 1e-8 {
 				return
 			}

@@ -218,5 +218,5 @@ func (r *refit) run(provisional bool) (*Model, Decision) {
 
 func (r *refit) unopposed(reason string) (*Model, Decision) {
 	c := r.complete(r.candidate(training{rescaled: r.champion != nil && r.champion.Memory.Rescaled}))
-	return c.model, Decision{Adopted: true, Reason: reason, Training: c.training.String(), Classes: r.classes, Challenger: &c.model.Scores}
+	return c.model, Decision{Adopted: true, Reason: reason, Training: c.describe(), Classes: r.classes, Challenger: &c.model.Scores}
 }
