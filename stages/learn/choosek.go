@@ -1,6 +1,7 @@
 package learn
 
 import (
+	"math"
 	"slices"
 
 	"shoal/internal/spec"
@@ -9,9 +10,8 @@ import (
 )
 
 const (
-	// maxAutoK is the most segments that `k: auto` considers; usersForEach keeps them from being mere individuals.
-	maxAutoK     = 20
-	usersForEach = 5
+	// maxAutoK is the most segments that `k: auto` considers. Nor does it go past the root of the number of users.
+	maxAutoK = 20
 	// Each refit adds to the doubt the score by which the best k beats the present one, less doubtSlack.
 	// k changes when that sum reaches doubtLimit: Page's CUSUM test (Biometrika 41, 1954).
 	doubtSlack = 0.15
@@ -29,7 +29,7 @@ func (j *job) chooseK(x *matrix.Matrix, o cluster.Options) kChoice {
 	if j.K != spec.AutoK {
 		return kChoice{k: int(j.K)}
 	}
-	curves := cluster.ChooseK(x, 2, max(2, min(maxAutoK, x.Rows/usersForEach)), o)
+	curves := cluster.ChooseK(x, 2, max(2, min(maxAutoK, int(math.Sqrt(float64(x.Rows))))), o)
 	best := kChoice{k: max(curves.K, 1), curves: &curves, users: len(j.users)}
 	if j.old == nil || j.old.part.Choice == nil || len(j.users) >= growth*j.old.part.ChoiceUsers {
 		return best

@@ -13,10 +13,11 @@ import (
 type Encoder struct {
 	space  *Space
 	fields []boundField
-	// plain are the numbers of a dense row that need no table: nearly all, in most specs. rest are the other fields.
-	plain  []plainNumber
-	rest   []*boundField
-	sparse bool
+	// linear and logged are the numbers of a dense row that need no table: nearly all, in most specs.
+	// rest are the other fields.
+	linear, logged []plainNumber
+	rest           []*boundField
+	sparse         bool
 
 	cells, components []float32
 	index             []int32
@@ -77,10 +78,13 @@ func (s *Space) encoder(schema feature.Schema) *Encoder {
 			f.columnOf[key] = j
 		}
 		first += f.Width()
-		if f.Kind == feature.Number && !e.sparse && f.Scales[0].Edges == nil {
-			e.plain = append(e.plain, f.plain())
-		} else {
+		switch {
+		case f.Kind != feature.Number || e.sparse || f.Scales[0].Edges != nil:
 			e.rest = append(e.rest, f)
+		case f.Scales[0].LogUnit != 0:
+			e.logged = append(e.logged, f.plain())
+		default:
+			e.linear = append(e.linear, f.plain())
 		}
 	}
 	return e
@@ -94,8 +98,25 @@ func (f *boundField) plain() plainNumber {
 	}
 	if s.LogUnit != 0 {
 		p.perUnit = 1 / s.LogUnit
+	} else {
+		// Holding the value to the range that a cell can take spares a second check.
+		p.low, p.high = max(p.low, s.Centre-largestCell/s.Factor), min(p.high, s.Centre+largestCell/s.Factor)
 	}
 	return p
+}
+
+// read returns the number, filled in and clipped.
+func (p *plainNumber) read(numbers []float64) float64 {
+	x := numbers[p.source]
+	switch {
+	case x > p.high:
+		return p.high
+	case x >= p.low:
+		return x
+	case x < p.low:
+		return p.low
+	}
+	return p.fill
 }
 
 // Row returns a user's prepared row. ok is false for a row that should have unit length but is all zeros.
@@ -132,16 +153,19 @@ func (e *Encoder) Columns(v *feature.Values) matrix.Row {
 		clear(cells)
 		e.scaleRest(v, func(column int, cell float32) { cells[column] = cell })
 	}
-	for i := range e.plain {
-		p := &e.plain[i]
-		x := numbers[p.source]
-		if math.IsNaN(x) {
-			x = p.fill
+	linear, logged := e.linear, e.logged
+	for i := range linear {
+		p := &linear[i]
+		cells[p.column] = float32((p.read(numbers) - p.centre) * p.factor)
+	}
+	for i := range logged {
+		p := &logged[i]
+		x := p.read(numbers) * p.perUnit
+		y := quickLog(1 + math.Abs(x))
+		if x < 0 {
+			y = -y
 		}
-		if x = clamp(x, p.low, p.high); p.perUnit != 0 {
-			x = signedLog(x * p.perUnit)
-		}
-		cells[p.column] = toCell((x - p.centre) * p.factor)
+		cells[p.column] = toCell((y - p.centre) * p.factor)
 	}
 	return matrix.Row{Value: cells}
 }
