@@ -3,7 +3,7 @@ PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 SERVED = ./pipeline/... ./state/... ./cmd/... ./internal/connect/... ./internal/send/...
 
-.PHONY: build test lint test-real verify dist
+.PHONY: build test lint test-real test-faults faults verify dist
 
 build:
 	$(BUILD) -o shoal ./cmd/shoal
@@ -14,7 +14,8 @@ test:
 lint:
 	go vet ./...
 	golangci-lint run
-	shellcheck -x .ci/run deploy/services.sh deploy/services/*.sh
+	shellcheck -x .ci/run deploy/*.sh deploy/services/*.sh
+	promtool test rules deploy/prometheus/alerts_test.yml
 	git ls-files -z '*.py' | xargs -0r ruff check
 	git ls-files -z '*.py' | xargs -0rn1 mypy --ignore-missing-imports --disallow-untyped-defs
 
@@ -24,7 +25,19 @@ test-real:
 	deploy/services.sh start secure
 	trap 'deploy/services.sh stop' EXIT; eval "$$(deploy/services.sh env)" && go test -race -count=1 $(SERVED)
 
-verify: lint test test-real
+# One of each kind of fault, on three brokers and Redis with Sentinel.
+test-faults:
+	go test -count=1 ./cmd/shoal/e2e -run TestFaults/sentinel -faults 9
+
+# The long proof: simulated schedules, the safeguards taken out one by one, and 200 real faults.
+faults: SHELL := bash
+faults:
+	deploy/services.sh start
+	trap 'deploy/services.sh stop' EXIT; eval "$$(deploy/services.sh env)" && \
+		go test -timeout 1h ./pipeline -run TestSimulation -schedules 10000 && deploy/mutations.sh
+	go test -v -count=1 -timeout 2h ./cmd/shoal/e2e -run TestFaults -faults 100
+
+verify: lint test test-real test-faults
 
 dist:
 	rm -rf dist

@@ -1,4 +1,4 @@
-# Kafka, Redis, Shoal workers and a generator of live events, for trying Shoal on one machine.
+# Kafka, Redis, Shoal workers, a generator of live events, Prometheus and Grafana, for trying Shoal on one machine.
 #
 #   docker compose up --build --scale shoal=3
 #   PRESET=telecom docker compose up --build
@@ -66,6 +66,23 @@ services:
       kafka: { condition: service_healthy }
       redis: { condition: service_healthy }
       generator: { condition: service_started }
+
+  prometheus:
+    image: prom/prometheus:v3.5.0
+    ports: ["127.0.0.1:9090:9090"]
+    volumes: ["./deploy/prometheus:/etc/prometheus:ro"]
+
+  grafana:
+    image: grafana/grafana:12.1.0
+    ports: ["127.0.0.1:3000:3000"]
+    environment:
+      GF_AUTH_ANONYMOUS_ENABLED: "true" # to view, from this machine only
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/shoal/dashboards/shoal.json
+    volumes:
+      - ./deploy/grafana/shoal.json:/etc/shoal/dashboards/shoal.json:ro
+      - ./deploy/grafana/dashboards.yml:/etc/grafana/provisioning/dashboards/shoal.yml:ro
+      - ./deploy/grafana/datasources.yml:/etc/grafana/provisioning/datasources/shoal.yml:ro
+    depends_on: [prometheus]
 
 volumes:
   kafka:

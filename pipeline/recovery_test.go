@@ -80,7 +80,9 @@ func TestARollbackOfRedisIsRepaired(t *testing.T) {
 	r.ok(first.stop())
 	backup := map[string]map[string]string{}
 	for _, key := range r.keys("") {
-		backup[key] = r.redis.HGetAll(r.ctx, key).Val()
+		if r.redis.Type(r.ctx, key).Val() == "hash" { // the rest is the dashboard's history
+			backup[key] = r.redis.HGetAll(r.ctx, key).Val()
+		}
 	}
 	second := r.serve()
 	for i := range 200 {

@@ -1,0 +1,4 @@
+apiVersion: 1
+providers:
+  - name: shoal
+    options: {path: /etc/shoal/dashboards}
