@@ -36,9 +36,9 @@ func TestPresetsRecoverPlantedSegments(t *testing.T) {
 						plan := plans[user.ID]
 						planted[plan], found[plan] = append(planted[plan], int32(truth[user.ID])), append(found[plan], int32(in.Segments[i][slot]))
 					}
-					for plan, part := range run.Set.Model(segmentation.Name).Parts {
+					for plan := range run.Set.Model(segmentation.Name).Parts {
 						index := cluster.AdjustedRand(planted[plan], found[plan])
-						t.Logf("%s: adjusted Rand index %.3f with %d segments, silhouette %.2f", segmentation.Name, index, len(part.IDs), silhouette)
+						t.Logf("%s: adjusted Rand index %.3f, silhouette %.2f", segmentation.Name, index, silhouette)
 						if index < 0.9 {
 							t.Errorf("%s missed the planted segments", segmentation.Name)
 						}

@@ -26,9 +26,9 @@ var subscribers = []struct {
 	rate, length float64
 	apps         [8]float64
 }{
-	{"low", 0.6, 0.6, [8]float64{40, 30, 16, 6, 2, 5, 0.3, 0.7}},
+	{"low", 0.6, 0.6, [8]float64{40, 30, 16, 6, 2, 5, 0.1, 0.4}},
 	{"medium", 1.3, 1.2, [8]float64{18, 14, 20, 22, 14, 10, 1, 1}},
-	{"high", 2, 2.2, [8]float64{10, 10, 8, 10, 6, 26, 22, 8}},
+	{"high", 2.2, 2.6, [8]float64{10, 10, 8, 10, 6, 26, 22, 8}},
 	{"medium", 1.2, 1.5, [8]float64{10, 40, 2, 1, 2, 4, 1, 40}}, // home workers, born in a split
 }
 

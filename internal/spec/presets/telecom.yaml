@@ -31,7 +31,8 @@ sources:
 features:
   plan: {op: last, of: plan, window: 6 months}
   arpu: {op: per_period, of: billed, window: 6 months}
-  recency: {op: days_since_last, window: 6 months}
+  days_silent: {op: days_since_last, window: 6 months}
+  recency: {expr: floor(days_silent)} # whole days, so that a line in daily use keeps its score
   frequency: {op: per_period, of: count, window: 6 months}
   active_months: {op: periods_active, window: 6 months}
 
@@ -81,7 +82,7 @@ features:
 
   data_bytes: {op: per_period, of: bytes, window: 6 months, where: service == "data"}
   kilobytes: {expr: data_bytes / 1024}
-  uses_data: {expr: number(data_bytes > 0)}
+  data_use: {expr: 'data_bytes > 0 ? "some" : "none"'}
 
   bought: {op: max, of: 1, by: packet, window: 6 months, where: service == "packet"} # 1 for each kind
 
@@ -117,7 +118,7 @@ segmentations:
   data:
     method: kmeans
     split_by: plan
-    features: [kilobytes, uses_data]
+    features: [kilobytes, data_use]
     scale: auto # z-scores of the log: equal-frequency bins of one field would only return its quantiles
     k: auto
     profile: [arpu]
