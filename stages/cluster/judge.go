@@ -34,15 +34,29 @@ func (p *problem) judge(fits []*solution, agreements []float64, minK int, rng *r
 			DaviesBouldin: DaviesBouldin(p.x, fits[i].Labels), Agreement: agreements[i],
 		}
 	})
-	scores := silhouettes(p.x.Select(rows), labellings)
-	for i, score := range scores {
-		curve[i].Silhouette = score
+	best := Candidate{Elbow: slices.Max(elbows[:len(elbows)-1])}
+	for i, silhouette := range silhouettes(p.x.Select(rows), labellings) {
+		curve[i].Silhouette, best.Silhouette = silhouette, max(best.Silhouette, silhouette)
 	}
 	n := 0
 	for ; n < len(curve)-1 && len(fits[n].Sizes) == curve[n].K; n++ {
-		curve[n].Score = curve[n].score(curve[n+1], slices.Max(scores)) * substance(fits[n])
+		curve[n].Score = curve[n].score(curve[n+1], best) * substance(fits[n])
 	}
-	return curve[:n]
+	curve = curve[:n]
+	// A candidate that another beats on every measure ranks below it, however steep its cliffs.
+	for i, c := range curve {
+		for j, other := range curve {
+			if other.beats(c) && substance(fits[j]) >= substance(fits[i]) {
+				curve[i].Score = min(curve[i].Score, 0.9*other.Score)
+			}
+		}
+	}
+	return curve
+}
+
+func (c Candidate) beats(other Candidate) bool {
+	return c.Elbow > other.Elbow && c.Silhouette > other.Silhouette &&
+		c.DaviesBouldin < other.DaviesBouldin && c.Agreement >= other.Agreement
 }
 
 // elbows compares falls in the logarithm of the cost. A floor under the cost keeps rows with few distinct
@@ -62,8 +76,9 @@ func (p *problem) elbows(fits []*solution) []float64 {
 
 // score weighs the evidence. One centroid too many must cut a real cluster in two, so how sharply the silhouette
 // and Davies-Bouldin worsen at the next k says more than their levels, which favour coarse divisions.
+// Such cliffs count only as far as the elbow backs them, since the first large cluster may be cut late.
 // The weights are rounded from a logistic fit to generated mixtures, dense and sparse.
-func (c Candidate) score(next Candidate, bestSilhouette float64) float64 {
+func (c Candidate) score(next, best Candidate) float64 {
 	ratio := func(a, b float64) float64 {
 		if !(b > 0) {
 			return 1
@@ -71,10 +86,9 @@ func (c Candidate) score(next Candidate, bestSilhouette float64) float64 {
 		return max(0, min(1, a/b))
 	}
 	cliff := func(lower, higher float64) float64 { return min(1, 3*(1-ratio(lower, higher))) }
-	return 0.35*c.Elbow +
-		0.18*ratio(c.Silhouette, bestSilhouette) + 0.12*cliff(next.Silhouette, c.Silhouette) +
-		0.25*cliff(c.DaviesBouldin, next.DaviesBouldin) +
-		0.10*max(0, c.Agreement)
+	cliffs := 0.12*cliff(next.Silhouette, c.Silhouette) + 0.25*cliff(c.DaviesBouldin, next.DaviesBouldin)
+	return 0.35*c.Elbow + 0.18*ratio(c.Silhouette, best.Silhouette) + 0.10*max(0, c.Agreement) +
+		cliffs*ratio(c.Elbow, best.Elbow)
 }
 
 // substance is below one when a cluster has under 1% of the rows, or under five: too few to act on.

@@ -11,8 +11,8 @@ type Options struct {
 	// Spherical keeps centroids at unit length. The rows must have unit length too.
 	Spherical bool
 	Seed      uint64
-	// Quick has Fit search briefly, on a uniform sample alone. It is 10 to 30 times faster on many rows,
-	// for a cost that is about 1% higher, and it can miss a cluster of a few outliers.
+	// Quick has Fit search briefly, on a uniform sample alone. It is many times faster on many rows,
+	// for a cost that is up to about 1.5% higher, and it can miss a cluster of a few outliers.
 	Quick bool
 }
 
@@ -40,7 +40,7 @@ func Fit(x *matrix.Matrix, k int, o Options) *Result {
 	if o.Quick {
 		best = whole.assign(whole.uniform(max(16000, 400*k), rng).solve(k, quick, rng).Centroids)
 	} else {
-		best = whole.descend(whole.solve(k, thorough, rng).Centroids, converged)
+		best = whole.descend(whole.solve(k, thoroughFor(whole, k), rng).Centroids, converged)
 	}
 	return &whole.fill(best, k, rng).Result
 }

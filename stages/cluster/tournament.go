@@ -23,6 +23,15 @@ var (
 	quick    = effort{entrants: 2, finalists: 1, rowsPerCentroid: 40, firstFailures: 1, loose: 1e-3, tight: 3e-4}
 )
 
+// thoroughFor doubles the field for many dense clusters, which have many optima of nearly equal cost.
+func thoroughFor(p *problem, k int) effort {
+	e := thorough
+	if k > 32 && !p.x.Sparse() {
+		e.entrants, e.finalists = 2*e.entrants, 2*e.finalists
+	}
+	return e
+}
+
 // solve searches by tournament. Entrants start on small samples, where exploring is cheap, and climb through
 // coresets that grow fourfold up to all the rows. Each level can tell closer optima apart than the last,
 // and has room for half as many: solutions are bred in pairs until they fit.
