@@ -71,6 +71,7 @@ def main() -> int:
         "expected.json": {
             "report": report(users),
             "rows": {name: preparation.scale(scaled, name).to_numpy()[:25] for name in preparation.SCALES},
+            "relevance": segments.relevance(sample.related()),
             "predictions": ads.predictions(users.viewed),
         },
     }

@@ -73,6 +73,12 @@ def make() -> Users:
     )
 
 
+def related() -> pd.DataFrame:
+    """Trees on 300 users differ with every tie, so relevance gets 8,000 more, by a formula that the Go test repeats."""
+    a, b, c, d, e = (np.sin(np.arange(8000.0) ** 2 * np.sqrt(prime)) for prime in (2, 3, 5, 7, 11))
+    return pd.DataFrame({"spend": a, "orders": b, "recency": a + b + c / 4, "lead": a * b + d / 4, "noise": e})
+
+
 def records(users: Users) -> list[dict[str, Any]]:
     vectors = {"videos": users.videos, "genres": users.genres, "bought": users.bought, "viewed": users.viewed}
     return [

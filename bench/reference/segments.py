@@ -137,21 +137,18 @@ def describe(numbers: pd.DataFrame, rows: pd.DataFrame, labels: pd.Series, vecto
     }
 
 
-def bin_numbers(column: pd.Series, train: pd.Series) -> pd.Series:
-    """Shoal's trees see the rank of the nearest training value, with missing lowest. Negated, ties fall the same way."""
-    seen = np.unique(column[train].dropna())
-    return -pd.Series(np.searchsorted((seen[1:] + seen[:-1]) / 2, column), column.index).mask(column.isna(), -1)
+def relevance(numbers: pd.DataFrame) -> list[float]:
+    """Every fourth user is held out of the regression trees."""
+    held, scores = np.arange(len(numbers)) % 4 == 3, []
+    for name, target in numbers.items():
+        others = numbers.drop(columns=name)
+        tree = DecisionTreeRegressor(min_samples_leaf=max(5, (~held).sum() // 300), random_state=0).fit(others[~held], target[~held])
+        scores.append(tree.score(others[held], target[held]))
+    return scores
 
 
 def relations(numbers: pd.DataFrame) -> Json:
-    """Every fourth user is held out of the regression trees."""
-    held, relevance = np.arange(len(numbers)) % 4 == 3, []
-    for name, target in numbers.items():
-        train, test = ~held & target.notna(), held & target.notna()
-        others = numbers.drop(columns=name).apply(bin_numbers, train=train)
-        tree = DecisionTreeRegressor(min_samples_leaf=5, random_state=0).fit(others[train], target[train])
-        relevance.append(tree.score(others[test], target[test]))
-    return {"features": numbers.columns, "relevance": relevance, "correlation": numbers.corr().to_numpy(), "scatter": [numbers[name] for name in numbers]}
+    return {"features": numbers.columns, "correlation": numbers.corr().to_numpy(), "scatter": [numbers[name] for name in numbers]}
 
 
 def add_values(described: Json, labels: pd.Series, value: pd.Series) -> None:

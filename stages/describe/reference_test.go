@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
@@ -17,13 +18,14 @@ import (
 type expected struct {
 	Report      any
 	Rows        map[string]any
+	Relevance   any
 	Predictions []map[string]any
 }
 
 // tolerance is relative, or absolute below 1. Prepared rows are float32, which sets the default.
 func tolerance(path string) float64 {
 	switch {
-	case strings.Contains(path, "relevance"): // equally good splits are chosen differently
+	case strings.Contains(path, "relevance"): // Shoal's trees cut between 256 bins
 		return 0.05
 	case strings.Contains(path, "quantile"): // the scale interpolates between 65 knots
 		return 0.01
@@ -115,6 +117,19 @@ func TestStatisticsEqualAnIndependentCalculation(t *testing.T) {
 		}
 	}
 	if t.Logf("%d values compared", values); values < 5000 {
+		t.Error("expected.json has lost values")
+	}
+}
+
+func TestRelevanceEqualsScikitLearns(t *testing.T) {
+	records := crowd(8000, func(i int, _ *rand.Rand) map[string]float64 {
+		wave := func(prime float64) float64 { return math.Sin(float64(i*i) * math.Sqrt(prime)) }
+		a, b := wave(2), wave(3)
+		return map[string]float64{"spend": a, "orders": b, "recency": a + b + wave(5)/4, "lead": a*b + wave(7)/4, "noise": wave(11)}
+	})
+	r := reportOf(fitted(t, withFeatures("  s: {features: [spend, orders, recency, lead, noise], k: 2}"), records))
+	got := r.Segmentations[0].Groups[0].Relations.Relevance
+	if t.Log(got); agree(t, "relevance", generic(t, got), readJSON[expected](t, "testdata/expected.json").Relevance) != len(got) {
 		t.Error("expected.json has lost values")
 	}
 }

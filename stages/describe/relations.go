@@ -24,8 +24,10 @@ const (
 	// relevanceCells bounds rows × features², which the trees' time follows.
 	relevanceCells = 1 << 20
 	relevanceRows  = 8000
-	relevanceLeaf  = 5
-	minRelevance   = 20
+	// A leaf has at least minLeaf rows and 1/maxLeaves of them. Smaller ones fit noise, which hides a weak dependence.
+	minLeaf      = 5
+	maxLeaves    = 300
+	minRelevance = 20
 )
 
 // relate compares the columns. drawn lists the users on the map.
@@ -95,7 +97,7 @@ func relevance(columns []column, seed uint64) []Number {
 		if len(y) < minRelevance || len(testY) < 2 {
 			continue
 		}
-		tree, guesses := classify.FitRegressionTree(x, y, relevanceLeaf), make([]float64, len(testY))
+		tree, guesses := classify.FitRegressionTree(x, y, max(minLeaf, len(y)/maxLeaves)), make([]float64, len(testY))
 		for i := range guesses {
 			guesses[i] = tree.Predict(testX.Row(i))
 		}
