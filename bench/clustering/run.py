@@ -73,7 +73,7 @@ def compare(families: list[str] | None, seed: int, program: Path) -> list[Table]
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--family", action="append", help="groups, continuum or held-out")
-    parser.add_argument("--seed", type=int, default=1, help="seed of the generated data")
+    parser.add_argument("--seed", type=int, default=2, help="of the data; tuning used 1")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder, "clustering")
