@@ -206,6 +206,7 @@ func TestFilesThatCannotBeReadSayWhy(t *testing.T) {
 		"expands to over 500 times":            zstded(cleanCSV + blank),
 		"it expands":                           zipped(blank, "a.csv"),
 		"the row has 1 cells":                  cleanCSV + strings.Repeat("x\n", 5<<20),
+		"may mean thousands":                   "user_id;at;amount\na;2026-03-01;1.234\n",
 		"it is not text":                       strings.Repeat("\x00\x01", 100),
 	} {
 		if _, _, err := read(t, shop(""), content); err == nil || !strings.Contains(err.Error(), want) {

@@ -60,7 +60,7 @@ func (f *file) startText(text io.Reader, w wishes) error {
 		return err
 	}
 	if f.decimal = cmp.Or(w.settings().Decimal, "\x00")[0]; f.decimal == 0 && f.header != nil {
-		f.decimal = f.evidentDecimal(w)
+		return f.findDecimal(w)
 	}
 	return nil
 }
@@ -201,8 +201,8 @@ func (f *file) chooseHeader(heads []head, w wishes) (head, int, error) {
 	return best, likely, w.accept(f.header)
 }
 
-// evidentDecimal returns the decimal mark if the first rows prove it, as 12,50 and 1,234.50 do and 1,234 does not.
-func (f *file) evidentDecimal(w wishes) byte {
+// findDecimal sets the decimal mark if the first rows prove it, as 12,50 and 1,234.50 do and 1,234 does not.
+func (f *file) findDecimal(w wishes) error {
 	var columns []int
 	w.eachField(f.header, func(field *spec.Field, column int) {
 		if field.Type == spec.TypeNumber && field.Lookup == nil {
@@ -215,7 +215,8 @@ func (f *file) evidentDecimal(w wishes) byte {
 		}
 	}
 	var points, commas, grouped int
-	f.each(f.first, func(_ int, cells [][]byte, _ error) {
+	var doubt error
+	f.each(f.first, func(line int, cells [][]byte, _ error) {
 		for _, column := range columns {
 			if len(cells) != len(f.header) {
 				return
@@ -224,7 +225,9 @@ func (f *file) evidentDecimal(w wishes) byte {
 			_, plain := scalar.Number(text)
 			_, point := scalar.Localised(text, '.')
 			switch _, comma := scalar.Localised(text, ','); {
-			case comma && !point && bytes.IndexByte(text, ',') >= 0:
+			case comma && plain && doubt == nil && bytes.IndexByte(text, '.') >= 0:
+				doubt = fmt.Errorf(`line %d has %s, which among semicolons may mean thousands; state the source's decimal: "." or decimal: ","`, line, text)
+			case comma && !point:
 				commas++
 			case point && !comma && plain:
 				points++
@@ -235,9 +238,11 @@ func (f *file) evidentDecimal(w wishes) byte {
 	})
 	switch {
 	case commas > points+grouped:
-		return ','
+		f.decimal = ','
 	case grouped > 0 && commas == 0:
-		return '.'
+		f.decimal = '.'
+	case points == 0 && f.delimiter == ";" && len(w.sources) > 0:
+		return doubt
 	}
-	return 0
+	return nil
 }
