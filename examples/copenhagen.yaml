@@ -37,19 +37,23 @@ features:
   sms_in: {source: sms_in, op: per_period, window: 6 months}
   minutes: {expr: minutes_out + minutes_in}
 
+# Use runs from none to much with no gaps, so k is a choice, not a finding.
 segmentations:
   voice:
     method: kmeans
     features: [calls_out, calls_in, minutes_out, minutes_in]
     scale: bins
+    k: 3
     profile: [missed_calls]
   sms:
     method: kmeans
     features: [sms_out, sms_in]
     scale: bins
+    k: 3
   overall:
     method: kmeans
     features: [voice, sms]
+    k: 4
 
 report:
   value: minutes
