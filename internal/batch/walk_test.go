@@ -26,11 +26,11 @@ func written(t *testing.T, job Job) func(name string) []byte {
 }
 
 func TestAWalksChangesLeadToItsAssignments(t *testing.T) {
-	for preset, every := range map[string]time.Duration{"hotel": 150 * 24, "ott": 25 * 24, "ads": 7 * 24} {
+	for preset, days := range map[string]int{"hotel": 150, "ott": 25, "ads": 7} {
 		t.Run(preset, func(t *testing.T) {
 			job, _ := generated(t, preset, generate.Options{Users: 150, Events: 9000, Drift: generate.AllDrift})
 			once := written(t, job)
-			job.Every = every * time.Hour
+			job.Every = time.Duration(days) * 24 * time.Hour
 			walk := written(t, job)
 			if !bytes.Equal(once("features.csv"), walk("features.csv")) {
 				t.Error("the walk ends in other features than a single run")

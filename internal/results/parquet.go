@@ -12,7 +12,7 @@ import (
 const cellsPerRowGroup = 4 << 20
 
 type parquetTable struct {
-	writer  *parquet.Writer
+	writer  *parquet.GenericWriter[any]
 	columns []column
 }
 
@@ -32,7 +32,7 @@ func newParquetTable(out io.Writer, name string, columns []column) table {
 		root.Group[c.name] = node
 		root.fields = append(root.fields, parquet.Group{c.name: node}.Fields()...)
 	}
-	return &parquetTable{columns: columns, writer: parquet.NewWriter(out, parquet.NewSchema(name, root),
+	return &parquetTable{columns: columns, writer: parquet.NewGenericWriter[any](out, parquet.NewSchema(name, root),
 		parquet.Compression(&parquet.Snappy), parquet.MaxRowsPerRowGroup(int64(1+cellsPerRowGroup/len(columns))))}
 }
 
