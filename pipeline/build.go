@@ -60,6 +60,9 @@ func (p *Pipeline) runBuild(ctx context.Context, catalog *state.Catalog, g *stat
 	if err != nil {
 		return err
 	}
+	if err := p.checkFormats(b.plan); err != nil { // the stored spec need not be the one that this process was given
+		return err
+	}
 	if b.audience, err = p.audienceFor(ctx, b.term); err != nil {
 		return err
 	}

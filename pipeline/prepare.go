@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -25,10 +26,20 @@ func compile(s *spec.Spec) (*aggregate.Plan, error) {
 	return plan, err
 }
 
+func (p *Pipeline) checkFormats(plan *aggregate.Plan) (err error) {
+	for i := range plan.Spec().Sources {
+		err = cmp.Or(err, plan.Source(i).CheckTopic(p.Registry != nil))
+	}
+	return err
+}
+
 // prepare enters the spec in the catalog and creates Shoal's topics. It creates nothing if a check fails.
 func (p *Pipeline) prepare(ctx context.Context, s *spec.Spec, accept Accept) error {
 	plan, err := compile(s)
 	if err != nil {
+		return err
+	}
+	if err := p.checkFormats(plan); err != nil {
 		return err
 	}
 	volatile, err := p.store.CheckServer(ctx)

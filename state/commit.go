@@ -16,7 +16,7 @@ import (
 // ErrSealed says that a promotion has closed the shard for this term.
 var ErrSealed = errors.New("the shard is sealed")
 
-// Owner is a claim on a shard. Every write checks its random token and the number of its last
+// Owner is a claim on a shard. Every write, and every read of rows, checks its random token and the number of its last
 // commit: a counter alone would not do, since a failover can roll one back.
 type Owner struct {
 	*Shard
@@ -42,7 +42,8 @@ return held`)
 
 // Claim fences out every earlier owner. previous is this process's last claim, or nil.
 func (s *Shard) Claim(ctx context.Context, term int64, previous *Owner) (*Owner, *Claimed, error) {
-	owner := &Owner{Shard: s, token: rand.Text()}
+	owner := &Owner{Shard: new(*s), token: rand.Text()}
+	owner.Rows.owner = owner
 	fields, err := claimShard.Run(ctx, s.redis, []string{s.meta}, owner.token, term).Slice()
 	if err != nil {
 		return nil, nil, err

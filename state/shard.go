@@ -19,7 +19,7 @@ type Shard struct {
 // Shard returns the keys of one shard.
 func (b *Build) Shard(index int) *Shard {
 	client := b.store.redis
-	return &Shard{client, b.key(index, "shard"), Hash{client, b.key(index, "rows")}, Hash{client, b.key(index, "examples")}}
+	return &Shard{client, b.key(index, "shard"), Hash{redis: client, key: b.key(index, "rows")}, Hash{redis: client, key: b.key(index, "examples")}}
 }
 
 func (s *Shard) keys() []string { return []string{s.meta, s.Rows.key, s.Examples.key} }
@@ -28,6 +28,25 @@ func (s *Shard) keys() []string { return []string{s.meta, s.Rows.key, s.Examples
 type Hash struct {
 	redis redis.UniversalClient
 	key   string
+	// owner, unless nil, fences every read. Otherwise a former owner could read its successor's rows, and
+	// then commit them on a replica that never heard of the successor, counting their events twice.
+	owner *Owner
+}
+
+func read[C redis.Cmder](ctx context.Context, h Hash, command func(redis.Cmdable) C) (reply C, err error) {
+	if h.owner == nil {
+		reply = command(h.redis)
+		return reply, reply.Err()
+	}
+	var claim *redis.SliceCmd
+	_, err = h.redis.TxPipelined(ctx, func(tx redis.Pipeliner) error {
+		reply, claim = command(tx), tx.HMGet(ctx, h.owner.meta, "token", "commit")
+		return nil
+	})
+	if err == nil && (text(claim.Val()[0]) != h.owner.token || number(claim.Val()[1]) != h.owner.commit) {
+		err = ErrFenced
+	}
+	return reply, err
 }
 
 // Get returns each user's value, empty where there is none. Values must not be written to.
@@ -35,9 +54,9 @@ func (h Hash) Get(ctx context.Context, users []string) ([][]byte, error) {
 	if len(users) == 0 {
 		return nil, nil
 	}
-	replies, err := h.redis.HMGet(ctx, h.key, users...).Result()
-	values := make([][]byte, len(replies))
-	for i, reply := range replies {
+	replies, err := read(ctx, h, func(c redis.Cmdable) *redis.SliceCmd { return c.HMGet(ctx, h.key, users...) })
+	values := make([][]byte, len(replies.Val()))
+	for i, reply := range replies.Val() {
 		values[i] = wire.View(text(reply))
 	}
 	return values, err
@@ -60,7 +79,9 @@ func (p Page) Len() int { return len(p) / 2 }
 // Scan returns about count users, and the cursor to go on from, which is 0 at the end.
 // A whole scan gives every user who was there throughout, a few of them twice.
 func (h Hash) Scan(ctx context.Context, cursor uint64, count int) (Page, uint64, error) {
-	return h.redis.HScan(ctx, h.key, cursor, "", int64(count)).Result()
+	reply, err := read(ctx, h, func(c redis.Cmdable) *redis.ScanCmd { return c.HScan(ctx, h.key, cursor, "", int64(count)) })
+	page, next := reply.Val()
+	return page, next, err
 }
 
 const pageSize = 2000

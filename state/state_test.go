@@ -48,11 +48,11 @@ func TestACommitIsWhatTheNextOwnerFinds(t *testing.T) {
 	if err := addUsers(t, owner, 0, 9000); err != nil {
 		t.Fatal(err)
 	}
-	_, claimed := claim(t, build.Shard(1), owner)
+	next, claimed := claim(t, build.Shard(1), owner)
 	if claimed.Progress.Offset != 1<<53+1 || claimed.Published != 7 || string(claimed.Outbox) != "outbox" || !claimed.Unchanged {
 		t.Errorf("%+v", claimed)
 	}
-	rows, err := owner.Rows.Get(t.Context(), []string{"u8999", "nobody"})
+	rows, err := next.Rows.Get(t.Context(), []string{"u8999", "nobody"})
 	if err != nil || string(rows[0]) != "\x00\xff\x27" || len(rows[1]) != 0 {
 		t.Errorf("%q, %v", rows, err)
 	}
@@ -75,7 +75,8 @@ func TestFences(t *testing.T) {
 	ctx, shard := t.Context(), build.Shard(0)
 	former, _ := claim(t, shard, nil)
 	owner, _ := claim(t, shard, nil)
-	for _, err := range []error{addUsers(t, former, 0, 1), former.Trim(ctx, 1), build.SaveControl(ctx, former, 0, &state.Control{}, nil, nil)} {
+	_, reading := former.Rows.Get(ctx, []string{"u0"})
+	for _, err := range []error{reading, addUsers(t, former, 0, 1), former.Trim(ctx, 1), build.SaveControl(ctx, former, 0, &state.Control{}, nil, nil)} {
 		if !errors.Is(err, state.ErrFenced) {
 			t.Errorf("a former owner got %v", err)
 		}

@@ -265,6 +265,25 @@ func TestARowEmptiesWhenItsWindowsDo(t *testing.T) {
 	}
 }
 
+func TestAVectorPastItsLimitKeepsItsTotal(t *testing.T) {
+	plan := compile(t, "  tags: {op: count, by: tags}\n")
+	records := make([]string, aggregate.MaxEntries/1000+2)
+	for i := range records {
+		tags := make([]string, 1000)
+		for j := range tags {
+			tags[j] = fmt.Sprintf("%06d", i*1000+j)
+		}
+		records[i] = `"at":"2026-01-01","tags":"` + strings.Join(tags, "|") + `"`
+	}
+	events := pack(t, plan, records...)
+	want := features(t, plan, foldInto(t, plan, events, len(events), 0), 0)
+	if len(want) != aggregate.MaxEntries+2 || want["tags[(other)]"] != 2000 || want["tags[000000]"] != 1 {
+		t.Errorf("%d features, with %v others", len(want), want["tags[(other)]"])
+	}
+	slices.Reverse(events)
+	same(t, features(t, plan, foldInto(t, plan, events, len(events)-1, 0), 0), want)
+}
+
 func TestMistakesNameTheirLine(t *testing.T) {
 	for features, want := range map[string]string{
 		"  x: {op: sum}":                            "needs `of`",

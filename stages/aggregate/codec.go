@@ -107,6 +107,9 @@ func (r *Row) Append(dst []byte, clock int64) []byte {
 			held.list = slices.DeleteFunc(held.list, func(b bucket) bool { return b.period < oldest })
 			held.markSorted()
 		}
+		if len(held.list) > MaxEntries {
+			r.capEntries(g)
+		}
 		kept += len(held.list)
 		dst = r.appendBuckets(dst, g)
 	}
@@ -118,6 +121,38 @@ func (r *Row) Append(dst []byte, clock int64) []byte {
 		dst = wire.AppendBytes(dst, v.event)
 	}
 	return dst
+}
+
+// MaxEntries is the most values of one `by` that a row keeps apart. The events of the rest count under OtherEntry.
+const (
+	MaxEntries = 200_000
+	OtherEntry = "(other)"
+)
+
+// capEntries keeps the values that sort first, which are the same ones in any order of arrival.
+func (r *Row) capEntries(g *group) {
+	held := &r.groups[g.index]
+	end, entries := 0, 0
+	for ; end < len(held.list); end++ {
+		if by := held.list[end].by; by != OtherEntry && (end == 0 || by != held.list[end-1].by) {
+			if entries++; entries > MaxEntries {
+				break
+			}
+		}
+	}
+	excess := slices.Clone(held.list[end:])
+	held.list = held.list[:end]
+	held.markSorted()
+	for _, b := range excess {
+		other := held.find(g, bucketKey{OtherEntry, b.period})
+		r.merge(g, other, held.slotsAt(g, b.at))
+		for _, c := range g.cells {
+			if c.kind == seen { // these buckets are of one period
+				other[c.at] = min(other[c.at], 1)
+			}
+		}
+	}
+	held.sort()
 }
 
 func (r *Row) appendBuckets(dst []byte, g *group) []byte {

@@ -15,7 +15,6 @@ import (
 type Timeline struct {
 	days  []activeDay // the latest ones, oldest first
 	total int64
-	hint  int
 }
 
 type activeDay struct{ day, latest, count int64 }
@@ -38,18 +37,22 @@ func (t *Timeline) add(d activeDay) {
 	if len(t.days) == keptDays && d.day < t.days[0].day {
 		return
 	}
-	if t.hint >= len(t.days) || t.days[t.hint].day != d.day {
+	at := len(t.days) - 1
+	if at >= 0 {
+		at -= int(t.days[at].day - d.day) // right whenever no day since has been quiet
+	}
+	if at < 0 || at >= len(t.days) || t.days[at].day != d.day {
 		var known bool
-		t.hint, known = slices.BinarySearchFunc(t.days, d.day, func(held activeDay, day int64) int { return cmp.Compare(held.day, day) })
+		at, known = slices.BinarySearchFunc(t.days, d.day, func(held activeDay, day int64) int { return cmp.Compare(held.day, day) })
 		if !known {
 			if len(t.days) == keptDays {
-				t.days, t.hint = slices.Delete(t.days, 0, 1), t.hint-1
+				t.days, at = slices.Delete(t.days, 0, 1), at-1
 			}
-			t.days = slices.Insert(t.days, t.hint, d)
+			t.days = slices.Insert(t.days, at, d)
 			return
 		}
 	}
-	held := &t.days[t.hint]
+	held := &t.days[at]
 	held.latest, held.count = max(held.latest, d.latest), held.count+d.count
 }
 

@@ -68,6 +68,17 @@ func (r *Reader) Fixed() uint64 {
 
 // Uint reads an unsigned varint.
 func (r *Reader) Uint() uint64 {
+	if at := r.at; at+1 < len(r.data) { // most take one byte or two
+		first, second := uint64(r.data[at]), uint64(r.data[at+1])
+		if first < 0x80 {
+			r.at = at + 1
+			return first
+		}
+		if second < 0x80 {
+			r.at = at + 2
+			return first&0x7f | second<<7
+		}
+	}
 	var value uint64
 	for i, shift := r.at, uint(0); i < len(r.data) && shift < 64; i, shift = i+1, shift+7 {
 		b := r.data[i]
