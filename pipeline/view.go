@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"shoal/stages/aggregate"
@@ -36,21 +37,27 @@ type storedReport struct {
 // viewCache lets many readers share one View of the live generation.
 type viewCache struct {
 	mutex sync.Mutex
-	view  *View
+	view  atomic.Pointer[View]
 }
 
 // Recent returns a View of the live generation that is at most a moment old.
 func (p *Pipeline) Recent(ctx context.Context) (*View, error) {
-	p.views.mutex.Lock()
+	if !p.views.mutex.TryLock() {
+		// Only the reader who refreshes the View waits for that, unless it is overdue.
+		if known := p.views.view.Load(); known != nil && time.Since(known.made) < 3*feedPace {
+			return known, nil
+		}
+		p.views.mutex.Lock()
+	}
 	defer p.views.mutex.Unlock()
-	if known := p.views.view; known == nil || time.Since(known.made) > feedPace {
+	if known := p.views.view.Load(); known == nil || time.Since(known.made) > feedPace {
 		view, err := p.view(ctx, "", known)
 		if err != nil {
 			return nil, err
 		}
-		p.views.view = view
+		p.views.view.Store(view)
 	}
-	return p.views.view, nil
+	return p.views.view.Load(), nil
 }
 
 // View opens the named generation, or the live one if the name is empty.

@@ -12,6 +12,8 @@ async function follow() {
   if (app.status && (app.route.pipeline ?? app.pipelines[0]) === app.pipeline) {
     showPage();
     drawn = shape();
+  } else {
+    document.getElementById("main").setAttribute("aria-busy", "true");
   }
   for (let first = true; mine === spell; first = false) {
     try {

@@ -19,7 +19,7 @@ function generationsView({ diff }) {
 }
 
 function diffCards(diff) {
-  const examples = (count) => count.examples?.map((id) => [userLink(id), " "]);
+  const examples = (count) => count.examples?.map((id) => h("div", userLink(id)));
   const differences = [
     [`Only in ${diff.from}`, diff.only_from], [`Only in ${diff.to}`, diff.only_to], ...(diff.features ?? []).map((count) => [`${count.feature} differs`, count]),
   ].filter(([, count]) => count.users).map(([what, count]) => [what, whole(count.users), examples(count)]);

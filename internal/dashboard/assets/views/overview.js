@@ -27,7 +27,8 @@ function notesCard(notes) {
 function throughputCard() {
   // On a linear scale, the burst of a first load would flatten all that follows it.
   const sorted = rates().map(({ y }) => y).sort((a, b) => a - b);
-  const bursty = sorted.at(-1) > 20 * Math.max(1, sorted[Math.floor((sorted.length - 1) / 2)]);
+  const median = sorted[Math.floor((sorted.length - 1) / 2)];
+  const bursty = median > 1 && sorted.at(-1) > 20 * median;
   const decades = (scale) => (scale.ticks = scale.ticks.filter(({ value }) => Number.isInteger(Math.log10(value))));
   const y = axis("", bursty ? { type: "logarithmic", min: 1, afterBuildTicks: decades } : { beginAtZero: true });
   const datasets = () => [series("Events a second", rates(), look(0), { fill: "start", backgroundColor: `${palette[0]}22` })];
