@@ -6,8 +6,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -24,8 +22,6 @@ var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: connec
 // load sends requests on a fixed schedule, however slowly they are answered, and times each from
 // when it was due. So a stall counts against every request that it holds up (Tene's coordinated omission).
 func load(ctx context.Context, url func() string, length time.Duration) ([]time.Duration, error) {
-	runtime.GC()
-	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // the client's own collections are not the server's time
 	type request struct {
 		number int
 		url    string
