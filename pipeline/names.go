@@ -45,7 +45,7 @@ func SourceTopics(s *spec.Spec) []string {
 
 // OwnTopics lists the topics that Shoal needs for a generation, with their settings.
 func OwnTopics(s *spec.Spec, generation string) []broker.TopicSpec {
-	days := func(n time.Duration) string { return strconv.FormatInt((n * 24 * time.Hour).Milliseconds(), 10) }
+	days := func(n int64) string { return strconv.FormatInt(n*24*time.Hour.Milliseconds(), 10) }
 	return []broker.TopicSpec{
 		{Name: ChangesTopic(s.Name), Partitions: s.Shards, Configs: map[string]string{
 			"cleanup.policy": "compact", "min.compaction.lag.ms": days(7), "delete.retention.ms": days(30),

@@ -219,7 +219,7 @@ func (p *Pipeline) adoptSpec(c *state.Catalog, plan *aggregate.Plan) error {
 			"use `shoal replay --generation NAME`, `shoal diff --generation NAME` and `shoal promote --generation NAME`", c.Live)
 	}
 	p.log.Info("the segmentations have been edited; refitting in place")
-	live.Spec, live.Slots = s, withSlots(live.Slots, s)
+	live.Spec, live.Slots, live.Edition = s, withSlots(live.Slots, s), live.Edition+1
 	return nil
 }
 

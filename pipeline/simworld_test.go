@@ -90,8 +90,10 @@ func (w *world) call(ctx context.Context, apply func() error) error {
 // step lets one waiting actor go on, or else lets time pass.
 func (w *world) step() {
 	synctest.Wait()
+	w.mutex.Lock()
 	slices.SortFunc(w.waiting, func(a, b *actor) int { return a.id - b.id })
 	runnable := slices.DeleteFunc(slices.Clone(w.waiting), func(a *actor) bool { return a.ctx.Err() == nil && time.Now().Before(a.pausedUntil) })
+	w.mutex.Unlock()
 	if len(runnable) == 0 {
 		select {
 		case <-w.woken:
@@ -103,7 +105,9 @@ func (w *world) step() {
 	if w.faulty && w.random.IntN(12) == 0 {
 		f = fate(1 + w.random.IntN(3))
 	}
+	w.mutex.Lock()
 	w.waiting = slices.DeleteFunc(w.waiting, func(other *actor) bool { return other == a })
+	w.mutex.Unlock()
 	w.note(a.id, f)
 	a.turn <- f
 	synctest.Wait()

@@ -22,8 +22,10 @@ const (
 // that, after a rebuild or a failover, a sweep would make active users look silent.
 func (w *worker) caughtUp() bool { return w.progress.Offset >= w.startedAt }
 
+// sweepWanted leaves a later edition's sweep to the worker that will replace this one, which has its segmentations.
 func (w *worker) sweepWanted() bool {
-	return w.news.control.Epoch != 0 && w.progress.Swept != w.news.control.Epoch && w.caughtUp()
+	control := w.news.control
+	return control.Epoch != 0 && w.progress.Swept != control.Epoch && control.Edition <= w.Edition && w.caughtUp()
 }
 
 func (w *worker) rushing() bool { return w.progress.Swept < w.news.control.Rush }

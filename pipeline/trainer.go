@@ -91,6 +91,9 @@ func (t *trainer) resume(ctx context.Context) error {
 		return err
 	}
 	t.control, t.set = *n.control, n.set
+	if t.control.Edition > t.Edition {
+		return errRestarting
+	}
 	t.control.Clock, t.folder.Clock = n.clock(), n.clock()
 	if t.learner, err = learn.New(t.Spec, t.plan.Schema()); err != nil {
 		return err
@@ -133,6 +136,10 @@ func (t *trainer) round(ctx context.Context) error {
 	if t.control.Epoch == 0 || !held && s.latest > t.control.Clock {
 		t.control.Clock = s.latest
 		t.newEpoch()
+	}
+	if t.control.Edition != t.Edition {
+		t.newEpoch()
+		t.control.Edition, t.control.Rush = t.Edition, t.control.Epoch
 	}
 	now.Clock, t.folder.Clock = t.control.Clock, t.control.Clock
 

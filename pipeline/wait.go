@@ -57,7 +57,7 @@ func (p *Pipeline) waitIn(ctx context.Context, catalog *state.Catalog, generatio
 			return until(false, err)
 		}
 		epoch = control.Rush
-		return until(control.Answered >= request, stillWanted())
+		return until(control.Answered >= request && control.Edition >= g.Edition, stillWanted())
 	})
 	if err != nil {
 		return err

@@ -33,6 +33,8 @@ type Generation struct {
 	Name    string     `json:"name"`
 	Created time.Time  `json:"created"`
 	Spec    *spec.Spec `json:"spec"`
+	// Edition counts the edits to Spec. Processes take one up at different moments.
+	Edition int `json:"edition,omitempty"`
 	// Slots lists every segmentation that the generation has had, in the order that rows hold them.
 	Slots []string `json:"slots"`
 	// Topics are the source topics, and the shard topic once it exists.

@@ -20,6 +20,8 @@ type Control struct {
 	Revision string `json:"-"`
 	// Epoch differs whenever Clock or Model does. It is 0 until the first barrier has passed.
 	Epoch int64 `json:"epoch"`
+	// Edition is that of the spec which the trainer has acted on.
+	Edition int `json:"edition,omitempty"`
 	// Rush is the epoch up to which shards must sweep at full speed.
 	Rush  int64 `json:"rush"`
 	Clock int64 `json:"clock"`

@@ -122,8 +122,8 @@ func (h *hotel) close() (err error) {
 		err = errors.Join(err, h.kafka.DeleteTopic(ctx, topic.Name))
 	}
 	keys := h.redis.Scan(ctx, 0, state.KeyPattern(h.Name()), 1000).Iterator()
-	for keys.Next(ctx) {
-		err = errors.Join(err, h.redis.Unlink(ctx, keys.Val()).Err())
+	for key := range keys.Vals(ctx) {
+		err = errors.Join(err, h.redis.Unlink(ctx, key).Err())
 	}
 	h.kafka.Close()
 	return errors.Join(err, keys.Err(), h.redis.Close())

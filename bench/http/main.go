@@ -46,7 +46,9 @@ func run(ctx context.Context) (err error) {
 		return err
 	}
 	random := rand.New(rand.NewPCG(1, 1))
-	lookup := func() string { return fmt.Sprintf("%s/v1/pipelines/%s/users/g-%d", h.url, h.Name(), random.IntN(*users)) }
+	lookup := func() string {
+		return fmt.Sprintf("%s/v1/pipelines/%s/users/g-%d", h.url, h.Name(), random.IntN(*users))
+	}
 	measure := func(label string, url func() string) error {
 		if _, err := load(ctx, url, time.Second); err != nil { // opens the connections
 			return err

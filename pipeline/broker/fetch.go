@@ -34,7 +34,7 @@ type Part struct {
 // Release lets a later fetch reuse the memory behind the records, which must not be touched again.
 func (f *Fetch) Release() {
 	if f.arena != nil {
-		arenas.Put(f.arena)
+		f.arena.home.Put(f.arena)
 	}
 	f.Parts, f.arena = nil, nil
 }
@@ -42,6 +42,7 @@ func (f *Fetch) Release() {
 // arena holds all that one response decodes into. It is kgo's record pool and decompressor,
 // and is reclaimed whole, which spares recycling each record.
 type arena struct {
+	home     *sync.Pool
 	frame    []byte
 	inflated bytes.Buffer
 	records  []kgo.Record
@@ -49,10 +50,11 @@ type arena struct {
 	full     bool // a batch was left for that reason
 }
 
-var arenas = sync.Pool{New: func() any { return new(arena) }}
-
-func newArena(budget int) *arena {
-	a := arenas.Get().(*arena)
+func newArena(home *sync.Pool, budget int) *arena {
+	a, _ := home.Get().(*arena)
+	if a == nil {
+		a = &arena{home: home}
+	}
 	a.inflated.Reset()
 	a.records, a.budget, a.full = a.records[:0], budget, false
 	return a

@@ -65,7 +65,7 @@ func (l *fetchLoop) run(ctx context.Context) error {
 // fetch moves the cursors past what it returns, and marks those that need another look at the metadata.
 func (l *fetchLoop) fetch(ctx context.Context, wait int32) (*Fetch, error) {
 	client := l.reader.client
-	fetch := &Fetch{arena: newArena(decodedFactor * l.reader.maxBytes)}
+	fetch := &Fetch{arena: newArena(&l.reader.arenas, decodedFactor*l.reader.maxBytes)}
 	answer, err := client.callRaw(ctx, l.leader, slowTimeout, l.request(wait), &fetch.arena.frame)
 	if err != nil {
 		return nil, err

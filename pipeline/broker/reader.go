@@ -32,6 +32,8 @@ type Reader struct {
 	fetches  chan *Fetch
 	cancel   context.CancelFunc
 	done     sync.WaitGroup
+	// Shared between readers, every arena would grow to the size that the largest reader needs.
+	arenas sync.Pool
 
 	// Each cursor is held by one goroutine at a time, which keeps its records in order.
 	// Fetch loops hand back here those that met an error.

@@ -1,0 +1,84 @@
+package main
+
+import (
+	_ "embed"
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"time"
+
+	"shoal/internal/generate"
+	"shoal/internal/spec"
+)
+
+//go:embed usage.yaml
+var usageSpec string
+
+// source gives a workload's records, each valid until the next.
+type source func() (key, value []byte)
+
+// spec is the workload's, with no margin, so that every system's answer is the nearest centroid whatever path a user took.
+func (w *workload) spec(name, topic string) (string, error) {
+	if w.job == "usage" {
+		return strings.NewReplacer("NAME", name, "TOPIC", topic).Replace(usageSpec), nil
+	}
+	preset, err := spec.Preset(w.job)
+	if err != nil {
+		return "", err
+	}
+	text := fmt.Sprintf("extends: %s\nname: %s\nsources: {%s: {topic: %s}}\n", w.job, name, preset.Sources[0].Name, topic)
+	var margins []string
+	for _, s := range preset.Segmentations {
+		if s.Method == spec.MethodKMeans || s.Method == spec.MethodSpherical {
+			margins = append(margins, s.Name+": {margin: 0}")
+		}
+	}
+	if len(margins) > 0 {
+		text += "segmentations: {" + strings.Join(margins, ", ") + "}\n"
+	}
+	return text, nil
+}
+
+func (w *workload) source() (source, error) {
+	if w.job == "usage" {
+		return usageSource(w.users, w.zipf), nil
+	}
+	preset, err := spec.Preset(w.job)
+	if err != nil {
+		return nil, err
+	}
+	g, err := generate.New(w.job, generate.Options{Seed: 11, Users: w.users, Events: int64(w.events) * 1001 / 1000})
+	return func() (key, value []byte) {
+		for {
+			if e := g.Next(); e.Topic == preset.Sources[0].Topic {
+				return e.Key, e.Value
+			}
+		}
+	}, err
+}
+
+// usageSource makes records of about 160 bytes, by users of ten overlapping kinds.
+func usageSource(users int, zipf bool) source {
+	random := rand.New(rand.NewPCG(uint64(users), 1))
+	draw := func() int { return random.IntN(users) }
+	if zipf {
+		ranks := rand.NewZipf(random, 1.01, 10, uint64(users-1))
+		draw = func() int { return int(ranks.Uint64()) }
+	}
+	services, at := [...]string{"voice", "video", "music", "games"}, time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	var key, b []byte
+	return func() ([]byte, []byte) {
+		user := draw()
+		kind := user % 10
+		at, key = at.Add(100*time.Millisecond), strconv.AppendInt(append(key[:0], 'u'), int64(10_000_000+user), 10)
+		b = append(append(append(b[:0], `{"user_id":"`...), key...), `","at":"`...)
+		b = append(append(append(at.AppendFormat(b, time.RFC3339), `","service":"`...), services[(kind+random.IntN(2+kind%3))%4]...), '"')
+		for i, name := range [...]string{`,"amount":`, `,"minutes":`, `,"megabytes":`} {
+			cents := int64(random.IntN(1000 * (1 + (kind+3*i)%10)))
+			b = append(strconv.AppendInt(append(b, name...), cents/100, 10), '.', byte('0'+cents/10%10), byte('0'+cents%10))
+		}
+		b = append(strconv.AppendUint(append(b, `,"country":"CO","session":"`...), random.Uint64()>>8, 16), `"}`...)
+		return key, b
+	}
+}

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/errgroup"
+
+	"shoal/internal/send"
+)
+
+const tick = 5 * time.Millisecond
+
+// latency offers a steady rate, and times markers from their acknowledgement until their change can be read.
+// For shoal-replay, the filled topic is replayed meanwhile, limited to the same rate.
+func (b *bench) latency(ctx context.Context, system string, w *workload, rate int, lasts time.Duration) (result, error) {
+	topic, replaying := w.topic, system == "shoal-replay"
+	if !replaying {
+		topic = b.newName()
+		defer func() { _ = b.kafka.DeleteTopic(ctx, topic) }()
+	}
+	producer, err := send.NewProducer(ctx, b.kafka, partitions)
+	if err == nil {
+		err = producer.Open(ctx, topic)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r, err := b.start(ctx, w, system, topic)
+	if err != nil {
+		return nil, err
+	}
+	defer b.clean(ctx, r)
+	if replaying {
+		if err := b.shoal(r.ctx, r, "wait"); err != nil {
+			return nil, err
+		}
+		go func() { _ = b.shoal(r.ctx, r, "replay", "--generation", "again", "--rate", strconv.Itoa(rate)) }() // stopped with r
+	}
+
+	// The first half warms the system up.
+	acknowledged, read := make([]time.Time, 2*lasts/tick), make([]time.Time, 2*lasts/tick)
+	group, running := errgroup.WithContext(r.ctx)
+	group.Go(func() error {
+		seen, prefix := 0, append([]byte{markerPrefix}, r.name...)
+		return b.follow(running, r.output, func(record *kgo.Record) bool {
+			if number, ok := bytes.CutPrefix(record.Key, prefix); ok {
+				if n, _ := strconv.Atoi(string(number)); read[n].IsZero() {
+					read[n], seen = time.Now(), seen+1
+				}
+			}
+			return seen < len(read)
+		})
+	})
+	group.Go(func() error { return offer(running, w, producer, topic, r.name, rate, acknowledged) })
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	var delays []float64
+	for n := len(read) / 2; n < len(read); n++ {
+		delays = append(delays, read[n].Sub(acknowledged[n]).Seconds()*1000)
+	}
+	slices.Sort(delays)
+	figures := result{
+		"events/s offered": float64(rate) * 2 * lasts.Seconds() / acknowledged[len(read)-1].Sub(acknowledged[0]).Seconds(),
+		"p50 ms":           delays[len(delays)/2], "p99 ms": delays[len(delays)*99/100],
+	}
+	if !replaying {
+		figures["% of a core idle"] = b.idle(r)
+	}
+	return figures, nil
+}
+
+// offer sends each tick's records and a marker, and notes when Kafka has acknowledged them.
+func offer(ctx context.Context, w *workload, producer *send.Producer, topic, run string, rate int, acknowledged []time.Time) error {
+	next, err := w.source()
+	began := time.Now()
+	for n := 0; n < len(acknowledged) && err == nil; n++ {
+		time.Sleep(time.Until(began.Add(time.Duration(n) * tick)))
+		var key, value []byte
+		for range max(1, rate*int(tick)/int(time.Second)) {
+			key, value = next()
+			err = cmp.Or(err, producer.Add(ctx, topic, key, value))
+		}
+		err = cmp.Or(err, addMarker(ctx, producer, topic, run+strconv.Itoa(n), key, value), producer.Flush(ctx))
+		acknowledged[n] = time.Now()
+	}
+	return err
+}
+
+func (b *bench) idle(r *running) float64 {
+	time.Sleep(8 * time.Second)
+	before := b.read(r)
+	time.Sleep(10 * time.Second)
+	after := b.read(r)
+	return 100 * (after.system + after.redis - before.system - before.redis) / (after.at - before.at)
+}
