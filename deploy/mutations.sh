@@ -15,6 +15,6 @@ without() {
   echo "without $1: $(grep -m1 -o 'simulation_test.go:.*' "$scratch/log" | cut -d' ' -f2- | cut -c1-100)"
 }
 
-without 'the fence' state/commit.go '/^if .*held\[[12]\].* then return 0 end$/d'
+without 'the fence' state/commit.go '/^if .*held\[[12]\].* then return 0 end$/d; s/case token != o.token .*:/case false:/'
 without 'the high-water check' pipeline/shardrecord.go 's/offset >= \*mark {/true {/'
 without 'gap repair' pipeline/repair.go 's/range slices.Chunk(slices.Sorted(maps.Keys(heard)), loadChunk)/range slices.Chunk(slices.Sorted(maps.Keys(heard))[:0], loadChunk)/'

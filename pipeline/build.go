@@ -49,7 +49,7 @@ func (p *Pipeline) newBuild(catalog *state.Catalog, g *state.Generation, cacheBy
 		cacheBytes: cacheBytes, workspaces: make(chan *commit, runtime.GOMAXPROCS(0)+2),
 	}
 	for range cap(b.workspaces) {
-		b.workspaces <- &commit{folder: fold.New(plan, g.Slots), causes: map[changeKind]int{}}
+		b.workspaces <- &commit{folder: fold.New(plan, g.Slots), outbox: newOutboxWriter(p.name), causes: map[changeKind]int{}}
 	}
 	b.feed.update(func(*news) {})
 	return b, nil

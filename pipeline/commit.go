@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"shoal/stages/fold"
@@ -13,6 +14,7 @@ import (
 type commit struct {
 	worker *worker
 	folder *fold.Folder
+	batch  fold.Batch
 	writes state.Writes
 	outbox outboxWriter
 	causes map[changeKind]int
@@ -59,7 +61,7 @@ func (w *worker) write(ctx context.Context, c *commit, fill func(*commit) error)
 	}
 	w.progress.Timeline = f.Timeline
 	w.progress.Rows += c.writes.Added
-	w.outbox = c.outbox.finish()
+	w.outbox = slices.Clone(c.outbox.finish()) // it outlasts the hold on the workspace
 	if !w.repairing {
 		w.published = w.tail
 	}

@@ -62,13 +62,17 @@ func FuzzShardRecord(f *testing.F) {
 	}
 	f.Add(writer.shards[0].data)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		var batch fold.Batch
+		var waiting fold.Entries
 		seen, folder := marks{}, fold.New(plan, []string{"value"})
-		if _, _, err := seen.take(&batch, plan, data); err != nil {
+		if _, _, err := seen.take(&waiting, plan, data); err != nil {
 			return
 		}
-		if again, _, _ := seen.take(&batch, plan, data); again > 0 {
+		if again, _, _ := seen.take(&waiting, plan, data); again > 0 {
 			t.Fatalf("%d events were taken twice", again)
+		}
+		var batch fold.Batch
+		for user, event := range waiting.All {
+			batch.Add(user, event)
 		}
 		for user, events := range batch.All() {
 			_, _ = folder.Apply(user, nil, events)

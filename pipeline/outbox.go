@@ -1,30 +1,44 @@
 package pipeline
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"fmt"
-	"strconv"
-	"sync"
-
-	"github.com/klauspost/compress/s2"
 
 	"shoal/pipeline/broker"
 	"shoal/stages/fold"
 	"shoal/stages/wire"
 )
 
-// An outbox is a commit's changes as they will be published: compressed blocks, each of which
-// becomes one Kafka batch. A block lists version, key and value, which is empty for a tombstone.
+// VersionHeader holds a change's version in decimal. A tombstone has it nowhere else.
+const VersionHeader = "version"
+
+// fullChangesBatch leaves room under the broker's limit for data that will not compress.
+const fullChangesBatch = broker.MaxBatchBytes * 3 / 4
+
+var (
+	specVersion = broker.Header{Key: "ce_specversion", Value: []byte("1.0")}
+	changeType  = broker.Header{Key: "ce_type", Value: []byte("shoal.segment.changed")}
+	removalType = broker.Header{Key: "ce_type", Value: []byte("shoal.user.removed")}
+	jsonContent = broker.Header{Key: "content-type", Value: []byte("application/json")}
+)
+
+// An outbox is a commit's changes just as they will be published: for each Kafka batch, its count and its packed records.
 type outboxWriter struct {
-	blocks, block, value, compressed []byte
-	size                             int
+	source             broker.Header
+	packer             broker.Packer
+	batches, value, id []byte
 }
 
-// messageOverhead is more than a change's headers take.
-const messageOverhead = 400
+func newOutboxWriter(pipeline string) outboxWriter {
+	return outboxWriter{source: broker.Header{Key: "ce_source", Value: []byte("/shoal/" + pipeline)}}
+}
 
-func (o *outboxWriter) reset() { o.blocks, o.block, o.size = nil, o.block[:0], 0 }
+func (o *outboxWriter) reset() {
+	o.finish()
+	o.batches = o.batches[:0]
+}
 
 func (o *outboxWriter) add(folder *fold.Folder, result *fold.Result) {
 	for i := range result.Changes {
@@ -37,64 +51,26 @@ func (o *outboxWriter) add(folder *fold.Folder, result *fold.Result) {
 }
 
 func (o *outboxWriter) append(version int64, user, value []byte) {
-	size := len(user) + len(value) + messageOverhead
-	if o.size+size > broker.MaxBatchBytes {
+	if o.packer.Size()+len(user)+len(value) > fullChangesBatch {
 		o.finish()
 	}
-	o.block = wire.AppendBytes(wire.AppendBytes(binary.AppendVarint(o.block, version), user), value)
-	o.size += size
+	o.id = fold.AppendID(o.id[:0], user, version)
+	headers := []broker.Header{
+		specVersion, o.source, {Key: "ce_id", Value: o.id}, {Key: VersionHeader, Value: o.id[:bytes.IndexByte(o.id, '-')]}, changeType, jsonContent,
+	}
+	if value == nil {
+		headers = append(headers[:len(headers)-2], removalType)
+	}
+	o.packer.Add(&broker.Message{Key: user, Value: value, Headers: headers})
 }
 
+// finish returns the outbox, which is valid until reset.
 func (o *outboxWriter) finish() []byte {
-	if len(o.block) > 0 {
-		o.compressed = s2.Encode(o.compressed[:cap(o.compressed)], o.block)
-		o.blocks, o.block, o.size = wire.AppendBytes(o.blocks, o.compressed), o.block[:0], 0
+	if o.packer.Size() > 0 {
+		packed := o.packer.Finish()
+		o.batches = wire.AppendBytes(binary.AppendUvarint(o.batches, uint64(packed.Count)), packed.Data)
 	}
-	return o.blocks
-}
-
-// VersionHeader holds a change's version in decimal. A tombstone has it nowhere else.
-const VersionHeader = "version"
-
-// outboxReader turns a block into messages, reusing its memory.
-type outboxReader struct {
-	block, text []byte
-	headers     []broker.Header
-	messages    []broker.Message
-}
-
-var outboxReaders = sync.Pool{New: func() any { return new(outboxReader) }}
-
-var (
-	specVersion = broker.Header{Key: "ce_specversion", Value: []byte("1.0")}
-	changeType  = broker.Header{Key: "ce_type", Value: []byte("shoal.segment.changed")}
-	removalType = broker.Header{Key: "ce_type", Value: []byte("shoal.user.removed")}
-	jsonContent = broker.Header{Key: "content-type", Value: []byte("application/json")}
-)
-
-func (o *outboxReader) read(compressed []byte, source broker.Header) (_ []broker.Message, err error) {
-	if o.block, err = s2.Decode(o.block[:cap(o.block)], compressed); err != nil {
-		return nil, err
-	}
-	o.text, o.headers, o.messages = o.text[:0], o.headers[:0], o.messages[:0]
-	r := wire.NewReader(o.block)
-	for r.Len() > 0 {
-		version, message := r.Int(), broker.Message{Key: r.Bytes(), Value: r.Bytes()}
-		start, first := len(o.text), len(o.headers)
-		o.text = strconv.AppendInt(o.text, version, 10)
-		middle := len(o.text)
-		o.text = fold.AppendID(o.text, message.Key, version)
-		o.headers = append(o.headers, specVersion, source,
-			broker.Header{Key: "ce_id", Value: o.text[middle:]}, broker.Header{Key: VersionHeader, Value: o.text[start:middle]})
-		if len(message.Value) == 0 {
-			message.Value, o.headers = nil, append(o.headers, removalType)
-		} else {
-			o.headers = append(o.headers, changeType, jsonContent)
-		}
-		message.Headers = o.headers[first:]
-		o.messages = append(o.messages, message)
-	}
-	return o.messages, r.Err()
+	return o.batches
 }
 
 func (w *worker) changesPartition() broker.Partition {
@@ -107,20 +83,17 @@ func (w *worker) publish(ctx context.Context) error {
 	if len(w.outbox) == 0 {
 		return nil
 	}
-	reader := outboxReaders.Get().(*outboxReader)
-	defer outboxReaders.Put(reader)
-	source := broker.Header{Key: "ce_source", Value: []byte("/shoal/" + w.name)}
-	for blocks := wire.NewReader(w.outbox); blocks.Len() > 0; {
-		messages, err := reader.read(blocks.Bytes(), source)
-		if err != nil {
+	for batches := wire.NewReader(w.outbox); batches.Len() > 0; {
+		packed := broker.Packed{Count: int(batches.Uint()), Data: batches.Bytes()}
+		if err := batches.Err(); err != nil {
 			return fmt.Errorf("the outbox in Redis is unreadable: %w", err)
 		}
-		landed, err := w.produceOne(ctx, broker.Batch{Partition: w.changesPartition(), Messages: messages})
+		landed, err := w.produceOne(ctx, broker.Batch{Partition: w.changesPartition(), Packed: packed})
 		if err != nil {
 			return err
 		}
 		if landed == w.tail {
-			w.tail += int64(len(messages))
+			w.tail += int64(packed.Count)
 		} else {
 			w.gap = true
 		}

@@ -24,20 +24,28 @@ type fuse struct {
 func (f *fuse) DialHook(next redis.DialHook) redis.DialHook { return next }
 
 func (f *fuse) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return next
+	return func(ctx context.Context, cmds []redis.Cmder) error {
+		return f.pass(func() error { return next(ctx, cmds) }, cmds...)
+	}
 }
 
 func (f *fuse) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 	return func(ctx context.Context, cmd redis.Cmder) error {
-		if !f.blown.Load() {
-			if err := next(ctx, cmd); err != nil || !f.blows(cmd.String()) {
-				return err
-			}
-		}
-		f.blown.Store(true)
-		cmd.SetErr(redis.ErrClosed)
-		return redis.ErrClosed
+		return f.pass(func() error { return next(ctx, cmd) }, cmd)
 	}
+}
+
+func (f *fuse) pass(send func() error, cmds ...redis.Cmder) error {
+	if !f.blown.Load() {
+		if err := send(); err != nil || !f.blows(fmt.Sprint(cmds)) {
+			return err
+		}
+	}
+	f.blown.Store(true)
+	for _, cmd := range cmds {
+		cmd.SetErr(redis.ErrClosed)
+	}
+	return redis.ErrClosed
 }
 
 func TestAPromotionSurvivesDeathAtEachStep(t *testing.T) {
@@ -59,7 +67,7 @@ func TestAPromotionSurvivesDeathAtEachStep(t *testing.T) {
 		"sealing the last":    has("eval", " 1 shoal:", ":3}:g1:shard 0:"),
 		"switching":           has("eval", `"live":"next"`),
 		"claiming":            has("eval", " 1 shoal:", ":next:shard ", " 1: ["),
-		"finishing one shard": has("eval", ":next:rows", `"term":1}`),
+		"finishing one shard": has("hset", ":next:shard commit", `"term":1}`),
 	} {
 		t.Run(step, func(t *testing.T) {
 			r := newRig(t)

@@ -97,9 +97,9 @@ func (w *shardWriter) flush(ctx context.Context) error {
 // marks hold, for each stream and source, the offset after the last event taken.
 type marks map[string][]int64
 
-// take adds to batch those events of a shard record that are past their mark. Two routers cut
+// take adds to waiting those events of a shard record that are past their mark. Two routers cut
 // their batches differently, so a record may be part repeat and part new.
-func (m marks) take(batch *fold.Batch, plan *aggregate.Plan, record []byte) (taken int64, from arrival, err error) {
+func (m marks) take(waiting *fold.Entries, plan *aggregate.Plan, record []byte) (taken int64, from arrival, err error) {
 	r := wire.NewReader(record)
 	if format := r.Byte(); format != shardRecordFormat {
 		return 0, from, fmt.Errorf("format %d is not Shoal's, or needs a newer Shoal", format)
@@ -114,12 +114,12 @@ func (m marks) take(batch *fold.Batch, plan *aggregate.Plan, record []byte) (tak
 	for offset := int64(0); r.Len() > 0; {
 		offset += int64(r.Uint())
 		user, event := r.Bytes(), aggregate.Event(r.Bytes())
-		if !plan.Valid(event) || offset == math.MaxInt64 {
+		if !plan.Valid(event) || offset == math.MaxInt64 || len(user) > fold.LongestEntryUser {
 			return taken, from, wire.ErrCorrupt
 		}
 		if mark := &next[event.Source()]; offset >= *mark {
 			*mark = offset + 1
-			batch.Add(user, event)
+			waiting.Add(user, event)
 			taken++
 		}
 	}

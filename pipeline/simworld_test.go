@@ -13,8 +13,11 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/klauspost/compress/snappy/xerial"
 	"github.com/redis/go-redis/v9"
+	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"shoal/pipeline/broker"
 )
@@ -123,7 +126,7 @@ func (w *world) DialHook(next redis.DialHook) redis.DialHook { return next }
 
 func (w *world) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 	return func(ctx context.Context, cmd redis.Cmder) error {
-		if cmd.Name() == "eval" { // it follows a miss in the server's script cache, which is no part of the history
+		if cmd.Name() == "eval" || cmd.Name() == "unwatch" { // a miss in the server's script cache and tidying a connection are no part of the history
 			return next(context.WithoutCancel(ctx), cmd)
 		}
 		err := w.call(ctx, func() error { return next(context.Background(), cmd) })
@@ -181,22 +184,39 @@ func (w *world) Produce(ctx context.Context, batches []broker.Batch) (err error)
 	for i := range batches {
 		b := &batches[i]
 		b.Offset, b.Err = int64(-1), errNetwork
+		sent := broker.Batch{Partition: b.Partition, Messages: unpack(b.Packed)}
+		for _, m := range b.Messages {
+			sent.Messages = append(sent.Messages, cloneMessage(m))
+		}
 		switch w.await(ctx) {
 		case delivered:
-			b.Offset, b.Err = w.append(*b), nil
+			b.Offset, b.Err = w.append(sent), nil
 		case replyLost:
-			w.append(*b)
+			w.append(sent)
 		case delayed:
-			late := broker.Batch{Partition: b.Partition}
-			for _, m := range b.Messages {
-				late.Messages = append(late.Messages, cloneMessage(m))
-			}
-			w.late = append(w.late, late)
+			w.late = append(w.late, sent)
 		case refused:
 		}
 		err = errors.Join(err, b.Err)
 	}
 	return err
+}
+
+func unpack(packed broker.Packed) (messages []broker.Message) {
+	records, err := xerial.Decode(packed.Data)
+	for range packed.Count {
+		var record kmsg.Record
+		if err = errors.Join(err, record.ReadFrom(records)); err != nil {
+			panic(err)
+		}
+		records = records[kbin.VarintLen(record.Length)+int(record.Length):]
+		m := broker.Message{Key: record.Key, Value: record.Value}
+		for _, h := range record.Headers {
+			m.Headers = append(m.Headers, broker.Header(h))
+		}
+		messages = append(messages, m)
+	}
+	return messages
 }
 
 func cloneMessage(m broker.Message) broker.Message {
@@ -210,7 +230,6 @@ func cloneMessage(m broker.Message) broker.Message {
 func (w *world) append(b broker.Batch) (landed int64) {
 	landed = int64(len(w.logs[b.Partition]))
 	for i, m := range b.Messages {
-		m = cloneMessage(m)
 		record := &kgo.Record{Topic: b.Topic, Partition: int32(b.Index), Offset: landed + int64(i), Key: m.Key, Value: m.Value, Timestamp: time.Now()}
 		for _, h := range m.Headers {
 			record.Headers = append(record.Headers, kgo.RecordHeader(h))

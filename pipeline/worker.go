@@ -23,8 +23,10 @@ const (
 	// backlogLull ends a wait for more of a backlog that does not come.
 	backlogLull = 250 * time.Millisecond
 	// These bound a commit, to keep Redis responsive.
-	commitRows  = 50_000
-	commitBytes = 4 << 20
+	commitEvents = 50_000
+	commitBytes  = 4 << 20
+	// firstEventSize is what an event is taken to cost a commit until one has been measured.
+	firstEventSize = 1000
 	// checkPace is how often an idle worker looks for a lost claim or a gap.
 	checkPace = 5 * time.Second
 )
@@ -46,7 +48,7 @@ func (b *build) work(ctx context.Context, assignment *broker.Assignment) error {
 			cache = &rowCache{}
 		}
 		cache.limit, b.caches[partition.Index] = b.cacheBytes/len(assignment.Partitions), cache
-		w := &worker{build: b, index: partition.Index, cache: cache}
+		w := &worker{build: b, index: partition.Index, cache: cache, eventSize: firstEventSize}
 		group.Go(func() error {
 			ctx, done := b.watch(running, fmt.Sprint("shard ", w.index))
 			defer done()
@@ -80,14 +82,15 @@ type worker struct {
 	cache    *rowCache
 	news     *news
 
-	// What has been read from the shard topic, of which batch is the part not yet committed.
-	batch      fold.Batch
+	// What has been read from the shard topic, of which waiting is the part not yet committed.
+	waiting    fold.Entries
 	marks      marks
 	offset     int64
 	taken      int64
 	oldest     time.Time // when the first of the batch reached its source topic
 	startedAt  int64     // the end of the partition at the claim
 	rowSize    int       // lately, in bytes written for each user
+	eventSize  int       // and for each event, with its changes
 	erasures   *fold.Erasures
 	erasuresAt int // how many of the news's erasures have been considered
 
@@ -135,7 +138,7 @@ func cloneMarks(from map[string][]int64) marks {
 }
 
 func (w *worker) run(ctx context.Context, mirror *offsetMirror) error {
-	reader := w.kafka.NewReader(ctx, map[broker.Partition]int64{w.partition(): w.offset}, broker.ReadOptions{MaxBytes: 1 << 20, TopicIDs: w.topicIDs()})
+	reader := w.kafka.NewReader(ctx, map[broker.Partition]int64{w.partition(): w.offset}, broker.ReadOptions{MaxBytes: 512 << 10, TopicIDs: w.topicIDs()})
 	defer reader.Close()
 	work, cancel := draining(ctx)
 	defer cancel()
@@ -221,7 +224,7 @@ func (w *worker) ingest(fetch *broker.Fetch) error {
 	}
 	backlog := part.Next < part.Stable
 	for _, record := range part.Records {
-		taken, from, err := w.marks.take(&w.batch, w.plan, record.Value)
+		taken, from, err := w.marks.take(&w.waiting, w.plan, record.Value)
 		if err != nil {
 			return fmt.Errorf("%v, offset %d: %w; only Shoal may write to that topic", part.Partition, record.Offset, err)
 		}
@@ -231,8 +234,8 @@ func (w *worker) ingest(fetch *broker.Fetch) error {
 		w.taken, backlog = w.taken+taken, backlog || from.backlog
 	}
 	w.offset = part.Next
-	switch users := w.batch.Len(); {
-	case users >= commitRows || users*w.rowSize >= commitBytes || w.batch.Size() >= 2*commitBytes:
+	switch {
+	case w.taken >= commitEvents || int(w.taken)*w.eventSize >= commitBytes || len(w.waiting) >= 2*commitBytes:
 		w.commitAt = now
 	case backlog:
 		w.commitAt = earlier(w.committedAt.Add(backlogPace), now.Add(backlogLull))
@@ -247,12 +250,16 @@ func (w *worker) commitBatch(ctx context.Context) error {
 	if !w.uncommitted() {
 		return nil
 	}
-	if err := w.cache.load(ctx, w, &w.batch); err != nil {
-		return err
-	}
 	version := w.progress.Version
 	err := w.commit(ctx, func(c *commit) error {
-		for user, events := range w.batch.All() {
+		c.batch.Reset()
+		for user, event := range w.waiting.All {
+			c.batch.Add(user, event)
+		}
+		if err := w.cache.load(ctx, w, &c.batch); err != nil {
+			return err
+		}
+		for user, events := range c.batch.Along(&w.cache.rows) {
 			row := w.cache.get(user)
 			result, err := c.folder.Apply(user, row, events)
 			if err != nil {
@@ -260,7 +267,9 @@ func (w *worker) commitBatch(ctx context.Context) error {
 			}
 			c.move(result, row)
 		}
-		w.rowSize = c.writes.Size() / max(w.batch.Len(), 1)
+		if w.taken > 0 {
+			w.rowSize, w.eventSize = c.writes.Size()/c.batch.Len(), (c.writes.Size()+len(c.outbox.finish()))/int(w.taken)
+		}
 		w.progress.Offset, w.progress.Incarnation = w.offset, w.Topics[w.shardTopic].Incarnation
 		w.progress.Marks, w.progress.Events = cloneMarks(w.marks), w.progress.Events+w.taken
 		return nil
@@ -268,7 +277,6 @@ func (w *worker) commitBatch(ctx context.Context) error {
 	if err == nil && w.progress.Version != version {
 		w.meters.latency.Observe(time.Since(w.oldest).Seconds())
 	}
-	w.batch.Reset()
-	w.taken, w.committedAt = 0, time.Now()
+	w.waiting, w.taken, w.committedAt = w.waiting[:0], 0, time.Now()
 	return err
 }

@@ -9,8 +9,6 @@ import (
 	"strconv"
 
 	"github.com/redis/go-redis/v9"
-
-	"shoal/stages/wire"
 )
 
 // ErrSealed says that a promotion has closed the shard for this term.
@@ -75,104 +73,60 @@ func (s *Shard) Seal(ctx context.Context, term int64) error {
 	return sealShard.Run(ctx, s.redis, []string{s.meta}, term).Err()
 }
 
-// Writes are the rows of one commit. The zero Writes is empty.
-type Writes struct {
-	rows, dropped, examples list
-	// Added is the number of rows gained, less those dropped.
-	Added int64
-}
-
-type list struct {
-	data []byte
-	ends []int
-}
-
-func (l *list) add(items ...[]byte) {
-	for _, item := range items {
-		l.data = append(l.data, item...)
-		l.ends = append(l.ends, len(l.data))
-	}
-}
-
-func (l *list) appendTo(args []any) []any {
-	start := 0
-	for _, end := range l.ends {
-		args, start = append(args, wire.String(l.data[start:end])), end
-	}
-	return args
-}
-
-// Put stores a user's row, or with an empty one drops the user and their example.
-func (w *Writes) Put(user, row []byte, existed bool) {
-	switch {
-	case len(row) > 0:
-		w.rows.add(user, row)
-		if !existed {
-			w.Added++
-		}
-	case existed:
-		w.dropped.add(user)
-		w.Added--
-	}
-}
-
-// PutExample stores a user's training example.
-func (w *Writes) PutExample(user, example []byte) { w.examples.add(user, example) }
-
-// Size is the number of bytes to write.
-func (w *Writes) Size() int { return len(w.rows.data) + len(w.dropped.data) + len(w.examples.data) }
-
-// Reset empties w and keeps its memory.
-func (w *Writes) Reset() {
-	for _, l := range []*list{&w.rows, &w.dropped, &w.examples} {
-		l.data, l.ends = l.data[:0], l.ends[:0]
-	}
-	w.Added = 0
-}
-
-// Scripts do not roll back, so all that can refuse comes before the first write, and that write
-// is an HSET, which a full Redis refuses. unpack overflows past a few thousand values.
-var commitShard = redis.NewScript(`
-local held = redis.call('HMGET', KEYS[1], 'token', 'commit')
-if held[1] ~= ARGV[1] then return 0 end
-if held[2] == ARGV[3] then return 1 end
-if (held[2] or '0') ~= ARGV[2] then return 0 end
-if redis.call('HLEN', KEYS[2]) ~= tonumber(ARGV[7]) then return -1 end
-redis.call('HLEN', KEYS[3])
-redis.call('HSET', KEYS[1], 'commit', ARGV[3], 'progress', ARGV[4], 'published', ARGV[5])
-if ARGV[6] == '' then redis.call('HDEL', KEYS[1], 'outbox') else redis.call('HSET', KEYS[1], 'outbox', ARGV[6]) end
-local function each(command, key, first, count)
-  local last = first + count - 1
-  for i = first, last, 1000 do redis.call(command, key, unpack(ARGV, i, math.min(i + 999, last))) end
-  return last + 1
-end
-local examples = each('HSET', KEYS[2], 11, tonumber(ARGV[8]))
-local dropped = each('HSET', KEYS[3], examples, tonumber(ARGV[9]))
-each('HDEL', KEYS[2], dropped, tonumber(ARGV[10]))
-each('HDEL', KEYS[3], dropped, tonumber(ARGV[10]))
-return 1`)
-
 // Commit writes rows, progress and outbox atomically. progress.Rows must already count w.Added.
 // After an error of unknown outcome, call it again with the same arguments.
+//
+// It is a transaction that fails if the claim changes after it was checked. A script would be
+// simpler, but passing every row through Lua costs Redis half as much again.
 func (o *Owner) Commit(ctx context.Context, w *Writes, progress *Progress, published int64, outbox []byte) error {
 	stored, err := json.Marshal(progress)
 	if err != nil {
 		return err
 	}
-	args := append(make([]any, 0, 10+len(w.rows.ends)+len(w.examples.ends)+len(w.dropped.ends)),
-		o.token, o.commit, o.commit+1, stored, published, wire.String(outbox), progress.Rows-w.Added,
-		len(w.rows.ends), len(w.examples.ends), len(w.dropped.ends))
-	args = w.dropped.appendTo(w.examples.appendTo(w.rows.appendTo(args)))
-	switch status, err := commitShard.Run(ctx, o.redis, o.keys(), args...).Int(); {
-	case err != nil:
+	err = o.redis.Watch(ctx, func(tx *redis.Tx) error {
+		if done, err := o.checkCommit(ctx, tx, progress.Rows-w.Added); done || err != nil {
+			return err
+		}
+		_, err := tx.TxPipelined(ctx, func(writes redis.Pipeliner) error {
+			writes.HSet(ctx, o.meta, "commit", o.commit+1, "progress", stored, "published", published)
+			if len(outbox) == 0 {
+				writes.HDel(ctx, o.meta, "outbox")
+			} else {
+				writes.HSet(ctx, o.meta, "outbox", outbox)
+			}
+			w.rows.queue(ctx, writes, "hset", o.Rows.key)
+			w.examples.queue(ctx, writes, "hset", o.Examples.key)
+			w.dropped.queue(ctx, writes, "hdel", o.Rows.key)
+			w.dropped.queue(ctx, writes, "hdel", o.Examples.key)
+			return nil
+		})
 		return err
-	case status == 0:
-		return ErrFenced
-	case status < 0:
-		return fmt.Errorf("rows in %s were evicted or edited outside Shoal; restore Redis from a backup, or empty it to rebuild", o.Rows.key)
+	}, o.meta)
+	if err == nil {
+		o.commit++
 	}
-	o.commit++
-	return nil
+	return err
+}
+
+// checkCommit reports whether an earlier attempt has made this commit.
+// A transaction does not roll back, so it also finds any key of the wrong type.
+func (o *Owner) checkCommit(ctx context.Context, tx *redis.Tx, rows int64) (done bool, err error) {
+	checks := tx.Pipeline()
+	checks.HLen(ctx, o.Examples.key)
+	// In this order, a count that a successor or a flush has changed comes with a lost claim.
+	held, claim := checks.HLen(ctx, o.Rows.key), checks.HMGet(ctx, o.meta, "token", "commit")
+	if _, err := checks.Exec(ctx); err != nil {
+		return false, err
+	}
+	switch token, commit := text(claim.Val()[0]), number(claim.Val()[1]); {
+	case token == o.token && commit == o.commit+1:
+		return true, nil
+	case token != o.token || commit != o.commit:
+		return false, ErrFenced
+	case held.Val() != rows:
+		return false, fmt.Errorf("rows in %s were evicted or edited outside Shoal; restore Redis from a backup, or empty it to rebuild", o.Rows.key)
+	}
+	return false, nil
 }
 
 // The delete comes first so that the script runs when Redis is full.

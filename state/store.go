@@ -64,7 +64,7 @@ func Passing(err error) bool {
 	if !errors.As(err, &refusal) {
 		return isNetwork(err)
 	}
-	for _, passing := range []string{"OOM", "LOADING", "READONLY", "BUSY", "MASTERDOWN", "CLUSTERDOWN", "TRYAGAIN", "MISCONF", "NOREPLICAS", "EXECABORT", "MOVED", "ASK", "max number of clients"} {
+	for _, passing := range []string{"OOM", "LOADING", "READONLY", "BUSY", "MASTERDOWN", "CLUSTERDOWN", "TRYAGAIN", "MISCONF", "NOREPLICAS", "EXECABORT", redis.TxFailedErr.Error(), "MOVED", "ASK", "max number of clients"} {
 		if strings.Contains(refusal.Error(), passing) {
 			return true
 		}

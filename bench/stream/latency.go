@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"shoal/internal/send"
+	"shoal/pipeline/broker"
 )
 
 const tick = 5 * time.Millisecond
@@ -99,4 +100,26 @@ func (b *bench) idle(r *running) float64 {
 	time.Sleep(10 * time.Second)
 	after := b.read(r)
 	return 100 * (after.system + after.redis - before.system - before.redis) / (after.at - before.at)
+}
+
+// follow visits a topic's committed records from its start, until visit returns false.
+func (b *bench) follow(ctx context.Context, topic broker.Topic, visit func(*kgo.Record) bool) error {
+	from := map[broker.Partition]int64{}
+	for _, partition := range topic.All() {
+		from[partition] = 0
+	}
+	reader := b.kafka.NewReader(ctx, from, broker.ReadOptions{})
+	defer reader.Close()
+	for fetch := range reader.Fetches() {
+		if fetch.Err != nil {
+			return fetch.Err
+		}
+		for _, part := range fetch.Parts {
+			if slices.ContainsFunc(part.Records, func(record *kgo.Record) bool { return !visit(record) }) {
+				return nil
+			}
+		}
+		fetch.Release()
+	}
+	return context.Cause(ctx)
 }

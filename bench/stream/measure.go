@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,45 +17,12 @@ import (
 // result is one run's figures, by name.
 type result map[string]float64
 
-// follow visits a topic's committed records from its start, until visit returns false.
-func (b *bench) follow(ctx context.Context, topic broker.Topic, visit func(*kgo.Record) bool) error {
-	from := map[broker.Partition]int64{}
-	for _, partition := range topic.All() {
-		from[partition] = 0
-	}
-	reader := b.kafka.NewReader(ctx, from, broker.ReadOptions{})
-	defer reader.Close()
-	for fetch := range reader.Fetches() {
-		if fetch.Err != nil {
-			return fetch.Err
-		}
-		for _, part := range fetch.Parts {
-			if slices.ContainsFunc(part.Records, func(record *kgo.Record) bool { return !visit(record) }) {
-				return nil
-			}
-		}
-		fetch.Release()
-	}
-	return context.Cause(ctx)
-}
-
-func (b *bench) eachRecord(ctx context.Context, topic broker.Topic, visit func(key, value []byte)) error {
-	spans, err := b.kafka.Spans(ctx, topic.All())
-	for partition, span := range spans {
-		err = cmp.Or(err, b.kafka.ReadRange(ctx, partition, 0, span.Stable, func(record *kgo.Record) error {
-			visit(record.Key, record.Value)
-			return nil
-		}))
-	}
-	return err
-}
-
-// reading is the clock and the CPU seconds used so far.
-type reading struct{ at, system, redis, kafka float64 }
+// reading is the clock, the CPU seconds used so far, and the peak of memory.
+type reading struct{ at, system, redis, kafka, memory float64 }
 
 func (b *bench) read(r *running) (now reading) {
 	now.at = float64(time.Now().UnixNano()) / 1e9
-	now.system, _ = usage(r.pid)
+	now.system, now.memory = usage(r.pid)
 	now.redis, _ = usage(b.redisPID)
 	now.kafka, _ = usage(b.kafkaPID)
 	return now
@@ -68,48 +36,92 @@ func (b *bench) throughput(ctx context.Context, system string, w *workload) (res
 		return nil, err
 	}
 	defer b.clean(ctx, r)
-	began, events, stateBefore := b.read(r), float64(w.events), b.redisBytes(ctx, "used_memory")
-	learning := system == "shoal-learning" || system == "shoal-replay"
-	if learning {
+	figures, began, events, stateBefore := result{}, b.read(r), float64(w.events), b.redisBytes(ctx, "used_memory")
+	var ended reading
+	if system == "shoal-learning" || system == "shoal-replay" {
 		if err = b.shoal(r.ctx, r, "wait"); err == nil && system == "shoal-replay" {
 			began, stateBefore = b.read(r), b.redisBytes(ctx, "used_memory")
 			err = b.shoal(r.ctx, r, "replay", "--generation", "again")
 		}
+		ended = b.read(r)
 	} else {
-		began, events = reading{}, events*(1-warmShare)
-		seen := map[string]bool{}
-		err = b.follow(r.ctx, r.output, func(record *kgo.Record) bool {
-			if record.Key[0] == markerPrefix && !seen[string(record.Key)] {
-				if seen[string(record.Key)] = true; record.Key[1] == '0' {
-					now := b.read(r)
-					began = reading{began.at + now.at/markers, began.system + now.system/markers, began.redis + now.redis/markers, began.kafka + now.kafka/markers}
-				}
-			}
-			return len(seen) < 2*markers
-		})
+		events *= 1 - warmShare
+		began, ended, err = b.betweenMarkers(r, w, figures)
 	}
 	if err != nil {
 		return nil, err
 	}
-	ended := b.read(r)
-	_, memory := usage(r.pid)
-	figures := result{
-		"events/s":        events / (ended.at - began.at),
-		"µs CPU an event": (ended.system + ended.redis - began.system - began.redis) / events * 1e6,
-		"of which Redis":  (ended.redis - began.redis) / events * 1e6,
-		"µs of Kafka's":   (ended.kafka - began.kafka) / events * 1e6,
-		"MB memory":       memory / 1e6,
-	}
-	if state := b.redisBytes(ctx, "used_memory") - stateBefore; strings.HasPrefix(system, "shoal") || system == "increments" {
+	figures["events/s"] = events / (ended.at - began.at)
+	figures["µs CPU an event"] = (ended.system + ended.redis - began.system - began.redis) / events * 1e6
+	figures["µs of Kafka's"] = (ended.kafka - began.kafka) / events * 1e6
+	figures["MB memory"] = ended.memory / 1e6
+	if strings.HasPrefix(system, "shoal") || system == "increments" {
+		figures["µs of that in Redis"] = (ended.redis - began.redis) / events * 1e6
 		figures["MB memory"] += b.redisBytes(ctx, "used_memory_rss") / 1e6
-		figures["Redis bytes a user"] = state / float64(len(w.seen))
+		figures["Redis bytes a user"] = (b.redisBytes(ctx, "used_memory") - stateBefore) / float64(len(w.seen))
 	}
-	if learning {
-		return figures, nil
+	return figures, nil
+}
+
+// moment is a reading with the offsets up to which the output could then be read.
+type moment struct {
+	reading
+	spans map[broker.Partition]broker.Span
+}
+
+// watch samples until the system has published something and fallen idle. Reading the output meanwhile would take CPU from it.
+func (b *bench) watch(r *running) (moments []moment, err error) {
+	const pace, idleSamples = 50 * time.Millisecond, 60
+	total := func(m moment) (offsets int64) {
+		for _, span := range m.spans {
+			offsets += span.Stable
+		}
+		return offsets
 	}
-	changes, err := b.check(ctx, w, r.output)
-	figures["changes an event"] = float64(changes) / float64(w.events)
-	return figures, err
+	for ; ; time.Sleep(pace) {
+		spans, err := b.kafka.Spans(r.ctx, r.output.All())
+		if err != nil {
+			return nil, cmp.Or(context.Cause(r.ctx), err)
+		}
+		moments = append(moments, moment{b.read(r), spans})
+		if n := len(moments) - 1; n > idleSamples {
+			now, then := moments[n], moments[n-idleSamples]
+			if total(then) > 0 && total(now) == total(then) && now.system-then.system < (now.at-then.at)/4 {
+				return moments, nil
+			}
+		}
+	}
+}
+
+// betweenMarkers also checks the output, and counts it into figures.
+func (b *bench) betweenMarkers(r *running, w *workload, figures result) (began, ended reading, err error) {
+	moments, err := b.watch(r)
+	if err != nil {
+		return began, ended, err
+	}
+	answers, seen := w.newAnswers(), map[string]bool{}
+	for partition, span := range moments[len(moments)-1].spans {
+		figures["changes an event"] += float64(span.Stable) / float64(w.events)
+		err = cmp.Or(err, b.kafka.ReadRange(r.ctx, partition, 0, span.Stable, func(record *kgo.Record) error {
+			if record.Key[0] != markerPrefix {
+				return answers.add(record.Key, record.Value)
+			} else if seen[string(record.Key)] {
+				return nil
+			}
+			seen[string(record.Key)] = true
+			m := moments[slices.IndexFunc(moments, func(m moment) bool { return m.spans[partition].Stable > record.Offset })].reading
+			if record.Key[1] == '0' {
+				began = reading{at: began.at + m.at/markers, system: began.system + m.system/markers, redis: began.redis + m.redis/markers, kafka: began.kafka + m.kafka/markers}
+			} else if m.at > ended.at {
+				ended = m
+			}
+			return nil
+		}))
+	}
+	if err == nil && len(seen) != 2*markers {
+		err = fmt.Errorf("%d of %d markers were published", len(seen), 2*markers)
+	}
+	return began, ended, cmp.Or(err, answers.check())
 }
 
 func (b *bench) redisBytes(ctx context.Context, field string) float64 {

@@ -14,7 +14,6 @@ import (
 
 	"shoal/internal/results"
 	"shoal/internal/send"
-	"shoal/pipeline/broker"
 )
 
 const (
@@ -132,30 +131,39 @@ func (b *bench) writeCentroids() error {
 	return os.WriteFile(b.path("model.txt"), text.Bytes(), 0o600)
 }
 
+// answers are what a system has published.
+type answers struct {
+	*workload
+	published map[uint64]struct{}
+	got       map[[2]string]string
+}
+
+func (w *workload) newAnswers() *answers {
+	return &answers{w, make(map[uint64]struct{}, len(w.seen)), map[[2]string]string{}}
+}
+
+func (a *answers) add(key, value []byte) error {
+	hash := xxhash.Sum64(key)
+	if a.published[hash] = struct{}{}; !a.sampled(hash) {
+		return nil
+	}
+	var change struct{ Segmentation, To string }
+	err := json.Unmarshal(value, &change)
+	a.got[[2]string{string(key), change.Segmentation}] = change.To
+	return err
+}
+
 // check fails unless every user was published, and the sample ends in the right segments but for one near tie in 5,000.
-func (b *bench) check(ctx context.Context, w *workload, output broker.Topic) (changes int, err error) {
-	published, got := make(map[uint64]struct{}, len(w.seen)), map[[2]string]string{}
-	var unreadable error
-	err = b.eachRecord(ctx, output, func(key, value []byte) {
-		if changes++; key[0] == markerPrefix {
-			return
-		}
-		hash := xxhash.Sum64(key)
-		if published[hash] = struct{}{}; w.sampled(hash) {
-			var change struct{ Segmentation, To string }
-			unreadable = cmp.Or(unreadable, json.Unmarshal(value, &change))
-			got[[2]string{string(key), change.Segmentation}] = change.To
-		}
-	})
+func (a *answers) check() error {
 	var wrong []string
-	for subject, segment := range w.want {
-		if got[subject] != segment {
-			wrong = append(wrong, fmt.Sprintf("%v is in %q, not %s", subject, got[subject], segment))
+	for subject, segment := range a.want {
+		if a.got[subject] != segment {
+			wrong = append(wrong, fmt.Sprintf("%v is in %q, not %s", subject, a.got[subject], segment))
 		}
 	}
-	if err = cmp.Or(err, unreadable); err == nil && (len(published) != len(w.seen) || len(wrong) > len(w.want)/5000) {
-		err = fmt.Errorf("%d of %d users were published, and %d of %d segments are wrong: %s",
-			len(published), len(w.seen), len(wrong), len(w.want), strings.Join(wrong[:min(3, len(wrong))], "; "))
+	if len(a.published) == len(a.seen) && len(wrong) <= len(a.want)/5000 {
+		return nil
 	}
-	return changes, err
+	return fmt.Errorf("%d of %d users were published, and %d of %d segments are wrong: %s",
+		len(a.published), len(a.seen), len(wrong), len(a.want), strings.Join(wrong[:min(3, len(wrong))], "; "))
 }

@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"os"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -17,6 +19,9 @@ import (
 )
 
 func serviceCommands() []*cobra.Command { return []*cobra.Command{runCommand(), demoCommand()} }
+
+// spareHeapPercent is well under Go's 100, as most of the heap is rows and buffers that the collector need not scan.
+const spareHeapPercent = 30
 
 func runCommand() *cobra.Command {
 	var (
@@ -46,6 +51,9 @@ func runCommand() *cobra.Command {
 				if options.Model, err = results.ReadModel(model); err != nil {
 					return err
 				}
+			}
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(spareHeapPercent)
 			}
 			options.CacheBytes = cacheMiB << 20 / len(specs)
 			schemas, err := registry.open(cmd.Context())

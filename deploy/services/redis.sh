@@ -15,7 +15,7 @@ redis_node() {
 redis_server() {
   local number=$1
   shift
-  printf '%s\n' 'save ""' 'appendonly yes' 'maxmemory-policy noeviction' 'repl-diskless-sync-delay 0' "$@" |
+  printf '%s\n' 'save ""' 'appendonly yes' 'auto-aof-rewrite-min-size 2gb' 'rdbcompression no' 'maxmemory-policy noeviction' 'repl-diskless-sync-delay 0' "$@" |
     redis_node "redis-$number" $((redis_port + number - 1))
 }
 

@@ -25,7 +25,7 @@ func (s *store) arrange(ctx context.Context) (int, error) {
 	}
 	s.order = make([]listed, starts[len(s.parts)])
 	err := inPieces(ctx, len(s.parts), func() (worker, error) {
-		var packed []byte
+		var packed fold.Entries
 		return worker{work: func(i int) error {
 			p, next := &s.parts[i], starts[i]
 			packed = packed[:0]
@@ -34,7 +34,8 @@ func (s *store) arrange(ctx context.Context) (int, error) {
 				binary.BigEndian.PutUint16(head[:], uint16(len(user)))
 				copy(head[2:], user)
 				s.order[next] = listed{binary.BigEndian.Uint64(head[:]), binary.BigEndian.Uint64(head[8:]), uint32(i), uint32(len(packed))}
-				packed, next = appendEntry(packed, user, row), next+1
+				packed.Add(user, row)
+				next++
 			}
 			p.packed, p.rows = slices.Clone(packed), fold.Table{}
 			return nil
@@ -57,7 +58,7 @@ func (s *store) arrange(ctx context.Context) (int, error) {
 }
 
 func (s *store) unpack(l listed) (user, row []byte) {
-	user, row, _ = cutEntry(s.parts[l.part].packed[l.at:])
+	user, row, _ = s.parts[l.part].packed[l.at:].Cut()
 	return user, row
 }
 

@@ -46,7 +46,7 @@ func (t *times) end(asOf time.Time, tally Tally) (int64, error) {
 // gathered is what one chunk of a file gave.
 type gathered struct {
 	times
-	entries [][]byte // by part
+	entries []fold.Entries // by part
 	event   []byte
 	later   int64
 }
@@ -97,7 +97,7 @@ func (s *store) read(ctx context.Context, job Job, tally *Tally) (seen times, er
 // gather packs an event. For a walk, it is followed by the time at which it becomes known.
 func (s *store) gather(g *gathered, e files.Event, known int64, walking bool) {
 	if g.entries == nil {
-		g.entries = make([][]byte, len(s.parts))
+		g.entries = make([]fold.Entries, len(s.parts))
 	}
 	g.event = s.plan.Pack(g.event[:0], e.Source, e.Record, e.Order)
 	if s.plan.IsActivity(g.event) {
@@ -107,8 +107,7 @@ func (s *store) gather(g *gathered, e files.Event, known int64, walking bool) {
 	if walking {
 		g.event = binary.LittleEndian.AppendUint64(g.event, uint64(known))
 	}
-	entries := &g.entries[s.indexOf(e.User)]
-	*entries = appendEntry(*entries, e.User, g.event)
+	g.entries[s.indexOf(e.User)].Add(e.User, g.event)
 }
 
 // rejecter returns the function that writes down rejected records, if there is anywhere to.

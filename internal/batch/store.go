@@ -31,7 +31,7 @@ type part struct {
 	rows, drafts, examples fold.Table
 	version                int64
 	// packed takes the place of rows once the users are arranged.
-	packed []byte
+	packed fold.Entries
 }
 
 func newStore(plan *aggregate.Plan, slots []string) *store {

@@ -90,14 +90,15 @@ func (r *Run) walk(ctx context.Context, job Job, s *store, first, end int64) err
 func (s *store) schedule(ctx context.Context, steps []int64) ([]map[int]journal, error) {
 	due := make([]map[int]journal, len(s.parts))
 	return due, inPieces(ctx, len(s.parts), func() (worker, error) {
-		var packed []byte
+		var packed fold.Entries
 		return worker{work: func(i int) error {
 			due[i] = map[int]journal{}
 			for user, dated := range s.parts[i].waiting.all {
 				event, known := dated[:len(dated)-8], int64(binary.LittleEndian.Uint64(dated[len(dated)-8:]))
 				step, _ := slices.BinarySearch(steps[:len(steps)-1], known)
 				events := due[i][step]
-				packed = appendEntry(packed[:0], user, event)
+				packed = packed[:0]
+				packed.Add(user, event)
 				events.add(packed)
 				due[i][step] = events
 			}

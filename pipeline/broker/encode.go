@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 
+	"github.com/segmentio/kafka-go/compress"
 	"github.com/segmentio/kafka-go/protocol"
 	"github.com/twmb/franz-go/pkg/kbin"
 )
@@ -55,7 +56,7 @@ func appendProduceRequest(out []byte, batches []*Batch, now int64) []byte {
 		increment(out[partitions:])
 		var length int
 		out, length = reserve(kbin.AppendInt32(out, int32(b.Index)))
-		out = appendRecordBatch(out, b.Messages, cmp.Or(b.stamp, unstamped), now)
+		out = appendRecordBatch(out, b, now)
 		setLength(out[length:])
 	}
 	setLength(out[size:])
@@ -66,35 +67,44 @@ func setVersion(request []byte, version int16) {
 	binary.BigEndian.PutUint16(request[6:], uint16(version))
 }
 
-func appendRecordBatch(out []byte, messages []Message, s *stamp, now int64) []byte {
+func appendRecordBatch(out []byte, b *Batch, now int64) []byte {
+	s, codec := cmp.Or(b.stamp, unstamped), compress.None
+	if b.Packed.Count > 0 {
+		codec = compress.Snappy
+	}
 	out = kbin.AppendInt64(out, 0) // base offset
 	out, length := reserve(out)
 	out = kbin.AppendInt32(out, -1) // leader epoch
 	out = append(out, 2)            // format
 	out, checksum := reserve(out)
-	out = kbin.AppendInt16(out, 0) // no compression
-	out = kbin.AppendInt32(out, int32(len(messages)-1))
+	out = kbin.AppendInt16(out, int16(codec))
+	out = kbin.AppendInt32(out, int32(b.count()-1))
 	out = kbin.AppendInt64(out, now) // first timestamp
 	out = kbin.AppendInt64(out, now) // greatest timestamp
 	out = kbin.AppendInt64(out, s.producer)
 	out = kbin.AppendInt16(out, s.epoch)
 	out = kbin.AppendInt32(out, s.sequence)
-	out = kbin.AppendInt32(out, int32(len(messages)))
-	for i := range messages {
-		m := &messages[i]
-		out = kbin.AppendVarint(out, int32(kbin.VarintLen(int32(i))+m.bodySize()))
-		out = append(out, 0, 0) // attributes, time since the first record
-		out = kbin.AppendVarint(out, int32(i))
-		out = kbin.AppendVarintBytes(out, m.Key)
-		out = kbin.AppendVarintBytes(out, m.Value)
-		out = kbin.AppendVarint(out, int32(len(m.Headers)))
-		for _, h := range m.Headers {
-			out = kbin.AppendVarintString(out, h.Key)
-			out = kbin.AppendVarintBytes(out, h.Value)
-		}
+	out = kbin.AppendInt32(out, int32(b.count()))
+	for i := range b.Messages {
+		out = b.Messages[i].appendRecord(out, i)
 	}
+	out = append(out, b.Packed.Data...)
 	setLength(out[length:])
 	binary.BigEndian.PutUint32(out[checksum:], crc32.Checksum(out[checksum+4:], castagnoli))
+	return out
+}
+
+func (m *Message) appendRecord(out []byte, i int) []byte {
+	out = kbin.AppendVarint(out, int32(kbin.VarintLen(int32(i))+m.bodySize()))
+	out = append(out, 0, 0) // attributes, time since the first record
+	out = kbin.AppendVarint(out, int32(i))
+	out = kbin.AppendVarintBytes(out, m.Key)
+	out = kbin.AppendVarintBytes(out, m.Value)
+	out = kbin.AppendVarint(out, int32(len(m.Headers)))
+	for _, h := range m.Headers {
+		out = kbin.AppendVarintString(out, h.Key)
+		out = kbin.AppendVarintBytes(out, h.Value)
+	}
 	return out
 }
 

@@ -32,13 +32,17 @@ type Message struct {
 // Batch is appended to its partition whole or not at all.
 type Batch struct {
 	Partition
+	// It has Messages or Packed, not both.
 	Messages []Message
+	Packed   Packed
 
 	Offset int64 // set by Produce: where the first message landed, or -1
 	Err    error // set by Produce
 
 	stamp *stamp // set by a Writer
 }
+
+func (b *Batch) count() int { return len(b.Messages) + b.Packed.Count }
 
 var errUnanswered = errors.New("the response left out a partition")
 
@@ -50,7 +54,7 @@ func (c *Client) Produce(ctx context.Context, batches []Batch) error {
 	for i := range batches {
 		b := &batches[i]
 		b.Offset, b.Err = -1, nil
-		if len(b.Messages) > 0 {
+		if b.count() > 0 {
 			pending = append(pending, b)
 		}
 	}

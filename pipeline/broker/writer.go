@@ -52,7 +52,7 @@ func (w *Writer) Write(ctx context.Context, batches []Batch) error {
 		b, s := &pending[i], w.identity
 		s.sequence = int32(w.written[b.Partition] & math.MaxInt32) // Kafka's sequence numbers wrap
 		b.stamp = &s
-		w.written[b.Partition] += int64(len(b.Messages))
+		w.written[b.Partition] += int64(b.count())
 	}
 	_, err := retryFor(ctx, deliveryTimeout, func() (any, error) {
 		err := w.client.Produce(ctx, pending)

@@ -49,7 +49,7 @@ func appendFloatBits(dst []byte, value float64) []byte {
 }
 
 func appendTagged(dst []byte, n int64, tag uint64) []byte {
-	return binary.AppendUvarint(dst, wire.Zigzag(n)<<2|tag)
+	return wire.AppendUint(dst, wire.Zigzag(n)<<2|tag)
 }
 
 var tenThousandthsIn = [4]int64{inUnits: scale, inHundredths: 100, inTenThousandths: 1}

@@ -2,6 +2,7 @@ package fold
 
 import (
 	"encoding/binary"
+	"hash/maphash"
 	"iter"
 
 	"shoal/stages/aggregate"
@@ -28,17 +29,8 @@ func (b *Batch) Add(user []byte, e aggregate.Event) {
 // Touch includes a user who may have no events.
 func (b *Batch) Touch(user []byte) { b.users.reserve(user, 8, 0) }
 
-// Has reports whether the user is in the batch.
-func (b *Batch) Has(user []byte) bool {
-	_, ok := b.users.Get(user)
-	return ok
-}
-
 // Len is the number of users.
 func (b *Batch) Len() int { return b.users.Len() }
-
-// Size is the memory in use, in bytes.
-func (b *Batch) Size() int { return b.users.Size() + len(b.events) }
 
 // Reset empties the batch and keeps its memory.
 func (b *Batch) Reset() {
@@ -51,6 +43,25 @@ func (b *Batch) All() iter.Seq2[[]byte, Events] {
 	return func(yield func([]byte, Events) bool) {
 		for user, head := range b.users.All() {
 			if !yield(user, Events{b.events, binary.LittleEndian.Uint64(head)}) {
+				return
+			}
+		}
+	}
+}
+
+// Along is All for a caller who will look each user up in rows, and has those rows fetched from memory ahead of it.
+func (b *Batch) Along(rows *Table) iter.Seq2[[]byte, Events] {
+	return func(yield func([]byte, Events) bool) {
+		var hashes [warmGroup]uint64
+		ahead, n := 0, 0
+		for user, events := range b.All() {
+			if n == 0 {
+				for ; n < len(hashes) && ahead < len(b.users.entries); n, ahead = n+1, ahead+b.users.span(ahead) {
+					hashes[n] = maphash.Bytes(tableSeed, b.users.key(ahead))
+				}
+				rows.warm(hashes[:n])
+			}
+			if n--; !yield(user, events) {
 				return
 			}
 		}

@@ -32,7 +32,9 @@ type Folder struct {
 	set      *assign.Set
 	assigner *assign.Assigner
 	labelled bool
-	names    map[segment][]byte // as JSON
+	// These hold JSON that depends only on the set.
+	destinations map[segment][]byte
+	typicals     map[uint64][]byte
 
 	row, earlier  *aggregate.Row
 	before        Stored
@@ -42,6 +44,7 @@ type Folder struct {
 	example       []byte
 	reasons       []assign.Reason
 	result        Result
+	text          userText
 }
 
 // Result is what became of a user. It is valid until the Folder's next call.
@@ -65,6 +68,7 @@ func New(plan *aggregate.Plan, slots []string) *Folder {
 	f := &Folder{
 		Clock: aggregate.NoTime, plan: plan, slots: slots, row: plan.NewRow(), earlier: plan.NewRow(),
 		next: make([]assign.ID, len(slots)), byModel: make([]assign.ID, len(slots)), nowhere: make([]assign.ID, len(slots)),
+		destinations: map[segment][]byte{}, typicals: map[uint64][]byte{},
 	}
 	for _, s := range plan.Spec().Segmentations {
 		f.labelled = f.labelled || s.Label != ""
@@ -77,7 +81,9 @@ func (f *Folder) Use(set *assign.Set) (err error) {
 	if set == f.set {
 		return nil
 	}
-	f.set, f.assigner, f.names = set, nil, map[segment][]byte{}
+	f.set, f.assigner = set, nil
+	clear(f.destinations)
+	clear(f.typicals)
 	if set != nil {
 		f.assigner, err = set.Bind(f.plan.Schema(), f.slots)
 	}
@@ -85,7 +91,7 @@ func (f *Folder) Use(set *assign.Set) (err error) {
 }
 
 func (f *Folder) load(user, row []byte) error {
-	f.result = Result{User: user, Changes: f.result.Changes[:0], Segments: f.next}
+	f.result, f.text.user = Result{User: user, Changes: f.result.Changes[:0], Segments: f.next}, f.text.user[:0]
 	if err := f.before.Read(row, len(f.slots)); err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package fold
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"strconv"
 	"time"
@@ -39,58 +40,82 @@ type Why struct {
 
 // AppendID appends the id that identifies a repeat of a user's record.
 func AppendID(dst, user []byte, version int64) []byte {
-	return strconv.AppendUint(append(strconv.AppendInt(dst, version, 10), '-'), xxhash.Sum64(user), 16)
+	return appendIDEnding(strconv.AppendInt(dst, version, 10), user)
+}
+
+func appendIDEnding(dst, user []byte) []byte {
+	return strconv.AppendUint(append(dst, '-'), xxhash.Sum64(user), 16)
 }
 
 // AppendChange appends the Message for one of the last Result's changes. A first assignment
 // writes one for every user, so this goes without reflection.
 func (f *Folder) AppendChange(dst []byte, c *Change) []byte {
 	r := &f.result
-	dst = AppendID(append(dst, `{"id":"`...), r.User, c.Version)
-	dst = appendString(append(dst, `","user":`...), wire.String(r.User))
-	dst = strconv.AppendInt(append(dst, `,"version":`...), c.Version, 10)
-	dst = time.UnixMicro(r.At).UTC().AppendFormat(append(dst, `,"at":"`...), time.RFC3339Nano)
-	dst = appendString(append(dst, `","segmentation":`...), c.Segmentation)
-	dst = appendSegment(append(dst, `,"from":`...), c.From)
-	dst = appendSegment(append(dst, `,"to":`...), c.To)
-	dst = append(append(dst, `,"name":`...), f.quotedName(c)...)
-	model := 0
-	if f.set != nil {
-		model = f.set.Number
+	if len(f.text.user) == 0 {
+		f.text.write(r, f.slots)
 	}
-	dst = strconv.AppendInt(append(dst, `,"model":`...), int64(model), 10)
-	dst = append(append(append(dst, `,"cause":"`...), c.Cause...), `","why":[`...)
+	dst = append(dst, `{"id":"`...)
+	id := len(dst)
+	dst = strconv.AppendInt(dst, c.Version, 10)
+	version := dst[id:]
+	dst = append(append(append(dst, f.text.user...), version...), f.text.at...)
+	dst = appendSegment(append(appendString(dst, c.Segmentation), `,"from":`...), c.From)
+	dst = append(append(append(dst, f.destination(c)...), c.Cause...), `","why":[`...)
 	if c.To != 0 && c.From != c.To && f.assigner != nil {
 		f.reasons = f.assigner.Why(f.reasons[:0], c.Slot, r.values, c.From, c.To)
 		for _, reason := range f.reasons {
 			dst = appendString(append(separate(dst), `{"feature":`...), reason.Feature)
 			dst = appendFloat(append(dst, `,"value":`...), reason.Value)
-			dst = appendFloat(append(dst, `,"from":`...), reason.From)
-			dst = append(appendFloat(append(dst, `,"to":`...), reason.To), '}')
+			dst = f.appendTypical(append(dst, `,"from":`...), reason.From)
+			dst = append(f.appendTypical(append(dst, `,"to":`...), reason.To), '}')
 		}
 	}
-	dst = append(dst, `],"segments":{`...)
+	return append(dst, f.text.segments...)
+}
+
+// userText holds the stretches of JSON that all of a Result's changes share.
+type userText struct{ user, at, segments []byte }
+
+func (t *userText) write(r *Result, slots []string) {
+	t.user = append(appendString(append(appendIDEnding(t.user, r.User), `","user":`...), wire.String(r.User)), `,"version":`...)
+	t.at = append(time.UnixMicro(r.At).UTC().AppendFormat(append(t.at[:0], `,"at":"`...), time.RFC3339Nano), `","segmentation":`...)
+	t.segments = append(t.segments[:0], `],"segments":{`...)
 	for slot, id := range r.Segments {
 		if id != 0 {
-			dst = appendSegment(append(appendString(separate(dst), f.slots[slot]), ':'), id)
+			t.segments = appendSegment(append(appendString(separate(t.segments), slots[slot]), ':'), id)
 		}
 	}
-	return append(dst, "}}"...)
+	t.segments = append(t.segments, "}}"...)
 }
 
 var null = []byte("null")
 
-func (f *Folder) quotedName(c *Change) []byte {
-	if c.To == 0 || f.set == nil {
-		return null
-	}
+// destination is the JSON from `to` up to the cause's text, which is the same for all who enter a segment.
+func (f *Folder) destination(c *Change) []byte {
 	key := segment{c.Slot, c.To}
-	name, ok := f.names[key]
-	if !ok {
-		name = appendString(nil, f.set.Name(c.Segmentation, c.To))
-		f.names[key] = name
+	text, known := f.destinations[key]
+	if known {
+		return text
 	}
-	return name
+	name, model := null, 0
+	if f.set != nil {
+		if model = f.set.Number; c.To != 0 {
+			name = appendString(nil, f.set.Name(c.Segmentation, c.To))
+		}
+	}
+	text = fmt.Appendf(appendSegment([]byte(`,"to":`), c.To), `,"name":%s,"model":%d,"cause":"`, name, model)
+	f.destinations[key] = text
+	return text
+}
+
+// appendTypical formats each of a model's numbers once.
+func (f *Folder) appendTypical(dst []byte, value float64) []byte {
+	text, known := f.typicals[math.Float64bits(value)]
+	if !known {
+		text = appendFloat(nil, value)
+		f.typicals[math.Float64bits(value)] = text
+	}
+	return append(dst, text...)
 }
 
 type segment struct {

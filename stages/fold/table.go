@@ -13,7 +13,8 @@ type Table struct {
 	slots   []uint64 // 0, or the hash's top bits and the entry's position plus one
 	entries []byte   // each: key length, value length, room for the value, key, value
 	count   int
-	wasted  int // bytes in entries that a longer value has replaced
+	warmed  byte // keeps the compiler from dropping warm's loads
+	wasted  int  // bytes in entries that a longer value has replaced
 }
 
 const (
@@ -68,6 +69,31 @@ func (t *Table) probe(key []byte, hash uint64) (slot *uint64, at int) {
 		if at = int(*slot&positionMask) - 1; (*slot^hash)>>positionBits == 0 && bytes.Equal(t.key(at), key) {
 			return slot, at
 		}
+	}
+}
+
+// warmGroup is how many look-ups wait for memory together.
+const warmGroup = 64
+
+// warm brings some users' entries into the processor's cache. The loads of each loop
+// do not depend on one another, so they overlap, as those of successive Gets cannot.
+func (t *Table) warm(hashes []uint64) {
+	if t.count == 0 {
+		return
+	}
+	mask, last := uint64(len(t.slots)-1), uint64(len(t.entries)-1)
+	var places [warmGroup]uint64
+	for i, hash := range hashes {
+		places[i] = t.slots[hash&mask]
+	}
+	for i, hash := range hashes {
+		for next := hash + 1; places[i] != 0 && (places[i]^hash)>>positionBits != 0; next++ {
+			places[i] = t.slots[next&mask]
+		}
+	}
+	for _, place := range places[:len(hashes)] {
+		at := place & positionMask
+		t.warmed += t.entries[min(at, last)] + t.entries[min(at+64, last)] + t.entries[min(at+112, last)]
 	}
 }
 

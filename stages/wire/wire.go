@@ -4,6 +4,7 @@ package wire
 import (
 	"encoding/binary"
 	"errors"
+	"math/bits"
 	"unsafe"
 )
 
@@ -66,17 +67,19 @@ func (r *Reader) Fixed() uint64 {
 	return 0
 }
 
+const highBits = 0x8080808080808080
+
 // Uint reads an unsigned varint.
 func (r *Reader) Uint() uint64 {
-	if at := r.at; at+1 < len(r.data) { // most take one byte or two
-		first, second := uint64(r.data[at]), uint64(r.data[at+1])
-		if first < 0x80 {
-			r.at = at + 1
-			return first
-		}
-		if second < 0x80 {
-			r.at = at + 2
-			return first&0x7f | second<<7
+	// Lengths vary too much for the processor to predict, so up to eight bytes are read without a branch on them.
+	if rest := r.data[r.at:]; len(rest) >= 8 {
+		word := binary.LittleEndian.Uint64(rest)
+		if ends := ^word & highBits; ends != 0 {
+			r.at += bits.TrailingZeros64(ends)/8 + 1
+			word &= (ends - 1) ^ ends
+			word = word&0x007f007f007f007f | word&0x7f007f007f007f00>>1
+			word = word&0x00003fff00003fff | word&0x3fff00003fff0000>>2
+			return word&0x000000000fffffff | word&0x0fffffff00000000>>4
 		}
 	}
 	var value uint64
@@ -92,12 +95,33 @@ func (r *Reader) Uint() uint64 {
 	return 0
 }
 
+// AppendUint is binary.AppendUvarint, without a branch on the length. It may write to all of dst's spare capacity.
+func AppendUint(dst []byte, n uint64) []byte {
+	if n >= 1<<56 || cap(dst)-len(dst) < 8 {
+		return binary.AppendUvarint(dst, n)
+	}
+	more := uint(bits.Len64(n|1)-1) / 7
+	n = n&0x000000000fffffff | n<<4&0x0fffffff00000000
+	n = n&0x00003fff00003fff | n<<2&0x3fff00003fff0000
+	n = n&0x007f007f007f007f | n<<1&0x7f007f007f007f00
+	return binary.LittleEndian.AppendUint64(dst, n|highBits&(1<<(8*more&63)-1))[:len(dst)+int(more)+1]
+}
+
 // Int reads a signed varint.
 func (r *Reader) Int() int64 { return Unzigzag(r.Uint()) }
 
+// length is Uint for a number that is nearly always small.
+func (r *Reader) length() uint64 {
+	if at := r.at; at < len(r.data) && r.data[at] < 0x80 {
+		r.at++
+		return uint64(r.data[at])
+	}
+	return r.Uint()
+}
+
 // Count reads the length of a list whose items take a byte or more each, so that a corrupt one cannot exhaust memory.
 func (r *Reader) Count() int {
-	n := r.Uint()
+	n := r.length()
 	if n > uint64(r.Len()) {
 		r.Fail()
 		return 0
@@ -106,7 +130,7 @@ func (r *Reader) Count() int {
 }
 
 // Bytes reads what AppendBytes wrote, without copying it.
-func (r *Reader) Bytes() []byte { return r.Take(int(r.Uint())) }
+func (r *Reader) Bytes() []byte { return r.Take(int(r.length())) }
 
 // AppendBytes appends b after its length.
 func AppendBytes[T ~string | ~[]byte](dst []byte, b T) []byte {
