@@ -16,7 +16,7 @@ import (
 	"shoal/state"
 )
 
-const feedPace = 100 * time.Millisecond
+const feedPace = 200 * time.Millisecond
 
 // news is what a generation's workers follow. It is immutable.
 type news struct {
@@ -116,7 +116,7 @@ func (b *build) refresh(ctx context.Context) error {
 }
 
 func (b *build) followControl(ctx context.Context) error {
-	for sleep(ctx, feedPace) == nil {
+	for sleep(ctx, time.Until(onTheBeat(feedPace))) == nil {
 		if err := b.refresh(ctx); err != nil {
 			return quiet(ctx, err)
 		}

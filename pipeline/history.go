@@ -27,7 +27,7 @@ func (b *build) chronicle(ctx context.Context, owner *state.Owner) {
 		if quiet(ctx, err) != nil {
 			b.log.Debug("cannot add to the history", zap.Error(err))
 		}
-		_ = sleep(ctx, time.Until(time.Now().Truncate(step).Add(step))) // the loop tests ctx
+		_ = sleep(ctx, time.Until(onTheBeat(step))) // the loop tests ctx
 	}
 }
 

@@ -118,6 +118,12 @@ func sleep(ctx context.Context, d time.Duration) error {
 	}
 }
 
+// onTheBeat is the next multiple of pace. Periodic work that falls due together wakes an idle process once.
+func onTheBeat(pace time.Duration) time.Time {
+	now := time.Now()
+	return now.Add(now.Truncate(pace).Add(pace).Sub(now)) // which keeps the monotonic reading
+}
+
 // drainTime is how long work in hand may go on after a rebalance or a signal.
 const drainTime = 5 * time.Second
 

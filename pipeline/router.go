@@ -19,8 +19,9 @@ import (
 )
 
 const (
-	// routerPace gathers a steady stream into rounds, as each costs a write to every shard.
-	routerPace = 15 * time.Millisecond
+	// streamPace gathers a steady stream into rounds, as each costs a write and a commit for every shard.
+	// Workers read routingTime after the routers, so that a round's events share one commit.
+	streamPace, routingTime = 30 * time.Millisecond, 8 * time.Millisecond
 	// Positions are saved soon after they move, and again now and then in case a failover lost them.
 	savePace   = 100 * time.Millisecond
 	resavePace = 3 * time.Second
@@ -104,7 +105,7 @@ func (r *router) offsets() map[broker.Partition]int64 {
 }
 
 func (r *router) run(ctx context.Context, mirror *offsetMirror) error {
-	reader := r.kafka.NewReader(ctx, r.offsets(), broker.ReadOptions{MaxBytes: r.limit.fetchBytes(), TopicIDs: r.topicIDs()})
+	reader := r.kafka.NewReader(ctx, r.offsets(), broker.ReadOptions{MaxBytes: r.limit.fetchBytes(), Pace: streamPace, TopicIDs: r.topicIDs()})
 	defer reader.Close()
 	work, cancel := draining(ctx)
 	defer cancel()
@@ -118,7 +119,7 @@ func (r *router) run(ctx context.Context, mirror *offsetMirror) error {
 				return r.save(work, mirror)
 			}
 			began := time.Now()
-			records, behind, err := r.routeFetch(work, fetch)
+			records, err := r.routeFetch(work, fetch)
 			if err != nil {
 				return err // positions in memory may be past what was acknowledged, so they are not saved
 			}
@@ -126,11 +127,7 @@ func (r *router) run(ctx context.Context, mirror *offsetMirror) error {
 				moved = true
 				timer.Reset(savePace - time.Since(saved))
 			}
-			pause := r.limit.pause(began, records)
-			if !behind {
-				pause = max(pause, routerPace-time.Since(began))
-			}
-			for ; pause > 0 && ctx.Err() == nil; pause -= time.Second { // the reader closes if ctx has ended
+			for pause := r.limit.pause(began, records); pause > 0 && ctx.Err() == nil; pause -= time.Second { // the reader closes if ctx has ended
 				_ = sleep(ctx, min(pause, time.Second))
 				beat(ctx)
 			}
@@ -152,9 +149,9 @@ func (r *router) save(ctx context.Context, mirror *offsetMirror) error {
 }
 
 // routeFetch returns once every record of the fetch is acknowledged in the shard topic or the dead letters, or counted.
-func (r *router) routeFetch(ctx context.Context, fetch *broker.Fetch) (records int, behind bool, err error) {
+func (r *router) routeFetch(ctx context.Context, fetch *broker.Fetch) (records int, err error) {
 	if fetch.Err != nil {
-		return 0, false, withRemedy(fetch.Err)
+		return 0, withRemedy(fetch.Err)
 	}
 	defer fetch.Release()
 	for _, part := range fetch.Parts {
@@ -168,21 +165,21 @@ func (r *router) routeFetch(ctx context.Context, fetch *broker.Fetch) (records i
 		incarnation := int64(r.Topics[part.Topic].Incarnation) << 48
 		for _, record := range part.Records {
 			if err := r.routeRecord(ctx, record, sources, incarnation, &position.Tally); err != nil {
-				return 0, false, err
+				return 0, err
 			}
 			if r.writer.full {
 				if err := r.writer.flush(ctx); err != nil {
-					return 0, false, err
+					return 0, err
 				}
 			}
 		}
 		position.Offset = part.Next
-		records, behind = records+len(part.Records), behind || part.Next < part.Stable
+		records += len(part.Records)
 	}
 	if err := r.writer.flush(ctx); err != nil {
-		return 0, false, err
+		return 0, err
 	}
-	return records, behind, r.dead.flush(ctx, r.Pipeline)
+	return records, r.dead.flush(ctx, r.Pipeline)
 }
 
 // routeRecord's outcome depends only on the record and the generation, so a repeat has the same one.

@@ -20,7 +20,7 @@ import (
 const DefaultCacheBytes = 256 << 20
 
 const (
-	catalogPace = 250 * time.Millisecond
+	catalogPace = 2 * feedPace
 	// candidateRest is how long a candidate that failed waits before it is tried again.
 	candidateRest = 30 * time.Second
 )
@@ -91,8 +91,6 @@ func (s *server) run(ctx context.Context) error {
 }
 
 func (s *server) follow(ctx context.Context) error {
-	ticker := time.NewTicker(catalogPace)
-	defer ticker.Stop()
 	for known := "-"; ; {
 		revision, err := get(ctx, s.Pipeline, "read the catalog", s.store.Revision)
 		if err != nil {
@@ -109,7 +107,7 @@ func (s *server) follow(ctx context.Context) error {
 			s.apply(ctx, catalog)
 		}
 		select {
-		case <-ticker.C:
+		case <-time.After(time.Until(onTheBeat(catalogPace))):
 		case err := <-s.failed:
 			return err
 		case <-ctx.Done():

@@ -299,7 +299,7 @@ func (s *simulation) route(ctx context.Context, b *build, partition broker.Parti
 	for idle := false; err == nil && goesOn(idle); {
 		fetch := s.fetch(partition, r.offsets()[partition])
 		if idle = fetch == nil; !idle {
-			_, _, err = r.routeFetch(ctx, fetch)
+			_, err = r.routeFetch(ctx, fetch)
 		}
 		if err == nil && s.random.IntN(2) == 0 {
 			err = r.save(ctx, &offsetMirror{offsets: map[broker.Partition]int64{}})

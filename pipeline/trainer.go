@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	roundPace = time.Second
+	// Rounds are further apart once one has found nothing new.
+	roundPace, restingPace = time.Second, 4 * time.Second
 	// settleTime is how long the first fit waits for a load that is still arriving.
 	settleTime = 5 * time.Second
 	// So many of the latest model sets are kept for `pin`, and so many refits besides.
@@ -66,13 +67,17 @@ func (t *trainer) run(ctx context.Context) error {
 		return err
 	}
 	for {
+		seen, pace := t.control.Seen, roundPace
 		if err := t.round(ctx); err != nil {
 			return err
+		}
+		if seen.Events > 0 && t.control.Seen == seen {
+			pace = restingPace
 		}
 		if t.promoting && t.control.Epoch != 0 {
 			return t.promote(ctx)
 		}
-		due := time.After(min(roundPace, t.Spec.Interval/10))
+		due := time.After(min(pace, t.Spec.Interval/10))
 		for n := t.feed.current(); due != nil && n.asked <= t.control.Answered; n = t.feed.current() {
 			select {
 			case <-n.stale:

@@ -17,8 +17,7 @@ import (
 )
 
 const (
-	// Commits are this far apart with no backlog, for latency, and with one, so that a row is written once for many events.
-	commitPace  = 20 * time.Millisecond
+	// With no backlog each fetch is committed at once. With one, commits are this far apart, so that a row is written once for many events.
 	backlogPace = time.Second
 	// backlogLull ends a wait for more of a backlog that does not come.
 	backlogLull = 250 * time.Millisecond
@@ -138,7 +137,9 @@ func cloneMarks(from map[string][]int64) marks {
 }
 
 func (w *worker) run(ctx context.Context, mirror *offsetMirror) error {
-	reader := w.kafka.NewReader(ctx, map[broker.Partition]int64{w.partition(): w.offset}, broker.ReadOptions{MaxBytes: 512 << 10, TopicIDs: w.topicIDs()})
+	reader := w.kafka.NewReader(ctx, map[broker.Partition]int64{w.partition(): w.offset}, broker.ReadOptions{
+		MaxBytes: 512 << 10, Pace: streamPace, Phase: routingTime, TopicIDs: w.topicIDs(),
+	})
 	defer reader.Close()
 	work, cancel := draining(ctx)
 	defer cancel()
@@ -172,11 +173,11 @@ func (w *worker) step(ctx context.Context) (next time.Time, err error) {
 	if w.news = w.feed.current(); known != nil && known.asked != w.news.asked {
 		w.checkAt = time.Time{}
 	}
-	if now := time.Now(); !now.Before(w.checkAt) {
+	if !time.Now().Before(w.checkAt) {
 		if err := w.check(ctx); err != nil {
 			return next, err
 		}
-		w.checkAt = now.Add(checkPace)
+		w.checkAt = onTheBeat(checkPace)
 	}
 	if err := w.erase(ctx); err != nil {
 		return next, err
@@ -220,7 +221,7 @@ func (w *worker) ingest(fetch *broker.Fetch) error {
 	defer fetch.Release()
 	now, part := time.Now(), fetch.Parts[0]
 	if !w.uncommitted() && now.Sub(w.committedAt) > backlogPace {
-		w.committedAt = now.Add(-commitPace) // an idle spell does not count towards a backlog's first batch
+		w.committedAt = now // an idle spell does not count towards a backlog's first batch
 	}
 	backlog := part.Next < part.Stable
 	for _, record := range part.Records {
@@ -234,13 +235,9 @@ func (w *worker) ingest(fetch *broker.Fetch) error {
 		w.taken, backlog = w.taken+taken, backlog || from.backlog
 	}
 	w.offset = part.Next
-	switch {
-	case w.taken >= commitEvents || int(w.taken)*w.eventSize >= commitBytes || len(w.waiting) >= 2*commitBytes:
-		w.commitAt = now
-	case backlog:
+	full := w.taken >= commitEvents || int(w.taken)*w.eventSize >= commitBytes || len(w.waiting) >= 2*commitBytes
+	if w.commitAt = now; backlog && !full {
 		w.commitAt = earlier(w.committedAt.Add(backlogPace), now.Add(backlogLull))
-	default:
-		w.commitAt = w.committedAt.Add(commitPace)
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -17,30 +18,27 @@ import (
 
 const tick = 5 * time.Millisecond
 
-// latency offers a steady rate, and times markers from their acknowledgement until their change can be read.
-// For shoal-replay, the filled topic is replayed meanwhile, limited to the same rate.
+// latency lets a system catch up, offers it a steady rate, and times markers from their acknowledgement until their change can be read.
+// For shoal-replay, the topic is replayed meanwhile, limited to the same rate.
 func (b *bench) latency(ctx context.Context, system string, w *workload, rate int, lasts time.Duration) (result, error) {
-	topic, replaying := w.topic, system == "shoal-replay"
-	if !replaying {
-		topic = b.newName()
-		defer func() { _ = b.kafka.DeleteTopic(ctx, topic) }()
-	}
 	producer, err := send.NewProducer(ctx, b.kafka, partitions)
-	if err == nil {
-		err = producer.Open(ctx, topic)
-	}
 	if err != nil {
 		return nil, err
 	}
-	r, err := b.start(ctx, w, system, topic)
+	r, err := b.start(ctx, w, system, w.topic)
 	if err != nil {
 		return nil, err
 	}
 	defer b.clean(ctx, r)
+	moments, err := b.watch(r, []moment{{reading: b.read(r)}})
+	if err == nil && strings.HasPrefix(system, "shoal") {
+		err = b.shoal(r.ctx, r, "wait")
+	}
+	if err != nil {
+		return nil, err
+	}
+	replaying := system == "shoal-replay"
 	if replaying {
-		if err := b.shoal(r.ctx, r, "wait"); err != nil {
-			return nil, err
-		}
 		go func() { _ = b.shoal(r.ctx, r, "replay", "--generation", "again", "--rate", strconv.Itoa(rate)) }() // stopped with r
 	}
 
@@ -49,7 +47,7 @@ func (b *bench) latency(ctx context.Context, system string, w *workload, rate in
 	group, running := errgroup.WithContext(r.ctx)
 	group.Go(func() error {
 		seen, prefix := 0, append([]byte{markerPrefix}, r.name...)
-		return b.follow(running, r.output, func(record *kgo.Record) bool {
+		return b.follow(running, moments[len(moments)-1].spans, func(record *kgo.Record) bool {
 			if number, ok := bytes.CutPrefix(record.Key, prefix); ok {
 				if n, _ := strconv.Atoi(string(number)); read[n].IsZero() {
 					read[n], seen = time.Now(), seen+1
@@ -58,7 +56,7 @@ func (b *bench) latency(ctx context.Context, system string, w *workload, rate in
 			return seen < len(read)
 		})
 	})
-	group.Go(func() error { return offer(running, w, producer, topic, r.name, rate, acknowledged) })
+	group.Go(func() error { return offer(running, w, producer, r.name, rate, acknowledged) })
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
@@ -78,7 +76,7 @@ func (b *bench) latency(ctx context.Context, system string, w *workload, rate in
 }
 
 // offer sends each tick's records and a marker, and notes when Kafka has acknowledged them.
-func offer(ctx context.Context, w *workload, producer *send.Producer, topic, run string, rate int, acknowledged []time.Time) error {
+func offer(ctx context.Context, w *workload, producer *send.Producer, run string, rate int, acknowledged []time.Time) error {
 	next, err := w.source()
 	began := time.Now()
 	for n := 0; n < len(acknowledged) && err == nil; n++ {
@@ -86,27 +84,27 @@ func offer(ctx context.Context, w *workload, producer *send.Producer, topic, run
 		var key, value []byte
 		for range max(1, rate*int(tick)/int(time.Second)) {
 			key, value = next()
-			err = cmp.Or(err, producer.Add(ctx, topic, key, value))
+			err = cmp.Or(err, producer.Add(ctx, w.topic, key, value))
 		}
-		err = cmp.Or(err, addMarker(ctx, producer, topic, run+strconv.Itoa(n), key, value), producer.Flush(ctx))
+		err = cmp.Or(err, addMarker(ctx, producer, w.topic, run+strconv.Itoa(n), key, value), producer.Flush(ctx))
 		acknowledged[n] = time.Now()
 	}
 	return err
 }
 
 func (b *bench) idle(r *running) float64 {
-	time.Sleep(8 * time.Second)
+	time.Sleep(3 * time.Second)
 	before := b.read(r)
 	time.Sleep(10 * time.Second)
 	after := b.read(r)
 	return 100 * (after.system + after.redis - before.system - before.redis) / (after.at - before.at)
 }
 
-// follow visits a topic's committed records from its start, until visit returns false.
-func (b *bench) follow(ctx context.Context, topic broker.Topic, visit func(*kgo.Record) bool) error {
+// follow visits the committed records that come after the spans, until visit returns false.
+func (b *bench) follow(ctx context.Context, spans map[broker.Partition]broker.Span, visit func(*kgo.Record) bool) error {
 	from := map[broker.Partition]int64{}
-	for _, partition := range topic.All() {
-		from[partition] = 0
+	for partition, span := range spans {
+		from[partition] = span.Stable
 	}
 	reader := b.kafka.NewReader(ctx, from, broker.ReadOptions{})
 	defer reader.Close()

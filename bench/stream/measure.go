@@ -3,7 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -69,58 +69,61 @@ type moment struct {
 	spans map[broker.Partition]broker.Span
 }
 
-// watch samples until the system has published something and fallen idle. Reading the output meanwhile would take CPU from it.
-func (b *bench) watch(r *running) (moments []moment, err error) {
-	const pace, idleSamples = 50 * time.Millisecond, 60
-	total := func(m moment) (offsets int64) {
-		for _, span := range m.spans {
-			offsets += span.Stable
-		}
-		return offsets
+func (m moment) published() (offsets int64) {
+	for _, span := range m.spans {
+		offsets += span.Stable
 	}
-	for ; ; time.Sleep(pace) {
+	return offsets
+}
+
+// watch adds moments until the output has grown and then stood still. Reading it meanwhile would take CPU from the system.
+func (b *bench) watch(r *running, moments []moment) ([]moment, error) {
+	const pace, stillness, patience = 50 * time.Millisecond, 4, 120
+	for first := moments[len(moments)-1]; ; time.Sleep(pace) {
 		spans, err := b.kafka.Spans(r.ctx, r.output.All())
 		if err != nil {
 			return nil, cmp.Or(context.Cause(r.ctx), err)
 		}
-		moments = append(moments, moment{b.read(r), spans})
-		if n := len(moments) - 1; n > idleSamples {
-			now, then := moments[n], moments[n-idleSamples]
-			if total(then) > 0 && total(now) == total(then) && now.system-then.system < (now.at-then.at)/4 {
-				return moments, nil
-			}
+		now := moment{b.read(r), spans}
+		moments = append(moments, now)
+		since := moments[slices.IndexFunc(moments, func(m moment) bool { return m.published() == now.published() })]
+		switch still := now.at - since.at; {
+		case still > stillness && now.published() > first.published():
+			return moments, nil
+		case still > patience:
+			return nil, errors.New("the output stopped before the last marker")
 		}
 	}
 }
 
 // betweenMarkers also checks the output, and counts it into figures.
 func (b *bench) betweenMarkers(r *running, w *workload, figures result) (began, ended reading, err error) {
-	moments, err := b.watch(r)
-	if err != nil {
-		return began, ended, err
-	}
-	answers, seen := w.newAnswers(), map[string]bool{}
-	for partition, span := range moments[len(moments)-1].spans {
-		figures["changes an event"] += float64(span.Stable) / float64(w.events)
-		err = cmp.Or(err, b.kafka.ReadRange(r.ctx, partition, 0, span.Stable, func(record *kgo.Record) error {
-			if record.Key[0] != markerPrefix {
-				return answers.add(record.Key, record.Value)
-			} else if seen[string(record.Key)] {
-				return nil
-			}
-			seen[string(record.Key)] = true
-			m := moments[slices.IndexFunc(moments, func(m moment) bool { return m.spans[partition].Stable > record.Offset })].reading
-			if record.Key[1] == '0' {
-				began = reading{at: began.at + m.at/markers, system: began.system + m.system/markers, redis: began.redis + m.redis/markers, kafka: began.kafka + m.kafka/markers}
-			} else if m.at > ended.at {
-				ended = m
-			}
+	moments, answers, seen := []moment{{reading: b.read(r)}}, w.newAnswers(), map[string]bool{}
+	visit := func(partition broker.Partition, record *kgo.Record) error {
+		if record.Key[0] != markerPrefix {
+			return answers.add(record.Key, record.Value)
+		} else if seen[string(record.Key)] {
 			return nil
-		}))
+		}
+		seen[string(record.Key)] = true
+		m := moments[slices.IndexFunc(moments, func(m moment) bool { return m.spans[partition].Stable > record.Offset })].reading
+		if record.Key[1] == '0' {
+			began = reading{at: began.at + m.at/markers, system: began.system + m.system/markers, redis: began.redis + m.redis/markers, kafka: began.kafka + m.kafka/markers}
+		} else if m.at > ended.at {
+			ended = m
+		}
+		return nil
 	}
-	if err == nil && len(seen) != 2*markers {
-		err = fmt.Errorf("%d of %d markers were published", len(seen), 2*markers)
+	for err == nil && len(seen) < 2*markers {
+		from := moments[len(moments)-1].spans
+		if moments, err = b.watch(r, moments); err != nil {
+			return began, ended, err
+		}
+		for partition, span := range moments[len(moments)-1].spans {
+			err = cmp.Or(err, b.kafka.ReadRange(r.ctx, partition, from[partition].Stable, span.Stable, func(record *kgo.Record) error { return visit(partition, record) }))
+		}
 	}
+	figures["changes an event"] = float64(moments[len(moments)-1].published()) / float64(w.events)
 	return began, ended, cmp.Or(err, answers.check())
 }
 

@@ -4,15 +4,17 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 const (
-	longPollMillis = 500
-	smallestFetch  = 16 << 10
-	decodedFactor  = 4 // how much more memory than ReadOptions.MaxBytes a decoded fetch may take
+	// A poll is short if it could keep a partition that has moved here waiting.
+	shortPollMillis, longPollMillis = 500, 5000
+	smallestFetch                   = 16 << 10
+	decodedFactor                   = 4 // how much more memory than ReadOptions.MaxBytes a decoded fetch may take
 )
 
 // fetchLoop reads all of a Reader's partitions that one broker leads, one fetch ahead of the consumer.
@@ -27,6 +29,9 @@ type fetchLoop struct {
 func (l *fetchLoop) run(ctx context.Context) error {
 	for ctx.Err() == nil {
 		wait := int32(longPollMillis)
+		if len(l.cursors) < cap(l.inbox) {
+			wait = shortPollMillis
+		}
 		for len(l.cursors) == 0 || len(l.inbox) > 0 {
 			select {
 			case arrived := <-l.inbox:
@@ -49,7 +54,11 @@ func (l *fetchLoop) run(ctx context.Context) error {
 		case len(fetch.Parts) == 0:
 			fetch.Release()
 		default:
-			l.reader.deliver(ctx, fetch)
+			behind := slices.ContainsFunc(fetch.Parts, func(p Part) bool { return p.Next < p.Stable })
+			fetched := time.Now()
+			if l.reader.deliver(ctx, fetch); !behind && l.reader.pace > 0 {
+				sleep(ctx, time.Until(fetched.Add(-l.reader.phase).Truncate(l.reader.pace).Add(l.reader.pace+l.reader.phase)))
+			}
 		}
 		l.cursors = slices.DeleteFunc(l.cursors, func(c *cursor) bool {
 			failed := c.err != nil

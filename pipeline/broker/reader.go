@@ -20,6 +20,9 @@ type ReadOptions struct {
 	// MaxBytes bounds one fetch on the wire, though a larger batch still comes whole. Decoded, a fetch
 	// is kept near four times this, and a Reader holds one for each leader. The default is 4 MiB.
 	MaxBytes int
+	// Pace gathers a steady stream into fewer fetches: one that reaches the end is followed by a rest
+	// until Phase past a multiple of Pace on the wall clock. So readers everywhere keep in step.
+	Pace, Phase time.Duration
 	// TopicIDs are the ids that the positions belong to. A topic not listed is held to the id first seen.
 	TopicIDs map[string][16]byte
 }
@@ -27,11 +30,12 @@ type ReadOptions struct {
 // Reader delivers each partition's committed records in order, from exact positions.
 // It retries passing errors for as long as it lives.
 type Reader struct {
-	client   *Client
-	maxBytes int
-	fetches  chan *Fetch
-	cancel   context.CancelFunc
-	done     sync.WaitGroup
+	client      *Client
+	maxBytes    int
+	pace, phase time.Duration
+	fetches     chan *Fetch
+	cancel      context.CancelFunc
+	done        sync.WaitGroup
 	// Shared between readers, every arena would grow to the size that the largest reader needs.
 	arenas sync.Pool
 
@@ -54,7 +58,7 @@ type cursor struct {
 func (c *Client) NewReader(ctx context.Context, from map[Partition]int64, o ReadOptions) *Reader {
 	ctx, cancel := context.WithCancel(ctx)
 	r := &Reader{
-		client: c, maxBytes: cmp.Or(o.MaxBytes, 4<<20), cancel: cancel,
+		client: c, maxBytes: cmp.Or(o.MaxBytes, 4<<20), pace: o.Pace, phase: o.Phase, cancel: cancel,
 		fetches: make(chan *Fetch), strays: make(chan *cursor, len(from)), ids: map[string][16]byte{},
 	}
 	maps.Copy(r.ids, o.TopicIDs)
