@@ -6,6 +6,8 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -27,6 +29,8 @@ func load(ctx context.Context, url func() string, length time.Duration) ([]time.
 		url    string
 		due    time.Time
 	}
+	runtime.GC()
+	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // the client's own pauses would count against the server
 	waits := make([]time.Duration, int(length.Seconds()*float64(*rate)))
 	requests := make(chan request, len(waits))
 	group, ctx := errgroup.WithContext(ctx)
