@@ -37,7 +37,7 @@ services:
 
   redis:
     image: redis:8
-    command: [redis-server, --appendonly, "yes", --maxmemory-policy, noeviction]
+    command: [redis-server, --appendonly, "yes", --maxmemory-policy, noeviction, --auto-aof-rewrite-min-size, 2gb, --rdbcompression, "no"]
     ports: ["127.0.0.1:6379:6379"]
     volumes: ["redis:/data"]
     healthcheck:

@@ -58,7 +58,7 @@ segmentations:
 	return plan
 }
 
-// TestSimulation runs the real routers, workers, trainer and Redis scripts under crashes, pauses,
+// TestSimulation runs the real routers, workers, trainer and Redis commands under crashes, pauses,
 // lost replies, late writes and rollbacks, on a simulated clock and Kafka, and then checks the promises.
 func TestSimulation(t *testing.T) {
 	env := testenv.Servers(t)

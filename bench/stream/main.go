@@ -8,12 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"log"
-	"maps"
 	"os"
 	"os/exec"
 	"os/signal"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -25,15 +23,17 @@ import (
 	"shoal/pipeline/broker"
 )
 
+const defaultHeap = "2g"
+
 var (
-	chosen = pflag.StringSlice("systems", systems[:5], "any of "+strings.Join(systems, ", "))
-	job    = pflag.String("job", "usage", "usage, the 16-feature job, or a preset; the JVM peers also have telecom and video")
-	users  = pflag.IntSlice("users", []int{1_000_000}, "one workload for each number of users")
-	zipf   = pflag.Bool("zipf", false, "draw users from a Zipf distribution, not uniformly")
-	events = pflag.Int("events", 20_000_000, "events in a workload")
-	runs   = pflag.Int("runs", 3, "runs of each system")
-	rate   = pflag.Int("latency", 0, "measure latency at this many events a second, instead of throughput")
-	heap   = pflag.String("heap", "2g", "a JVM's greatest heap")
+	plotFile = pflag.String("plot", "", "write an SVG of the throughputs to this file")
+	runs     = pflag.StringSlice("runs", nil, "in place of the whole plan, run these in order on one workload; any of "+strings.Join(systems, ", "))
+	job      = pflag.String("job", "usage", "with --runs: usage, the 16-feature job, or a preset; the JVM peers also have telecom and video")
+	users    = pflag.Int("users", 1_000_000, "with --runs: users in the workload")
+	events   = pflag.Int("events", 12_000_000, "with --runs: events in the workload")
+	zipf     = pflag.Bool("zipf", false, "with --runs: draw users from a Zipf distribution, not uniformly")
+	rate     = pflag.Int("latency", 0, "with --runs: measure latency at this many events a second, instead of throughput")
+	heap     = pflag.String("heap", defaultHeap, "with --runs: a JVM's greatest heap")
 )
 
 type bench struct {
@@ -58,7 +58,7 @@ func main() {
 }
 
 func run(ctx context.Context) (err error) {
-	b := &bench{heap: *heap, brokers: "127.0.0.1:29300", redisURL: "redis://127.0.0.1:26600"}
+	b := &bench{brokers: "127.0.0.1:29300", redisURL: "redis://127.0.0.1:26600"}
 	if b.dir, err = os.MkdirTemp("", "shoal-bench"); err != nil {
 		return err
 	}
@@ -76,12 +76,22 @@ func run(ctx context.Context) (err error) {
 	if err := b.connect(ctx); err != nil {
 		return err
 	}
-	for _, n := range *users {
-		if err := b.compare(ctx, &workload{job: *job, users: n, events: *events, zipf: *zipf}); err != nil {
-			return err
+	plan := wholePlan()
+	if len(*runs) > 0 {
+		plan = []trial{{workload{job: *job, users: *users, events: *events, zipf: *zipf}, *runs, *rate, *heap}}
+	}
+	var outcomes []*outcome
+	for _, t := range plan {
+		o, failure := b.compare(ctx, t)
+		if err = errors.Join(err, failure); len(o.systems) > 0 {
+			o.print()
+			outcomes = append(outcomes, o)
 		}
 	}
-	return nil
+	if *plotFile != "" {
+		err = errors.Join(err, plot(*plotFile, outcomes))
+	}
+	return err
 }
 
 func (b *bench) connect(ctx context.Context) (err error) {
@@ -99,71 +109,44 @@ func (b *bench) connect(ctx context.Context) (err error) {
 	return err
 }
 
-// compare takes the systems in turn for each run, so that a slow spell of the machine hits them all.
-func (b *bench) compare(ctx context.Context, w *workload) error {
+// compare goes on after a run that fails, and returns the errors with what the others gave.
+func (b *bench) compare(ctx context.Context, t trial) (o *outcome, failures error) {
+	w := &t.workload
+	o, b.heap = &outcome{title: w.String(), figures: map[string]map[string][]float64{}}, t.heap
 	if err := b.fill(ctx, w); err != nil {
-		return err
+		return o, err
 	}
-	results := map[string][]result{}
-	for range *runs {
-		for _, system := range *chosen {
-			var figures result
-			var err error
-			if *rate > 0 {
-				figures, err = b.latency(ctx, system, w, *rate, 10*time.Second)
-			} else {
-				figures, err = b.throughput(ctx, system, w)
-			}
-			if err != nil {
-				return fmt.Errorf("%s: %w", system, err)
-			}
-			log.Println(system, figures)
-			results[system] = append(results[system], figures)
+	for _, system := range t.runs {
+		var figures result
+		var err error
+		limited, cancel := context.WithTimeout(ctx, 5*time.Minute)
+		switch {
+		case system == "shoal-commands":
+			figures, err = b.commands(limited, w)
+		case t.rate > 0:
+			figures, err = b.latency(limited, system, w, t.rate, 10*time.Second)
+		default:
+			figures, err = b.throughput(limited, system, w)
+		}
+		cancel()
+		if log.Println(system, figures, err); err != nil {
+			failures = errors.Join(failures, fmt.Errorf("%s on %v: %w", system, w, err))
+		} else {
+			o.add(system, figures)
 		}
 	}
-	printTable(w, results)
-	return b.kafka.DeleteTopic(ctx, w.topic)
+	return o, errors.Join(failures, b.kafka.DeleteTopic(ctx, w.topic))
 }
 
 // clean stops a system and frees what it stored, on the benchmark's own servers.
 func (b *bench) clean(ctx context.Context, r *running) {
 	r.stop()
+	ctx = context.WithoutCancel(ctx)
 	err := errors.Join(b.redis.Do(ctx, "flushall", "sync").Err(), b.redis.Do(ctx, "memory", "purge").Err(), os.RemoveAll(b.path(r.name)))
 	for _, topic := range []string{r.output.Name, pipeline.ShardTopic(r.name, pipeline.FirstGeneration), pipeline.ShardTopic(r.name, "again"), r.name + "-users-changelog"} {
 		err = errors.Join(err, b.kafka.DeleteTopic(ctx, topic))
 	}
 	if err != nil {
 		log.Println("cleaning up:", err)
-	}
-}
-
-// printTable gives each figure's median, and its range if there were several runs.
-func printTable(w *workload, results map[string][]result) {
-	columns := slices.Sorted(maps.Keys(results[(*chosen)[0]][0]))
-	fmt.Printf("\n| %v | %s |\n|%s\n", w, strings.Join(columns, " | "), strings.Repeat("---|", len(columns)+1))
-	short := func(x float64) string {
-		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', 3, 64), 64)
-		return strconv.FormatFloat(rounded, 'f', -1, 64)
-	}
-	for _, system := range *chosen {
-		cells := []string{system}
-		for _, column := range columns {
-			var values []float64
-			for _, figures := range results[system] {
-				if value, ok := figures[column]; ok {
-					values = append(values, value)
-				}
-			}
-			slices.Sort(values)
-			cell := ""
-			if len(values) > 0 {
-				cell = short(values[len(values)/2])
-			}
-			if len(values) > 1 {
-				cell += fmt.Sprintf(" (%s–%s)", short(values[0]), short(values[len(values)-1]))
-			}
-			cells = append(cells, cell)
-		}
-		fmt.Printf("| %s |\n", strings.Join(cells, " | "))
 	}
 }

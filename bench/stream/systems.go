@@ -16,7 +16,7 @@ import (
 
 const peers = "bench/stream/peers"
 
-var systems = []string{"shoal", "flink-hashmap", "flink-rocksdb", "streams-memory", "streams-rocksdb", "quix", "increments", "shoal-learning", "shoal-replay"}
+var systems = []string{"shoal", "flink-hashmap", "flink-rocksdb", "streams-memory", "streams-rocksdb", "quix", "increments", "shoal-learning", "shoal-replay", "shoal-commands"}
 
 func execute(ctx context.Context, program string, args ...string) error {
 	if out, err := exec.CommandContext(ctx, program, args...).CombinedOutput(); err != nil {

@@ -39,10 +39,11 @@ type workload struct {
 }
 
 func (w *workload) String() string {
+	title := fmt.Sprintf("%s, %d users, %dM events", w.job, w.users, w.events/1_000_000)
 	if w.zipf {
-		return fmt.Sprintf("%s, %d users, Zipf", w.job, w.users)
+		title += ", Zipf"
 	}
-	return fmt.Sprintf("%s, %d users", w.job, w.users)
+	return title
 }
 
 func (w *workload) sampled(hash uint64) bool { return hash%uint64(w.users/sampleUsers+1) == 0 }

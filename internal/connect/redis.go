@@ -31,7 +31,7 @@ type Redis struct {
 var silenceRedis = sync.OnceFunc(logging.Disable) // it logs what it also returns, and not through zap
 
 // Open connects. The client does not repeat a command whose reply was lost, except that in
-// a Cluster go-redis always may, so scripts must still be safe to run twice.
+// a Cluster go-redis always may, so writes must still be safe to run twice.
 func (r Redis) Open(ctx context.Context) (redis.UniversalClient, error) {
 	options, err := r.options()
 	if err != nil {
