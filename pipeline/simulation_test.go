@@ -137,7 +137,7 @@ func simulate(t *testing.T, options *redis.Options, name string, seed uint64) (t
 		s.advance()
 	}
 	w.faulty = false
-	for slices.ContainsFunc(s.actors, func(a *actor) bool { return !a.done && a != s.trainer && !slices.Contains(s.roles[:], a) }) && !t.Failed() {
+	for slices.ContainsFunc(s.actors, func(a *actor) bool { return !a.done.Load() && a != s.trainer && !slices.Contains(s.roles[:], a) }) && !t.Failed() {
 		s.advance()
 	}
 	for len(w.late) > 0 {
@@ -165,7 +165,7 @@ func (s *simulation) spawn(run func(a *actor) error) *actor {
 			s.Errorf("an actor stopped: %v", err)
 		}
 		a.kill()
-		a.done = true
+		a.done.Store(true)
 	}()
 	return a
 }
@@ -180,8 +180,9 @@ func (s *simulation) killAll() {
 }
 
 func (s *simulation) advance() {
+	synctest.Wait()
 	for role, a := range s.roles {
-		if a == nil || a.done {
+		if a == nil || a.done.Load() {
 			s.roles[role] = s.spawn(func(a *actor) error { return s.play(a, role) })
 		}
 	}
@@ -191,7 +192,7 @@ func (s *simulation) advance() {
 // settle runs until the pipeline's own wait returns.
 func (s *simulation) settle() {
 	waiter := s.spawn(func(a *actor) error { return s.pipeline.Wait(a.ctx, "") })
-	for deadline := time.Now().Add(5 * time.Minute); !waiter.done; s.advance() {
+	for deadline := time.Now().Add(5 * time.Minute); !waiter.done.Load(); s.advance() {
 		if s.Failed() || time.Now().After(deadline) {
 			s.Fatal("the pipeline did not settle")
 		}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing/synctest"
 	"time"
 
@@ -45,7 +46,7 @@ type actor struct {
 	kill        context.CancelFunc
 	turn        chan fate
 	pausedUntil time.Time
-	done        bool
+	done        atomic.Bool
 }
 
 type fate int
