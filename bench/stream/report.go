@@ -35,7 +35,11 @@ func short(x float64) string {
 
 // print gives each figure's median, and its range if there were several runs.
 func (o *outcome) print() {
-	columns := slices.Sorted(maps.Keys(o.figures[o.systems[0]]))
+	named := map[string][]float64{}
+	for _, figures := range o.figures {
+		maps.Copy(named, figures)
+	}
+	columns := slices.Sorted(maps.Keys(named))
 	fmt.Printf("\n| %s | %s |\n|%s\n", o.title, strings.Join(columns, " | "), strings.Repeat("---|", len(columns)+1))
 	for _, system := range o.systems {
 		cells := []string{system}

@@ -57,13 +57,11 @@ func (t slotType) blank() float64 {
 	return math.NaN()
 }
 
-// combine joins a and, for the kinds with two slots, b to the cell. It serves an event and another
+// combine joins a and, for the kinds with two slots, b to a cell that does not just add up. It serves an event and another
 // period's bucket alike. The comparisons are negated so that a blank (NaN) slot always loses.
 func (r *Row) combine(c *cell, slots []float64, a, b float64) {
 	held := &slots[c.at]
 	switch c.kind {
-	case counting, seen, summing:
-		*held += a
 	case least, earliest:
 		if !(*held <= a) {
 			*held = a
@@ -104,8 +102,11 @@ func (r *Row) less(c *cell, a, b float64) bool {
 
 // merge adds another period's bucket to slots.
 func (r *Row) merge(g *group, slots, other []float64) {
-	for i := range g.cells {
-		c := &g.cells[i]
+	for _, at := range g.summed {
+		slots[at] += other[at]
+	}
+	for i := range g.unsummed {
+		c := &g.unsummed[i]
 		if a := other[c.at]; !math.IsNaN(a) {
 			r.combine(c, slots, a, other[c.at+len(slotsOf[c.kind])-1])
 		}

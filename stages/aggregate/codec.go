@@ -3,6 +3,7 @@ package aggregate
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 	"slices"
 
 	"shoal/stages/wire"
@@ -65,24 +66,30 @@ func (r *Row) readBuckets(reader *wire.Reader, g *group) {
 			return
 		}
 		slots := held.add(g, key)
-		for i, t := range g.types {
-			if filled[i>>3]&(1<<(i&7)) == 0 {
-				if t == textSlot && !math.IsNaN(slots[i-1]) {
-					reader.Fail() // a time with no text to point at
+		for i, some := range filled {
+			for ; some != 0; some &= some - 1 {
+				at := 8*i + bits.TrailingZeros8(some)
+				if at >= len(slots) {
+					reader.Fail()
+					return
 				}
-				continue
+				switch g.types[at] {
+				case countSlot:
+					slots[at] = float64(reader.Uint())
+				case scaledSlot:
+					slots[at], _ = readStored(reader)
+				case numberSlot:
+					slots[at], _ = readNumber(reader)
+				case timeSlot:
+					slots[at] = float64(r.origin() - readSpan(reader))
+				case textSlot:
+					slots[at], r.texts = float64(len(r.texts)), append(r.texts, wire.String(reader.Bytes()))
+				}
 			}
-			switch t {
-			case countSlot:
-				slots[i] = float64(reader.Uint())
-			case scaledSlot:
-				slots[i], _ = readStored(reader)
-			case numberSlot:
-				slots[i], _ = readNumber(reader)
-			case timeSlot:
-				slots[i] = float64(r.origin() - readSpan(reader))
-			case textSlot:
-				slots[i], r.texts = float64(len(r.texts)), append(r.texts, wire.String(reader.Bytes()))
+		}
+		for _, at := range g.texts {
+			if math.IsNaN(slots[at]) && !math.IsNaN(slots[at-1]) {
+				reader.Fail() // a time with no text to point at
 			}
 		}
 	}
@@ -168,28 +175,38 @@ func (r *Row) appendBuckets(dst []byte, g *group) []byte {
 			dst = binary.AppendVarint(dst, int64(b.period-previous.period))
 		}
 		previous = b.bucketKey
-		filled := len(dst)
-		for range (len(g.types) + 7) / 8 {
-			dst = append(dst, 0)
-		}
-		for i, slot := range held.slotsAt(g, b.at) {
-			if math.Float64bits(slot) == math.Float64bits(g.blank[i]) {
-				continue
-			}
-			dst[filled+i>>3] |= 1 << (i & 7)
-			switch g.types[i] {
-			case countSlot:
-				dst = binary.AppendUvarint(dst, uint64(slot))
-			case scaledSlot:
-				dst = appendScaled(dst, slot)
-			case numberSlot:
-				dst = appendNumber(dst, slot)
-			case timeSlot:
-				dst = appendSpan(dst, r.origin()-int64(slot))
-			case textSlot:
-				dst = wire.AppendBytes(dst, r.texts[int(slot)])
+		filled, slots := len(dst), held.slotsAt(g, b.at)
+		dst = appendFilled(dst, slots, g.blank)
+		for i, some := range dst[filled:] {
+			for ; some != 0; some &= some - 1 {
+				at := 8*i + bits.TrailingZeros8(some)
+				switch slot := slots[at]; g.types[at] {
+				case countSlot:
+					dst = binary.AppendUvarint(dst, uint64(slot))
+				case scaledSlot:
+					dst = appendScaled(dst, slot)
+				case numberSlot:
+					dst = appendNumber(dst, slot)
+				case timeSlot:
+					dst = appendSpan(dst, r.origin()-int64(slot))
+				case textSlot:
+					dst = wire.AppendBytes(dst, r.texts[int(slot)])
+				}
 			}
 		}
+	}
+	return dst
+}
+
+// appendFilled appends a bit for each slot that is not blank, with no branch on which those are.
+func appendFilled(dst []byte, slots, blank []float64) []byte {
+	for from := 0; from < len(slots); from += 8 {
+		var some uint64
+		for at := min(from+8, len(slots)) - 1; at >= from; at-- {
+			differs := math.Float64bits(slots[at]) ^ math.Float64bits(blank[at])
+			some = some<<1 | (differs|-differs)>>63
+		}
+		dst = append(dst, byte(some))
 	}
 	return dst
 }

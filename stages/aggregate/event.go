@@ -54,14 +54,7 @@ func (p *Plan) Pack(dst []byte, i int, record *decode.Record, order int64) []byt
 		}
 		dst = append(dst, 0)
 	}
-	for n, condition := range src.conditions.programs {
-		if n%8 == 0 {
-			dst = append(dst, 0)
-		}
-		if condition.Bool(env) {
-			dst[len(dst)-1] |= 1 << (n % 8)
-		}
-	}
+	dst = src.tester.AppendBits(dst, env)
 	for _, number := range src.numbers.programs {
 		value := number.Number(env)
 		if number.Type() == formula.Time {

@@ -36,6 +36,7 @@ type Plan struct {
 type source struct {
 	decoder    *decode.Source
 	conditions expressions
+	tester     *formula.Conditions
 	numbers    expressions
 	texts      expressions
 	groups     []*group
@@ -55,6 +56,11 @@ type group struct {
 	cells  []cell
 	types  []slotType
 	blank  []float64
+
+	// These spare a wide bucket's loops the cells that they have nothing to do with.
+	always, unsummed []cell   // those with no condition; those that do not just add up
+	when             [][]cell // by condition
+	summed, texts    []int    // slots
 }
 
 // view is the features that read one window of one group.
@@ -105,6 +111,12 @@ func Compile(s *spec.Spec) (*Plan, error) {
 				return nil, err
 			}
 		}
+	}
+	for _, src := range p.sources {
+		src.tester = formula.NewConditions(src.conditions.programs)
+	}
+	for _, g := range p.groups {
+		g.sortCells()
 	}
 	return p, p.planFormulas()
 }
@@ -171,6 +183,25 @@ func (g *group) share(c cell) cell {
 		g.types, g.blank = append(g.types, t), append(g.blank, t.blank())
 	}
 	return c
+}
+
+func (g *group) sortCells() {
+	g.when = make([][]cell, (len(g.source.conditions.programs)+7)/8*8)
+	for _, c := range g.cells {
+		if c.where == none {
+			g.always = append(g.always, c)
+		} else {
+			g.when[c.where] = append(g.when[c.where], c)
+		}
+		if c.kind == counting || c.kind == seen || c.kind == summing {
+			g.summed = append(g.summed, c.at)
+		} else {
+			g.unsummed = append(g.unsummed, c)
+		}
+		if c.kind == firstText || c.kind == lastText {
+			g.texts = append(g.texts, c.at+1)
+		}
+	}
 }
 
 type expressions struct {

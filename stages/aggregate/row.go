@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"math"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -117,11 +118,17 @@ func (c *cell) applies(met []byte) bool {
 }
 
 func (r *Row) accumulate(g *group, slots []float64, met []byte, at int64) {
-	for i := range g.cells {
-		c := &g.cells[i]
-		if !c.applies(met) {
-			continue
+	r.feed(g.always, slots, at)
+	for i, some := range met {
+		for ; some != 0; some &= some - 1 {
+			r.feed(g.when[8*i+bits.TrailingZeros8(some)], slots, at)
 		}
+	}
+}
+
+func (r *Row) feed(cells []cell, slots []float64, at int64) {
+	for i := range cells {
+		c := &cells[i]
 		if c.kind == firstText || c.kind == lastText {
 			if word := r.words[c.input]; word != "" {
 				r.texts = append(r.texts, word)

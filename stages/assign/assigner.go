@@ -143,13 +143,19 @@ func (b *boundModel) newChooser(p *boundPart, schema feature.Schema) (chooser, e
 // Assign writes the user's segments to next, which may be current itself. A user leaves a current segment
 // only for one that is better by the model's margin. It never allocates.
 func (a *Assigner) Assign(user []byte, v *feature.Values, current, next []ID) {
+	a.Reconsider(user, v, current, nil, next)
+}
+
+// Reconsider is Assign for the slots in which moved differs from current, or for all if moved is nil.
+func (a *Assigner) Reconsider(user []byte, v *feature.Values, current, moved, next []ID) {
 	for _, b := range a.order {
-		if b.slot == none {
+		switch isInput := b.idTexts != nil; {
+		case b.slot == none:
 			b.latest = b.assign(user, v, 0)
-			continue
+		case isInput || moved == nil || moved[b.slot] != current[b.slot]:
+			b.latest = b.assign(user, v, current[b.slot])
+			next[b.slot] = b.latest
 		}
-		b.latest = b.assign(user, v, current[b.slot])
-		next[b.slot] = b.latest
 	}
 	for slot, b := range a.slots {
 		if b == nil {

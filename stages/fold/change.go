@@ -76,7 +76,7 @@ func (f *Folder) assignAsBefore(user []byte) error {
 	}
 	values, _, err := f.earlier.Derive(f.before.scoredAt * microsPerSecond)
 	if err == nil {
-		f.assigner.Assign(user, values, f.before.Segments, f.byModel)
+		f.assigner.Reconsider(user, values, f.before.Segments, f.next, f.byModel)
 	}
 	return err
 }

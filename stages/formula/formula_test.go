@@ -126,3 +126,29 @@ func FuzzCompile(f *testing.F) {
 		}
 	})
 }
+
+func TestConditionsAgreeWithTheirPrograms(t *testing.T) {
+	variables := []formula.Variable{{Name: "a", Type: formula.Text}, {Name: "b", Type: formula.Text}}
+	var programs []*formula.Program
+	for _, source := range []string{
+		`a == "x"`, `a == "y"`, `"x" == a`, `a != "x"`, `b == "x"`, `a == "z"`, `a == "x" and b == "y"`, `len(a) > 1`, `a == "long"`, `missing(a)`,
+	} {
+		program, err := formula.Compile(source, variables, time.UTC)
+		if err != nil {
+			t.Fatal(err)
+		}
+		programs = append(programs, program)
+	}
+	conditions := formula.NewConditions(programs)
+	for _, a := range []string{"", "x", "y", "z", "long", "other"} {
+		for _, b := range []string{"", "x", "y"} {
+			env := &formula.Env{Values: []formula.Value{{Text: []byte(a)}, {Text: []byte(b)}}}
+			met := conditions.AppendBits([]byte{0xff}, env)[1:]
+			for n, program := range programs {
+				if got := met[n/8]>>(n%8)&1 == 1; got != program.Bool(env) {
+					t.Errorf("a=%q b=%q: condition %d gave %v", a, b, n, got)
+				}
+			}
+		}
+	}
+}

@@ -13,10 +13,9 @@ import (
 type Encoder struct {
 	space  *Space
 	fields []boundField
-	// linear and logged are the numbers of a dense row that need no table: nearly all, in most specs.
-	// rest are the other fields.
+	// The numbers of a dense row are linear, logged or tabled. rest are the other fields.
 	linear, logged []plainNumber
-	rest           []*boundField
+	tabled, rest   []*boundField
 	sparse         bool
 
 	cells, components []float32
@@ -79,8 +78,10 @@ func (s *Space) encoder(schema feature.Schema) *Encoder {
 		}
 		first += f.Width()
 		switch {
-		case f.Kind != feature.Number || e.sparse || f.Scales[0].Edges != nil:
+		case f.Kind != feature.Number || e.sparse:
 			e.rest = append(e.rest, f)
+		case f.Scales[0].Edges != nil:
+			e.tabled = append(e.tabled, f)
 		case f.Scales[0].LogUnit != 0:
 			e.logged = append(e.logged, f.plain())
 		default:
@@ -153,6 +154,9 @@ func (e *Encoder) Columns(v *feature.Values) matrix.Row {
 		clear(cells)
 		e.scaleRest(v, func(column int, cell float32) { cells[column] = cell })
 	}
+	for _, f := range e.tabled {
+		cells[f.first] = f.Scales[0].applyOrFill(numbers[f.source])
+	}
 	linear, logged := e.linear, e.logged
 	for i := range linear {
 		p := &linear[i]
@@ -172,13 +176,7 @@ func (e *Encoder) Columns(v *feature.Values) matrix.Row {
 
 func (e *Encoder) scaleRest(v *feature.Values, put func(column int, cell float32)) {
 	for _, f := range e.rest {
-		f.visit(v, func(i int, x float64) {
-			s := f.Scale(i)
-			if math.IsNaN(x) {
-				x = s.Fill
-			}
-			put(f.first+i, s.Apply(x))
-		})
+		f.visit(v, func(i int, x float64) { put(f.first+i, f.Scale(i).applyOrFill(x)) })
 	}
 }
 

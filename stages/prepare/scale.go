@@ -44,6 +44,13 @@ func (s *Scale) Apply(x float64) float32 {
 	return toCell((s.shape(x) - s.Centre) * s.Factor)
 }
 
+func (s *Scale) applyOrFill(x float64) float32 {
+	if math.IsNaN(x) {
+		x = s.Fill
+	}
+	return s.Apply(x)
+}
+
 func toCell(x float64) float32 { return float32(clamp(x, -largestCell, largestCell)) }
 
 // clamp is quicker than min and max, which must care for NaN.
@@ -87,15 +94,26 @@ func (s Scale) damaged() bool {
 
 // Bin returns how many of the rising edges are at or below x.
 func Bin(edges []float64, x float64) int {
+	const longestScan = 12 // counting a few costs less than the mispredictions of a search
 	low, high := 0, len(edges)
-	for low < high {
+	for high-low > longestScan {
 		if middle := (low + high) / 2; edges[middle] <= x {
 			low = middle + 1
 		} else {
 			high = middle
 		}
 	}
+	for _, edge := range edges[low:high] {
+		low += oneIf(edge <= x)
+	}
 	return low
+}
+
+func oneIf(holds bool) int {
+	if holds {
+		return 1
+	}
+	return 0
 }
 
 // fitScale learns a scale from values that are not all equal. previous is the zero Scale if there is none.
