@@ -76,7 +76,8 @@ func (m moment) published() (offsets int64) {
 	return offsets
 }
 
-// watch adds moments until the output has grown and then stood still. Reading it meanwhile would take CPU from the system.
+// watch adds moments until the output has grown and then stood still, but for a sweep's trickle.
+// Reading it meanwhile would take CPU from the system.
 func (b *bench) watch(r *running, moments []moment) ([]moment, error) {
 	const pace, stillness, patience = 50 * time.Millisecond, 4, 120
 	for first := moments[len(moments)-1]; ; time.Sleep(pace) {
@@ -86,7 +87,7 @@ func (b *bench) watch(r *running, moments []moment) ([]moment, error) {
 		}
 		now := moment{b.read(r), spans}
 		moments = append(moments, now)
-		since := moments[slices.IndexFunc(moments, func(m moment) bool { return m.published() == now.published() })]
+		since := moments[slices.IndexFunc(moments, func(m moment) bool { return m.published() >= now.published()-now.published()/500 })]
 		switch still := now.at - since.at; {
 		case still > stillness && now.published() > first.published():
 			return moments, nil

@@ -12,7 +12,10 @@ type bucketKey struct {
 }
 
 func (k bucketKey) compare(other bucketKey) int {
-	return cmp.Or(strings.Compare(k.by, other.by), cmp.Compare(k.period, other.period))
+	if order := strings.Compare(k.by, other.by); order != 0 {
+		return order
+	}
+	return cmp.Compare(k.period, other.period)
 }
 
 type bucket struct {
@@ -24,6 +27,7 @@ type bucket struct {
 // unsorted, and are indexed once they are many, so that a huge user costs n log n.
 type buckets struct {
 	list   []bucket
+	fresh  []bucket // sort's workspace
 	slots  []float64
 	sorted int
 	recent map[bucketKey]int
@@ -48,11 +52,36 @@ func (b *buckets) markSorted() {
 	}
 }
 
+// sort merges the new buckets into the stored ones, from the back.
 func (b *buckets) sort() {
-	if b.sorted < len(b.list) {
-		slices.SortFunc(b.list, func(x, y bucket) int { return x.compare(y.bucketKey) })
-		b.markSorted()
+	if b.sorted == len(b.list) {
+		return
 	}
+	b.fresh = append(b.fresh[:0], b.list[b.sorted:]...)
+	slices.SortFunc(b.fresh, func(x, y bucket) int { return x.compare(y.bucketKey) })
+	end := b.sorted
+	for i, next := range slices.Backward(b.fresh) {
+		at, _ := b.search(next.bucketKey, end)
+		copy(b.list[at+i+1:], b.list[at:end])
+		b.list[at+i], end = next, at
+	}
+	b.markSorted()
+}
+
+// search looks among the first n buckets, which must be sorted.
+func (b *buckets) search(key bucketKey, n int) (at int, found bool) {
+	for at < n {
+		middle := (at + n) / 2
+		switch order := b.list[middle].compare(key); {
+		case order < 0:
+			at = middle + 1
+		case order > 0:
+			n = middle
+		default:
+			return middle, true
+		}
+	}
+	return at, false
 }
 
 func (b *buckets) slotsAt(g *group, at int) []float64 { return b.slots[at : at+len(g.blank)] }
@@ -68,7 +97,7 @@ func (b *buckets) find(g *group, key bucketKey) []float64 {
 	scanFrom := 0
 	if b.sorted > longestScan {
 		scanFrom = b.sorted
-		if i, ok := slices.BinarySearchFunc(b.list[:b.sorted], key, bucket.compare); ok {
+		if i, ok := b.search(key, b.sorted); ok {
 			return b.slotsAt(g, b.list[i].at)
 		}
 	}
