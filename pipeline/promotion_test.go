@@ -75,7 +75,14 @@ func TestAPromotionSurvivesDeathAtEachStep(t *testing.T) {
 			client, err := connect.Redis{URL: r.env.Redis, Cluster: r.env.RedisCluster, Sentinel: r.env.RedisSentinel}.Open(r.ctx)
 			r.ok(err)
 			defer client.Close()
-			client.AddHook(&fuse{blows: blows})
+			hook := &fuse{blows: blows}
+			client.AddHook(hook)
+			if cluster, ok := client.(*redis.ClusterClient); ok { // a transaction goes straight to its node
+				r.ok(cluster.ForEachMaster(r.ctx, func(_ context.Context, node *redis.Client) error {
+					node.AddHook(hook)
+					return nil
+				}))
+			}
 			died := make(chan error, 1)
 			go func() {
 				died <- pipeline.Open(r.name, r.kafka, client, zap.NewNop()).Serve(r.ctx, r.spec, pipeline.Options{})

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -53,7 +54,7 @@ func TestSimilarAndPredictAnswerFromFilesAndLive(t *testing.T) {
 	specFile, views := adFiles(t)
 	env := testenv.Servers(t)
 	kafka := []string{"--spec", specFile, "--brokers", strings.Join(env.Brokers, ",")}
-	live := append(slices.Clip(kafka), "--redis", env.Redis)
+	live := append(slices.Clip(kafka), "--redis", env.Redis, "--redis-sentinel", env.RedisSentinel, "--redis-cluster="+strconv.FormatBool(env.RedisCluster))
 	if _, err := runAds(t.Context(), append([]string{"send", views}, kafka...)...); err != nil {
 		t.Fatal(err)
 	}
