@@ -61,27 +61,11 @@ func (b *buckets) sort() {
 	slices.SortFunc(b.fresh, func(x, y bucket) int { return x.compare(y.bucketKey) })
 	end := b.sorted
 	for i, next := range slices.Backward(b.fresh) {
-		at, _ := b.search(next.bucketKey, end)
+		at, _ := slices.BinarySearchFunc(b.list[:end], next.bucketKey, bucket.compare)
 		copy(b.list[at+i+1:], b.list[at:end])
 		b.list[at+i], end = next, at
 	}
 	b.markSorted()
-}
-
-// search looks among the first n buckets, which must be sorted.
-func (b *buckets) search(key bucketKey, n int) (at int, found bool) {
-	for at < n {
-		middle := (at + n) / 2
-		switch order := b.list[middle].compare(key); {
-		case order < 0:
-			at = middle + 1
-		case order > 0:
-			n = middle
-		default:
-			return middle, true
-		}
-	}
-	return at, false
 }
 
 func (b *buckets) slotsAt(g *group, at int) []float64 { return b.slots[at : at+len(g.blank)] }
@@ -97,7 +81,7 @@ func (b *buckets) find(g *group, key bucketKey) []float64 {
 	scanFrom := 0
 	if b.sorted > longestScan {
 		scanFrom = b.sorted
-		if i, ok := b.search(key, b.sorted); ok {
+		if i, ok := slices.BinarySearchFunc(b.list[:b.sorted], key, bucket.compare); ok {
 			return b.slotsAt(g, b.list[i].at)
 		}
 	}
