@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -56,8 +55,18 @@ func Name(t testing.TB) string {
 // Without it the test is skipped, or fails when CI=true.
 func Data(t testing.TB, name string) string {
 	t.Helper()
-	_, source, _, _ := runtime.Caller(0)
-	path := filepath.Join(filepath.Dir(source), "..", "..", "..", "shared", "data", name)
+	return shared(t, "data", name)
+}
+
+// Case returns the path of a sample export in ../shared/cases. Its absence is treated as in Data.
+func Case(t testing.TB, name string) string {
+	t.Helper()
+	return shared(t, "cases", name)
+}
+
+func shared(t testing.TB, folder, name string) string {
+	t.Helper()
+	path := filepath.Join(Checkout, "..", "shared", folder, name)
 	if _, err := os.Stat(path); err != nil {
 		if os.Getenv("CI") == "true" {
 			t.Fatalf("sample data is missing: %v", err)
@@ -65,4 +74,18 @@ func Data(t testing.TB, name string) string {
 		t.Skipf("sample data is missing: %v", err)
 	}
 	return path
+}
+
+// Checkout is the folder that holds go.mod. It is found before any test can change the working directory.
+var Checkout = findCheckout()
+
+func findCheckout() string {
+	folder, _ := os.Getwd()
+	for folder != filepath.Dir(folder) {
+		if _, err := os.Stat(filepath.Join(folder, "go.mod")); err == nil {
+			break
+		}
+		folder = filepath.Dir(folder)
+	}
+	return folder
 }
