@@ -2,10 +2,10 @@ package batch
 
 import (
 	"context"
+	"io"
 	"runtime"
-	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
+	"shoal/internal/num"
 )
 
 // worker is one core's way of doing pieces. work runs concurrently. deliver, if there is one,
@@ -17,37 +17,20 @@ type worker struct {
 
 // inPieces does pieces 0 to n-1 on all cores.
 func inPieces(ctx context.Context, n int, newWorker func() (worker, error)) error {
-	turns := make([]chan struct{}, n+1)
-	for i := range turns {
-		turns[i] = make(chan struct{})
-	}
-	close(turns[0])
-	var taken atomic.Int64
-	group, ctx := errgroup.WithContext(ctx)
-	for range min(n, runtime.GOMAXPROCS(0)) {
-		group.Go(func() error {
-			w, err := newWorker()
-			for err == nil && ctx.Err() == nil {
-				piece := int(taken.Add(1)) - 1
-				if piece >= n {
-					return nil
-				}
-				if err = w.work(piece); err == nil && w.deliver != nil {
-					select {
-					case <-turns[piece]:
-						err = w.deliver()
-						close(turns[piece+1])
-					case <-ctx.Done():
-					}
-				}
+	next := 0
+	return num.InOrder(ctx, min(n, runtime.GOMAXPROCS(0)), func() (num.Worker, error) {
+		w, err := newWorker()
+		var piece int
+		take := func() error {
+			if next == n {
+				return io.EOF
 			}
-			if err != nil {
-				return err
-			}
-			return ctx.Err()
-		})
-	}
-	return group.Wait()
+			piece = next
+			next++
+			return nil
+		}
+		return num.Worker{Take: take, Work: func() error { return w.work(piece) }, Deliver: w.deliver}, err
+	})
 }
 
 // usersPerPiece keeps a piece's output within the processor's cache.

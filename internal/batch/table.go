@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"shoal/internal/files"
+	"shoal/internal/num"
 	"shoal/internal/results"
 	"shoal/internal/spec"
 	"shoal/stages/assign"
-	"shoal/stages/cluster"
 	"shoal/stages/decode"
 	"shoal/stages/feature"
 	"shoal/stages/fold"
@@ -114,7 +114,7 @@ func (t *table) readUsers(file *files.Table, user *files.Column, out *results.Di
 
 func (t *table) sample(seed uint64) []feature.User {
 	var users []feature.User
-	for _, i := range cluster.Sample(len(t.ids), fold.SampleUsers, seed) {
+	for _, i := range num.Sample(len(t.ids), fold.SampleUsers, seed) {
 		users = append(users, feature.User{ID: t.ids[i], Values: feature.Values{Active: true, Numbers: t.appendRow(nil, i)}})
 	}
 	slices.SortFunc(users, func(a, b feature.User) int { return strings.Compare(a.ID, b.ID) })

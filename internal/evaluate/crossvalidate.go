@@ -10,6 +10,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"shoal/internal/num"
 	"shoal/stages/classify"
 )
 
@@ -164,6 +165,6 @@ func shuffledGroups(e classify.Examples, random *rand.Rand) (groups [][]int) {
 		}
 		groups = append(groups, []int{row})
 	}
-	shuffle(groups, random)
+	num.Shuffle(groups, random)
 	return groups
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"shoal/internal/num"
 	"shoal/stages/classify"
 	"shoal/stages/matrix"
 )
@@ -23,10 +24,6 @@ const (
 // random returns a generator for one purpose, so that changing one step leaves the others' draws alone.
 func random(seed uint64, purpose string) *rand.Rand {
 	return rand.New(rand.NewPCG(seed, xxhash.Sum64String(purpose)))
-}
-
-func shuffle[T any](values []T, random *rand.Rand) {
-	random.Shuffle(len(values), func(a, b int) { values[a], values[b] = values[b], values[a] })
 }
 
 func rowsByLabel(e classify.Examples) map[string][]int {
@@ -66,7 +63,7 @@ func thin(e classify.Examples, shares map[string]float64, random *rand.Rand) cla
 	}
 	var kept []int
 	for _, label := range slices.Sorted(maps.Keys(byLabel)) {
-		shuffle(byLabel[label], random)
+		num.Shuffle(byLabel[label], random)
 		kept = append(kept, byLabel[label][:int(math.Round(scale*shares[label]))]...)
 	}
 	slices.Sort(kept)
@@ -80,7 +77,7 @@ func SMOTE(e classify.Examples, sizes map[string]float64, seed uint64) classify.
 	e.Values, e.Labels, e.Users = slices.Clip(e.Values), slices.Clip(e.Labels), slices.Clip(e.Users)
 	for _, label := range slices.Sorted(maps.Keys(byLabel)) {
 		rows := byLabel[label]
-		shuffle(rows, random)
+		num.Shuffle(rows, random)
 		neighbours := make([][]int, len(rows))
 		for made := range int(sizes[label]) - len(rows) {
 			i := made % len(rows)
@@ -129,16 +126,15 @@ func nearest(unit *matrix.Matrix, row int, pool []int) []int {
 // unitScaled maps each column to the range 0 to 1, with missing values at 0.
 func unitScaled(t classify.Table) *matrix.Matrix {
 	unit := matrix.NewDense(t.Len(), len(t.Columns))
+	column := make([]float32, t.Len())
 	for j := range t.Columns {
-		low, high := math.Inf(1), math.Inf(-1)
-		for i := range t.Len() {
-			if x := float64(t.Row(i)[j]); !math.IsNaN(x) {
-				low, high = min(low, x), max(high, x)
-			}
+		for i := range column {
+			column[i] = t.Row(i)[j]
 		}
-		for i := range t.Len() {
-			if x := float64(t.Row(i)[j]); x > low {
-				unit.Row(i).Value[j] = float32((x - low) / (high - low))
+		scaler := num.MinMax(column)
+		for i, x := range column {
+			if !math.IsNaN(float64(x)) {
+				unit.Row(i).Value[j] = float32(scaler.Apply(float64(x)))
 			}
 		}
 	}

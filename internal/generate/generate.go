@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"shoal/internal/num"
 )
 
 const day = 24 * time.Hour
@@ -100,7 +102,7 @@ func New(preset string, o Options) (*Generator, error) {
 		o.Start = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC).Add(-o.Span)
 	}
 	o.Start = o.Start.UTC()
-	return &Generator{domain: d, options: o, random: random(mix(o.Seed)), now: o.Start, stride: strideFor(o.Users)}, nil
+	return &Generator{domain: d, options: o, random: random(num.Mix(o.Seed)), now: o.Start, stride: strideFor(o.Users)}, nil
 }
 
 const maxUsers = 1_000_000_000

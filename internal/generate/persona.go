@@ -1,5 +1,7 @@
 package generate
 
+import "shoal/internal/num"
+
 // Drift is a set of ways in which behaviour changes over the span.
 type Drift uint8
 
@@ -43,15 +45,15 @@ const (
 )
 
 // trait is uniform on [0, 1), and the same for the user every time.
-func (p persona) trait(which int) float64 { return unit(p.bits(which)) }
+func (p persona) trait(which int) float64 { return num.Unit(p.bits(which)) }
 
 // quirk is a lasting log-normal factor with median 1, which spreads a segment's members.
 func (p persona) quirk(which int, sigma float64) float64 { return logNormal(p.bits(which), sigma) }
 
-func (p persona) bits(which int) uint64 { return mix(p.hash + uint64(which+1)*golden) }
+func (p persona) bits(which int) uint64 { return num.Mix(p.hash + uint64(which+1)*golden) }
 
 func (g *Generator) persona(number int) persona {
-	p := persona{number: number, hash: mix(mix(g.options.Seed+golden) + uint64(number))}
+	p := persona{number: number, hash: num.Mix(num.Mix(g.options.Seed+golden) + uint64(number))}
 	p.segment = pick(g.shares, p.trait(segmentTrait))
 	p.progress = min(g.progress(), 1)
 	drift, progress, segments := g.options.Drift, p.progress, len(g.shares)

@@ -1,18 +1,12 @@
 package generate
 
-import "math"
+import (
+	"math"
+
+	"shoal/internal/num"
+)
 
 const golden = 0x9e3779b97f4a7c15
-
-// mix is the finaliser of SplitMix64 (Steele, Lea and Flood, 2014). It serves both as the stream
-// of random numbers and as the hash that gives users their traits.
-func mix(x uint64) uint64 {
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
-}
-
-func unit(bits uint64) float64 { return float64(bits>>11) / (1 << 53) }
 
 // normal is the Irwin-Hall approximation from four 16-bit uniforms. It stays within ±3.5.
 func normal(bits uint64) float64 {
@@ -44,10 +38,10 @@ type random uint64
 
 func (r *random) bits() uint64 {
 	*r += golden
-	return mix(uint64(*r))
+	return num.Mix(uint64(*r))
 }
 
-func (r *random) unit() float64                { return unit(r.bits()) }
+func (r *random) unit() float64                { return num.Unit(r.bits()) }
 func (r *random) below(n int) int              { return int(r.unit() * float64(n)) }
 func (r *random) chance(p float64) bool        { return r.unit() < p }
 func (r *random) factor(sigma float64) float64 { return logNormal(r.bits(), sigma) }

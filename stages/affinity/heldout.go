@@ -4,6 +4,7 @@ import (
 	"hash/fnv"
 	"math"
 
+	"shoal/internal/num"
 	"shoal/stages/feature"
 )
 
@@ -67,7 +68,7 @@ func (g grid) split(ads []feature.User, seed uint64) (train grid, held [][]cell)
 	for i, row := range g.rows {
 		start, ad := len(train.cells), hashOf(ads[i].ID)+seed
 		for _, c := range row {
-			if mix(mix(ad)^shows[c.show]) < cut {
+			if num.Mix(num.Mix(ad)^shows[c.show]) < cut {
 				held[i] = append(held[i], c)
 			} else {
 				train.cells = append(train.cells, c)
@@ -82,13 +83,6 @@ func hashOf(name string) uint64 {
 	h := fnv.New64a()
 	h.Write([]byte(name))
 	return h.Sum64()
-}
-
-// mix is the finaliser of SplitMix64 (Steele, Lea and Flood, 2014).
-func mix(x uint64) uint64 {
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
 }
 
 // holdOut fits without some cells and picks the method with the least squared error on them.

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+
+	"shoal/internal/num"
 )
 
 // ensemble is one learner fitted to every bag.
@@ -63,7 +65,7 @@ func drawBags(users []uint64, weights []float64, bags int, seed uint64) [][]uint
 	draws, source := grid[uint8](bags, len(users)), rand.NewPCG(0, 0)
 	random, strata := rand.New(source), make([]int, bags)
 	for i, user := range users {
-		source.Seed(user, mix(seed))
+		source.Seed(user, num.Mix(seed))
 		for bag := range strata {
 			other := random.IntN(bag + 1)
 			strata[bag] = strata[other]
@@ -84,7 +86,7 @@ func drawBags(users []uint64, weights []float64, bags int, seed uint64) [][]uint
 // outOfBag returns each row's probabilities according to the bags that never saw its user.
 func (d *dataset) outOfBag(e ensemble) [][]float64 {
 	probabilities := grid[float64](d.Len(), d.classes)
-	inBatches(d.Len(), func(from, to int) {
+	num.ParallelRanges(d.Len(), func(from, to int) {
 		b := newBagger(e, d.shape())
 		for i := from; i < to; i++ {
 			b.add(probabilities[i], d.Row(i), d.lacking[i], 1)

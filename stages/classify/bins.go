@@ -3,6 +3,8 @@ package classify
 import (
 	"math"
 	"slices"
+
+	"shoal/internal/num"
 )
 
 const (
@@ -21,7 +23,7 @@ type binned struct {
 
 func binTable(t Table, bins int) *binned {
 	b := &binned{make([][]uint8, len(t.Columns)), make([][]float32, len(t.Columns))}
-	inParallel(len(t.Columns), func(j int) {
+	num.Parallel(len(t.Columns), func(j int) {
 		values := t.column(j)
 		cuts := quantileCuts(values, bins)
 		column := make([]uint8, len(values))
@@ -64,18 +66,14 @@ func quantileCuts(values []float32, bins int) []float32 {
 		cuts = append(cuts, -math.MaxFloat32)
 	}
 	sorted := sortedSample(values)
-	var ends []int // where each run of equal values but the last ends
-	for i := 1; i < len(sorted); i++ {
-		if sorted[i] != sorted[i-1] {
-			ends = append(ends, i)
-		}
+	bins -= len(cuts)
+	edges := slices.Compact(slices.Clone(sorted))
+	if len(edges) > bins {
+		edges = num.EqualFrequency(sorted, bins)
 	}
-	start := 0
-	for run, end := range ends {
-		left := bins - 1 - len(cuts)
-		if left > 0 && (len(ends)-run <= left || (end-start)*(left+1) >= len(sorted)-start) {
-			cuts = append(cuts, between(sorted[end-1], sorted[end]))
-			start = end
+	for _, edge := range edges {
+		if at, _ := slices.BinarySearch(sorted, edge); at > 0 {
+			cuts = append(cuts, between(sorted[at-1], edge))
 		}
 	}
 	return cuts

@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"shoal/internal/num"
 )
 
 // Gradient boosting of the softmax loss (Friedman, Annals of Statistics 29(5), 2001). The steps are
@@ -39,7 +41,7 @@ func firstScored(classes int) int {
 
 func fitBoosting(d *dataset, depth int) boosted {
 	b, data := make(boosted, len(d.bags)), binTable(d.Table, boostingBins)
-	inParallel(len(b), func(bag int) { b[bag] = boost(d, data, bag, depth) })
+	num.Parallel(len(b), func(bag int) { b[bag] = boost(d, data, bag, depth) })
 	return b
 }
 
@@ -47,7 +49,7 @@ func boost(d *dataset, data *binned, bag, depth int) treeSum {
 	rows, random := d.drawn(bag), rand.New(rand.NewPCG(d.seed, uint64(bag)))
 	c := &squaredError{binned: data, targets: make([]moment, d.Len()), minWeight: 0.5, ridge: 1}
 	g := grower{binned: data, best: c.best}
-	varying := slices.DeleteFunc(sequence[int](len(d.Columns)), func(j int) bool { return len(data.cuts[j]) == 0 })
+	varying := slices.DeleteFunc(num.Sequence[int](len(d.Columns)), func(j int) bool { return len(data.cuts[j]) == 0 })
 	c.candidates = varying[:min(len(varying), max(boostingColumns, len(varying)/3))]
 
 	sum := treeSum{Depth: depth}
@@ -62,7 +64,7 @@ func boost(d *dataset, data *binned, bag, depth int) treeSum {
 			unsettled = unsettled[:0]
 			for i, row := range rows {
 				p, draws := probabilities[i*d.classes+class], float64(d.bags[bag][row])
-				if gradient := indicator(int(d.classOf[row]) == class) - p; math.Abs(gradient) > settled {
+				if gradient := num.Indicator(int(d.classOf[row]) == class) - p; math.Abs(gradient) > settled {
 					c.targets[row] = moment{draws * gradient, draws * p * (1 - p)}
 					unsettled = append(unsettled, row)
 				}

@@ -3,6 +3,8 @@ package classify
 import (
 	"math"
 	"slices"
+
+	"shoal/internal/num"
 )
 
 // Quinlan's defaults (C4.5: Programs for Machine Learning, 1993).
@@ -32,7 +34,7 @@ func fitTrees(d *dataset) forest {
 
 func fitForest(d *dataset, build func(*gainRatio, *grower, []int32)) forest {
 	f, data := make(forest, len(d.bags)), d.fineBins()
-	inParallel(len(f), func(bag int) {
+	num.Parallel(len(f), func(bag int) {
 		c := newGainRatio(d, data, d.bags[bag])
 		g := grower{binned: data, best: c.best, prunes: c.prunes}
 		rows := d.drawn(bag)

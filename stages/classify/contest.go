@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"shoal/internal/num"
 )
 
 const (
@@ -54,7 +56,7 @@ type candidate struct {
 }
 
 func (r *refit) candidate(t training) candidate {
-	table, l := r.trusted.Table, r.labelled.pick(sequence[int](r.trusted.Len()))
+	table, l := r.trusted.Table, r.labelled.pick(num.Sequence[int](r.trusted.Len()))
 	superseded := slices.Clone(r.superseded)
 	if t.rescaled {
 		table = rescale(r.trusted, r.memory.Levels)
@@ -167,8 +169,8 @@ func (r *refit) clearlyBetter(a, b []int, rows []int) bool {
 	var wins, losses float64
 	for _, i := range rows {
 		actual := int(r.labelled.classOf[i])
-		wins += indicator(a[i] == actual && b[i] != actual)
-		losses += indicator(b[i] == actual && a[i] != actual)
+		wins += num.Indicator(a[i] == actual && b[i] != actual)
+		losses += num.Indicator(b[i] == actual && a[i] != actual)
 	}
 	return wins-losses > 2*math.Sqrt(wins+losses)
 }

@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"shoal/internal/num"
 	"shoal/internal/spec"
 )
 
@@ -138,13 +139,13 @@ func (s costSearch) climb(start []float64) []float64 {
 // more of the rare classes, and holds up better if they turn out commoner among users than among labels.
 func (s costSearch) leanToRare(best, balanced []float64) []float64 {
 	const steps = 8
-	var oneExample moments
+	var oneExample num.Moments
 	for _, size := range s.sizes {
 		if size > 0 {
-			oneExample.add(1 / size)
+			oneExample.Add(1 / size)
 		}
 	}
-	least := s.score(best) - oneExample.mean
+	least := s.score(best) - oneExample.Mean
 	for step := range steps {
 		share := float64(step) / steps
 		between := floats.ScaleTo(make([]float64, len(best)), share, best)
@@ -170,7 +171,7 @@ func (d *dataset) costForRecall(probabilities [][]float64, missed []float64, cla
 		members++
 		rival := 0.0
 		for other, cost := range missed {
-			rival = max(rival, indicator(other != class)*cost*p[other])
+			rival = max(rival, num.Indicator(other != class)*cost*p[other])
 		}
 		if rival < p[class]*maxCostRatio {
 			needed = append(needed, rival/p[class]*1.001)

@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"github.com/cespare/xxhash/v2"
+
+	"shoal/internal/num"
 )
 
 // rareRows is how many of each class's rows a bounded sample keeps whatever their age.
@@ -40,12 +42,12 @@ type labelled struct {
 }
 
 func (l labelled) pick(rows []int) labelled {
-	return labelled{l.classes, pick(l.classOf, rows), pick(l.users, rows), pick(l.weights, rows)}
+	return labelled{l.classes, pickOptional(l.classOf, rows), pickOptional(l.users, rows), pickOptional(l.weights, rows)}
 }
 
 // bounded returns, in order, about limit rows at most: the heaviest, with some of every class.
 func (l labelled) bounded(limit int) []int {
-	rows := sequence[int](len(l.classOf))
+	rows := num.Sequence[int](len(l.classOf))
 	if len(rows) <= limit {
 		return rows
 	}
@@ -78,7 +80,7 @@ func label(e Examples, classes []string, halfLife int64) labelled {
 // userKey hashes the user of a row. Where there are no users, each row is one.
 func userKey(users []string, row int) uint64 {
 	if len(users) == 0 {
-		return mix(uint64(row))
+		return num.Mix(uint64(row))
 	}
 	return xxhash.Sum64String(users[row])
 }
@@ -110,7 +112,7 @@ func newDataset(t Table, l labelled, bags int, seed uint64) *dataset {
 	d.findLacking()
 	present := 0.0
 	for i, class := range l.classOf {
-		present += indicator(d.sizes[class] == 0 && l.weights[i] > 0)
+		present += num.Indicator(d.sizes[class] == 0 && l.weights[i] > 0)
 		d.sizes[class] += l.weights[i]
 		d.totalWeight += l.weights[i]
 	}
@@ -168,7 +170,7 @@ func (d *dataset) shape() shape { return shape{len(d.Columns), d.classes, len(d.
 
 // drawn returns the rows that a bag holds.
 func (d *dataset) drawn(bag int) []int32 {
-	return slices.DeleteFunc(sequence[int32](d.Len()), func(row int32) bool { return d.bags[bag][row] == 0 })
+	return slices.DeleteFunc(num.Sequence[int32](d.Len()), func(row int32) bool { return d.bags[bag][row] == 0 })
 }
 
 // sample returns d, or a bounded part of it.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"shoal/internal/num"
 	"shoal/internal/spec"
 )
 
@@ -52,7 +53,7 @@ func (d *dataset) model(b blend, classes []string, o Options) (*Model, []int) {
 	for i, p := range b.probabilities {
 		decisions[i] = LeastRisk(p, m.Costs)
 	}
-	m.Scores = d.score(decisions, sequence[int](d.Len()), m.Costs)
+	m.Scores = d.score(decisions, num.Sequence[int](d.Len()), m.Costs)
 
 	explained := d.sample(choiceRows)
 	m.Importance = explained.relevance(explained.scaled(compressed).Table)
@@ -60,7 +61,7 @@ func (d *dataset) model(b blend, classes []string, o Options) (*Model, []int) {
 	m.Typical = grid[float64](d.classes, len(d.Columns))
 	for class, columns := range explained.byClass(explained.Table) {
 		for j, column := range columns {
-			m.Typical[class][j] = column.mean
+			m.Typical[class][j] = column.Mean
 		}
 	}
 	return m, decisions
@@ -102,7 +103,7 @@ func Usable(e Examples, listed []string) (_ Examples, classes, notes []string, e
 	case len(classes) == 1:
 		err = fmt.Errorf("the usable labels are all of one class, %q: label at least %d users of another", classes[0], minPerClass)
 	case total < len(e.Labels):
-		e = e.Pick(slices.DeleteFunc(sequence[int](len(e.Labels)), func(i int) bool { return counts[e.Labels[i]] == 0 }))
+		e = e.Pick(slices.DeleteFunc(num.Sequence[int](len(e.Labels)), func(i int) bool { return counts[e.Labels[i]] == 0 }))
 	}
 	if len(listed) > 0 {
 		classes = listed

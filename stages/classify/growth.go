@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"sort"
+
+	"shoal/internal/num"
 )
 
 const (
@@ -31,22 +33,22 @@ func measureLevels(t Table, at int64) levels {
 	logs := make([]float64, t.Len())
 	for j := range t.Columns {
 		values := t.column(j)
-		var m moments
+		var m num.Moments
 		for i, x := range values {
 			if x > 0 {
 				logs[i] = math.Log(float64(x))
-				m.add(logs[i])
+				m.Add(logs[i])
 			}
 		}
-		if m.n < minLevelRows || m.deviation() < 1e-6 || slices.ContainsFunc(values, func(x float32) bool { return x < 0 }) {
+		if m.N < minLevelRows || m.Deviation() < 1e-6 || slices.ContainsFunc(values, func(x float32) bool { return x < 0 }) {
 			continue
 		}
-		variance := m.squares / (m.n - 1) / m.n
-		l.Columns[j] = level{float32(m.mean), float32(variance)}
+		variance := m.Squares / (m.N - 1) / m.N
+		l.Columns[j] = level{float32(m.Mean), float32(variance)}
 		precision += 1 / variance
 		for i, x := range values {
 			if x > 0 {
-				pulls[i] += (logs[i] - m.mean) / m.n / variance
+				pulls[i] += (logs[i] - m.Mean) / m.N / variance
 			}
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"shoal/internal/num/simd"
 )
 
 // hinge is one bag's objective: Weston and Watkins's multiclass SVM (ESANN 1999) with squared slacks,
@@ -90,7 +92,7 @@ func (h *hinge) slacks() (loss float64) {
 	for _, i := range h.rows {
 		row, actual := h.inputs.Row(int(i)), int(h.classOf[i])
 		for class := 1; class < len(scores); class++ {
-			scores[class] = dot(row, h.relative[class]) + h.relative[class][bias]
+			scores[class] = simd.Dot(row, h.relative[class]) + h.relative[class][bias]
 		}
 		var squares float32
 		for class, score := range scores {
@@ -107,7 +109,7 @@ func (h *hinge) slacks() (loss float64) {
 		loss += weight * float64(squares)
 		for class := 1; class < len(slopes); class++ {
 			if pull := float32(2*weight) * slopes[class]; pull != 0 {
-				addScaled(h.pulls[class][:bias], pull, row)
+				simd.AddScaled(h.pulls[class][:bias], pull, row)
 				h.pulls[class][bias] += pull
 			}
 		}

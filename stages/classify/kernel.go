@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"shoal/internal/num/simd"
 	"shoal/internal/spec"
 )
 
@@ -61,7 +62,7 @@ func fitKernel(t Table, degree int, seed uint64) expansion {
 }
 
 func (k *kernel) between(a, b []float32) float32 {
-	base, power := 1+dot(a, b)/float32(len(a)), float32(1)
+	base, power := 1+simd.Dot(a, b)/float32(len(a)), float32(1)
 	for range k.Degree {
 		power *= base
 	}
@@ -72,7 +73,7 @@ func (k *kernel) between(a, b []float32) float32 {
 func (k *kernel) coordinate(known, row []float32) float32 {
 	i := len(known)
 	factor := k.Factor[i*(i+1)/2:]
-	return (k.between(row, k.Landmarks[i*len(row):]) - dot(known, factor)) / factor[i]
+	return (k.between(row, k.Landmarks[i*len(row):]) - simd.Dot(known, factor)) / factor[i]
 }
 
 func (k *kernel) expand(dst, row []float32) {

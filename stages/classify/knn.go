@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"shoal/internal/num"
 	"shoal/stages/cluster"
 	"shoal/stages/matrix"
 )
@@ -41,9 +42,9 @@ func fitNeighbours(d *dataset, v view, weighted bool) *neighbours {
 	kept := slices.DeleteFunc(d.bounded(maxReferences), func(row int) bool {
 		return !slices.ContainsFunc(d.bags, func(draws []uint8) bool { return draws[row] > 0 })
 	})
-	n.Rows, n.Classes = scaleTable(d.Pick(kept), n.Scaler).Values, pick(d.classOf, kept)
+	n.Rows, n.Classes = scaleTable(d.Pick(kept), n.Scaler).Values, num.Pick(d.classOf, kept)
 	for _, draws := range d.bags {
-		n.Draws = append(n.Draws, pick(draws, kept))
+		n.Draws = append(n.Draws, num.Pick(draws, kept))
 	}
 	return n
 }

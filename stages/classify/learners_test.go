@@ -14,6 +14,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"shoal/internal/num"
 	"shoal/internal/spec"
 )
 
@@ -94,7 +95,7 @@ func TestEveryLearnerTakesManyClasses(t *testing.T) {
 	}
 	forEachLearner(t, func(t *testing.T, o Options) {
 		o.Classes, o.Bags = nil, 5
-		wantF(t, mustFit(t, e.Pick(sequence[int](270)), o), e.Pick(sequence[int](360)[270:]), 0.95)
+		wantF(t, mustFit(t, e.Pick(num.Sequence[int](270)), o), e.Pick(num.Sequence[int](360)[270:]), 0.95)
 	})
 }
 
@@ -103,7 +104,7 @@ func ring(n int, seed uint64) Examples {
 	random, e := rand.New(rand.NewPCG(seed, 0)), Examples{Table: Table{Columns: []string{"x", "y"}}}
 	for range n {
 		x, y := random.NormFloat64(), random.NormFloat64()
-		e.Values, e.Labels = append(e.Values, float32(x), float32(y)), append(e.Labels, tiers[int(indicator(x*x+y*y > 1.4))])
+		e.Values, e.Labels = append(e.Values, float32(x), float32(y)), append(e.Labels, tiers[int(num.Indicator(x*x+y*y > 1.4))])
 	}
 	return e
 }
@@ -147,7 +148,7 @@ func TestOldExamplesFade(t *testing.T) {
 }
 
 func TestPruningRemovesTestsThatOnlyFitNoise(t *testing.T) {
-	rows := sequence[int32](16)
+	rows := num.Sequence[int32](16)
 	c := &gainRatio{classOf: make([]uint8, 16), draws: slices.Repeat([]uint8{1}, 16), counts: make([]int32, 2)}
 	c.classOf[15] = 1
 	// Quinlan's own example: leaves of 6, 9 and 1 right cases predict 3.273 errors, and one leaf fewer.
@@ -166,7 +167,7 @@ func TestPruningRemovesTestsThatOnlyFitNoise(t *testing.T) {
 func TestRegressionTreeFitsStepsAndMissingValues(t *testing.T) {
 	table, target := Table{Columns: []string{"noise", "x"}}, []float64(nil)
 	for i := range 300 {
-		x, y := float32(i%100), 1e9+10*indicator(i%100 >= 40)
+		x, y := float32(i%100), 1e9+10*num.Indicator(i%100 >= 40)
 		if i%10 == 0 {
 			x, y = nan, 1e9-7
 		}

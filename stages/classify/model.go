@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"shoal/internal/num"
 	"shoal/internal/spec"
 )
 
@@ -74,7 +75,7 @@ type Predictor struct {
 
 // NewPredictor is cheap: it allocates only scratch space.
 func (m *Model) NewPredictor() *Predictor {
-	p := &Predictor{model: m, bags: sequence[int](m.Bags), probabilities: make([]float64, len(m.Classes))}
+	p := &Predictor{model: m, bags: num.Sequence[int](m.Bags), probabilities: make([]float64, len(m.Classes))}
 	for _, member := range m.Members {
 		p.baggers = append(p.baggers, newBagger(member.ensemble(), m.shape()))
 	}
@@ -112,7 +113,7 @@ func (p *Predictor) Classify(row []float32, current int, margin float64) int {
 func (m *Model) ProbabilitiesOf(t Table) [][]float64 {
 	t = t.Align(m.Columns)
 	all := grid[float64](t.Len(), len(m.Classes))
-	inBatches(t.Len(), func(from, to int) {
+	num.ParallelRanges(t.Len(), func(from, to int) {
 		p := m.NewPredictor()
 		for i := from; i < to; i++ {
 			copy(all[i], p.Probabilities(t.Row(i)))

@@ -40,13 +40,6 @@ func normalize(shares []float64) {
 	}
 }
 
-func indicator(holds bool) float64 {
-	if holds {
-		return 1
-	}
-	return 0
-}
-
 func grid[T any](rows, columns int) [][]T {
 	stride := (columns + 1) &^ 1 // gonum's sums can depend on alignment, so every row gets the same
 	values, out := make([]T, rows*stride), make([][]T, rows)
@@ -58,11 +51,4 @@ func grid[T any](rows, columns int) [][]T {
 
 func isGrid[R ~[]T, T any](values []R, rows, columns int) bool {
 	return len(values) == rows && !slices.ContainsFunc(values, func(row R) bool { return len(row) != columns })
-}
-
-// mix scrambles a number (SplitMix64's finaliser).
-func mix(x uint64) uint64 {
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
 }

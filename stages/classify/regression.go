@@ -1,5 +1,7 @@
 package classify
 
+import "shoal/internal/num"
+
 // RegressionTree predicts a number by the mean of the most alike training rows (Breiman et al., CART, 1984).
 type RegressionTree struct {
 	nodes []node
@@ -16,14 +18,14 @@ func FitRegressionTree(t Table, target []float64, minLeaf int) *RegressionTree {
 	c := &squaredError{
 		binned:     binTable(t, maxBins),
 		targets:    make([]moment, len(target)),
-		candidates: sequence[int](len(t.Columns)),
+		candidates: num.Sequence[int](len(t.Columns)),
 		minWeight:  float64(max(minLeaf, 1)),
 	}
 	for i, y := range target {
 		c.targets[i] = moment{y - mean, 1} // centred, so that a large mean does not drown the differences
 	}
 	g := grower{binned: c.binned, best: c.best}
-	g.grow(sequence[int32](len(target)), maxDepth)
+	g.grow(num.Sequence[int32](len(target)), maxDepth)
 	tree := &RegressionTree{nodes: g.nodes}
 	for _, rows := range g.leaves {
 		tree.means = append(tree.means, mean+c.answer(rows))

@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
+
+	"shoal/internal/num"
 )
 
 // maxTrusted bounds the training set of a refit.
@@ -156,9 +158,9 @@ type refit struct {
 
 func newRefit(champion *Model, trusted Examples, classes []string, now population, standing [][]float64, o Options) *refit {
 	trusted.Table = trusted.Align(slices.Sorted(slices.Values(trusted.Columns)))
-	hashes, rows := exampleHashes(trusted), sequence[int](trusted.Len())
+	hashes, rows := exampleHashes(trusted), num.Sequence[int](trusted.Len())
 	slices.SortFunc(rows, func(a, b int) int { return cmp.Compare(hashes[a], hashes[b]) })
-	trusted, hashes = trusted.Pick(rows), pick(hashes, rows)
+	trusted, hashes = trusted.Pick(rows), num.Pick(hashes, rows)
 	all := label(trusted, classes, o.halfLife())
 	rows = all.bounded(maxTrusted)
 
@@ -189,10 +191,10 @@ func exampleHashes(e Examples) []uint64 {
 	}
 	hashes := make([]uint64, e.Len())
 	for i := range hashes {
-		hashes[i] = mix(userKey(e.Users, i)) + xxhash.Sum64String(e.Labels[i])
+		hashes[i] = num.Mix(userKey(e.Users, i)) + xxhash.Sum64String(e.Labels[i])
 		for j, x := range e.Row(i) {
 			if x != 0 && !isMissing(x) {
-				hashes[i] += mix(names[j] + uint64(math.Float32bits(x)))
+				hashes[i] += num.Mix(names[j] + uint64(math.Float32bits(x)))
 			}
 		}
 	}
@@ -211,7 +213,7 @@ func (r *refit) run(provisional bool) (*Model, Decision) {
 	case len(r.fresh) > 0:
 		return r.contest(r.challenge(), r.fresh, r.champion.Provisional)
 	case r.champion.Memory.Rescaled && hasGrown(r.memory.Levels, r.champion.Memory.Levels):
-		return r.contest(r.complete(r.candidate(training{rescaled: true})), sequence[int](r.trusted.Len()), false)
+		return r.contest(r.complete(r.candidate(training{rescaled: true})), num.Sequence[int](r.trusted.Len()), false)
 	}
 	return nil, Decision{Reason: "no new labels"}
 }

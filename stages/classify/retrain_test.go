@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"shoal/internal/num"
 	"shoal/internal/spec"
 )
 
@@ -32,7 +33,7 @@ func TestUnchangedInputKeepsTheChampion(t *testing.T) {
 	trusted, population := users.draw(300, 1, 0), users.draw(500, 1, 0)
 	champion := crowned(t, input(trusted, population), o)
 
-	backwards := sequence[int](trusted.Len())
+	backwards := num.Sequence[int](trusted.Len())
 	slices.Reverse(backwards)
 	rearranged := trusted.Pick(backwards)
 	rearranged.Table = rearranged.Align([]string{"video", "chat", "mail"})
@@ -60,7 +61,7 @@ func TestACorrectedLabelIsFollowed(t *testing.T) {
 	}
 	champion := crowned(t, input(trusted, population), o)
 	copy(trusted.Labels, slices.Repeat([]string{"high"}, 6))
-	corrected := trusted.Pick(sequence[int](6))
+	corrected := trusted.Pick(num.Sequence[int](6))
 	if judge(champion, corrected).MacroF > 0 {
 		t.Fatal("the champion never learned the wrong labels")
 	}
@@ -73,7 +74,7 @@ func TestAChangeOfMeaningIsFollowed(t *testing.T) {
 	champion := crowned(t, input(trusted, population), o)
 	for name, relabelled := range map[string]Examples{
 		"everyone is relabelled":      swapped(trusted),
-		"a third are relabelled":      join(trusted.Pick(sequence[int](400)), swapped(trusted.Pick(sequence[int](600)[400:]))),
+		"a third are relabelled":      join(trusted.Pick(num.Sequence[int](400)), swapped(trusted.Pick(num.Sequence[int](600)[400:]))),
 		"new users are labelled anew": join(trusted, swapped(users.draw(200, 1, day))),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -185,8 +186,8 @@ func TestANewColumnIsLearnedFrom(t *testing.T) {
 	for i := 0; i < gamers.Len(); i += 3 {
 		gamers.Row(i)[1], gamers.Labels[i] = 100, "high"
 	}
-	out := Retrain(champion, input(join(trusted, gamers.Pick(sequence[int](200))), gamers), o)
-	wantF(t, restored(t, out.Model), gamers.Pick(sequence[int](400)[200:]), 0.93)
+	out := Retrain(champion, input(join(trusted, gamers.Pick(num.Sequence[int](200))), gamers), o)
+	wantF(t, restored(t, out.Model), gamers.Pick(num.Sequence[int](400)[200:]), 0.93)
 }
 
 func TestTrustedLabelsTakeOverFromClusters(t *testing.T) {
@@ -196,7 +197,7 @@ func TestTrustedLabelsTakeOverFromClusters(t *testing.T) {
 	clusters.Provisional = true
 	champion := crowned(t, clusters, o)
 
-	noHigh := trusted.Pick(slices.DeleteFunc(sequence[int](100), func(i int) bool { return trusted.Labels[i] == "high" }))
+	noHigh := trusted.Pick(slices.DeleteFunc(num.Sequence[int](100), func(i int) bool { return trusted.Labels[i] == "high" }))
 	if out := Retrain(champion, input(noHigh, population), o); out.Model != champion || !alarmed(out, AlarmLabels, `"high"`) {
 		t.Errorf("labels that lack a class gave %+v", out)
 	}
@@ -211,7 +212,7 @@ func TestUsersToLabelMixUncertainAndRandom(t *testing.T) {
 	users := newCrowd(1)
 	users.noise = 0.3
 	population := users.draw(2000, 1, 0)
-	trusted := population.Pick(sequence[int](500))
+	trusted := population.Pick(num.Sequence[int](500))
 	out := Retrain(nil, input(trusted, population), using(spec.LearnerSVM))
 	var sureness [2]float64
 	for i, user := range out.ToLabel {
@@ -241,7 +242,7 @@ func TestGuessesAreMostProbableClassesWhateverTheCosts(t *testing.T) {
 func TestTheTrainingSetIsBoundedAndKeepsRareClasses(t *testing.T) {
 	users := newCrowd(1)
 	old, recent := users.draw(500, 1, 0), users.draw(2*maxTrusted, 1, day)
-	recent = recent.Pick(slices.DeleteFunc(sequence[int](recent.Len()), func(i int) bool { return recent.Labels[i] == "high" }))
+	recent = recent.Pick(slices.DeleteFunc(num.Sequence[int](recent.Len()), func(i int) bool { return recent.Labels[i] == "high" }))
 	m := crowned(t, input(join(old, recent), old), using(spec.LearnerTree))
 	if len(m.Memory.Seen) > maxTrusted+rareRows {
 		t.Errorf("the model learned from %d examples", len(m.Memory.Seen))

@@ -3,6 +3,8 @@ package classify
 import (
 	"math"
 	"slices"
+
+	"shoal/internal/num"
 )
 
 // view is a way of putting columns on one scale, for the learners that measure distances and margins.
@@ -56,7 +58,7 @@ func scaleRow(s scaler, dst, row []float32) {
 
 func scalingNanoseconds(s scaler) (sum float64) {
 	for _, c := range s {
-		sum += testNanoseconds + logNanoseconds*indicator(c.Knee != 0)
+		sum += testNanoseconds + logNanoseconds*num.Indicator(c.Knee != 0)
 	}
 	return sum
 }
@@ -78,19 +80,19 @@ func scaleTable(t Table, s scaler) scaled {
 // fitScaler standardises each column, after compressing its tails if asked.
 func fitScaler(t Table, compress bool) scaler {
 	s := make(scaler, len(t.Columns))
-	inParallel(len(s), func(j int) {
+	num.Parallel(len(s), func(j int) {
 		values := slices.DeleteFunc(t.column(j), isMissing)
 		c := columnScale{Low: -math.MaxFloat32 / 4, High: math.MaxFloat32 / 4}
 		if compress && len(values) > 0 {
 			c = compression(sortedSample(values))
 		}
-		var m moments
+		var m num.Moments
 		for _, x := range values {
-			m.add(float64(max(c.Low, min(c.compress(x), c.High))))
+			m.Add(float64(max(c.Low, min(c.compress(x), c.High))))
 		}
-		if deviation := m.deviation(); deviation > 1e-30 {
-			c.Low, c.High = max(c.Low, Cell(m.mean-maxDeviations*deviation)), min(c.High, Cell(m.mean+maxDeviations*deviation))
-			c.Centre, c.Factor = float32(m.mean), float32(1/deviation)
+		if deviation := m.Deviation(); deviation > 1e-30 {
+			c.Low, c.High = max(c.Low, Cell(m.Mean-maxDeviations*deviation)), min(c.High, Cell(m.Mean+maxDeviations*deviation))
+			c.Centre, c.Factor = float32(m.Mean), float32(1/deviation)
 			s[j] = c
 		}
 	})
@@ -115,25 +117,13 @@ func compression(sorted []float32) columnScale {
 	return c
 }
 
-// moments accumulates a mean and a variance by Welford's update.
-type moments struct{ n, mean, squares float64 }
-
-func (m *moments) add(x float64) {
-	m.n++
-	gap := x - m.mean
-	m.mean += gap / m.n
-	m.squares += gap * (x - m.mean)
-}
-
-func (m *moments) deviation() float64 { return math.Sqrt(m.squares / max(m.n, 1)) }
-
 // byClass returns the moments of each column within each class, skipping missing values.
-func (d *dataset) byClass(t Table) [][]moments {
-	all := grid[moments](d.classes, len(t.Columns))
+func (d *dataset) byClass(t Table) [][]num.Moments {
+	all := grid[num.Moments](d.classes, len(t.Columns))
 	for i, class := range d.classOf {
 		for j, x := range t.Row(i) {
 			if !isMissing(x) {
-				all[class][j].add(float64(x))
+				all[class][j].Add(float64(x))
 			}
 		}
 	}
@@ -145,16 +135,16 @@ func (d *dataset) byClass(t Table) [][]moments {
 func (d *dataset) relevance(t Table) []float64 {
 	all, shares := d.byClass(t), make([]float64, len(t.Columns))
 	for j := range shares {
-		var means moments
+		var means num.Moments
 		within := 0.0
 		for _, class := range all {
-			if m := class[j]; m.n > 0 {
-				means.add(m.mean)
-				within += m.squares / m.n
+			if m := class[j]; m.N > 0 {
+				means.Add(m.Mean)
+				within += m.Squares / m.N
 			}
 		}
-		if means.squares > 0 {
-			shares[j] = means.squares / (means.squares + within)
+		if means.Squares > 0 {
+			shares[j] = means.Squares / (means.Squares + within)
 		}
 	}
 	return shares

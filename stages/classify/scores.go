@@ -1,5 +1,7 @@
 package classify
 
+import "shoal/internal/num"
+
 // Scores judge predictions against true classes. The slices are indexed by class.
 type Scores struct {
 	// Confusion is indexed by the actual class, then the predicted one.
@@ -44,7 +46,7 @@ func summarize[T int | float64](confusion [][]T) Scores {
 			actual += float64(count)
 			predicted += float64(confusion[other][class])
 		}
-		present += indicator(actual > 0)
+		present += num.Indicator(actual > 0)
 		if right := float64(row[class]); right > 0 {
 			s.Recall[class], s.Precision[class], s.F[class] = right/actual, right/predicted, 2*right/(actual+predicted)
 			s.MacroRecall += s.Recall[class]

@@ -2,6 +2,9 @@ package classify
 
 import (
 	"slices"
+
+	"shoal/internal/num"
+	"shoal/internal/num/simd"
 )
 
 // machine is a support vector machine for each bag, with calibrated probabilities.
@@ -21,7 +24,7 @@ func fitMachine(d *dataset, v view, degree int, c float64) *machine {
 		m.Kernel, inputs = e.kernel, e.Table
 	}
 	weights := make([][]float64, len(d.bags))
-	inParallel(len(d.bags), func(bag int) { weights[bag] = newHinge(d, inputs, bag, c).solve(degree == 1) })
+	num.Parallel(len(d.bags), func(bag int) { weights[bag] = newHinge(d, inputs, bag, c).solve(degree == 1) })
 	slope, offsets := calibrate(d, inputs, weights)
 	for bag := range weights {
 		for class, offset := range offsets {
@@ -68,7 +71,7 @@ func calibrate(d *dataset, inputs Table, weights [][]float64) (slope float64, of
 			weight, doubt := d.weights[row]/d.totalWeight, 1/(d.totalWeight+2)
 			loss += weight * softmax(p)
 			for class := range p {
-				target := doubt/float64(d.classes) + (1-doubt)*indicator(class == actual)
+				target := doubt/float64(d.classes) + (1-doubt)*num.Indicator(class == actual)
 				loss -= weight * target * (x[d.classes]*s[class] + x[class])
 				gradient[class] += weight * (p[class] - target)
 				gradient[d.classes] += weight * (p[class] - target) * s[class]
@@ -124,7 +127,7 @@ func (v *machineVoter) read(row []float32) {
 
 func (v *machineVoter) vote(bag int, probabilities []float64) {
 	for class := range probabilities {
-		probabilities[class] = float64(dot(v.inputs, v.Weights[bag][class*len(v.inputs):]))
+		probabilities[class] = float64(simd.Dot(v.inputs, v.Weights[bag][class*len(v.inputs):]))
 	}
 	softmax(probabilities)
 }

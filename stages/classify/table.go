@@ -6,6 +6,8 @@ package classify
 import (
 	"math"
 	"slices"
+
+	"shoal/internal/num"
 )
 
 // Table holds dense rows one after another. Values are finite, or NaN where missing.
@@ -84,18 +86,15 @@ type Examples struct {
 
 // Pick copies the given examples.
 func (e Examples) Pick(rows []int) Examples {
-	return Examples{e.Table.Pick(rows), pick(e.Labels, rows), pick(e.Users, rows), pick(e.Times, rows)}
+	return Examples{e.Table.Pick(rows), pickOptional(e.Labels, rows), pickOptional(e.Users, rows), pickOptional(e.Times, rows)}
 }
 
-func pick[T any](values []T, rows []int) []T {
+// pickOptional is num.Pick for a list that may be absent.
+func pickOptional[T any](values []T, rows []int) []T {
 	if len(values) == 0 {
 		return nil
 	}
-	out := make([]T, len(rows))
-	for i, row := range rows {
-		out[i] = values[row]
-	}
-	return out
+	return num.Pick(values, rows)
 }
 
 func isMissing(x float32) bool { return math.IsNaN(float64(x)) }

@@ -130,11 +130,3 @@ func (s *binSet) drain(dst []uint8) []uint8 {
 	clear(s[:])
 	return dst
 }
-
-func sequence[T int | int32](n int) []T {
-	values := make([]T, n)
-	for i := range values {
-		values[i] = T(i)
-	}
-	return values
-}

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"shoal/internal/num"
 )
 
 const (
@@ -47,14 +49,14 @@ type population struct {
 }
 
 func samplePopulation(in Input) population {
-	keys, rows := make([]uint64, in.Population.Len()), sequence[int](in.Population.Len())
+	keys, rows := make([]uint64, in.Population.Len()), num.Sequence[int](in.Population.Len())
 	for i := range keys {
 		keys[i] = userKey(in.Users, i)
 	}
 	// Mixed again, so that the order is unrelated to any sampling by the same hash.
-	slices.SortFunc(rows, func(a, b int) int { return cmp.Compare(mix(keys[a]), mix(keys[b])) })
+	slices.SortFunc(rows, func(a, b int) int { return cmp.Compare(num.Mix(keys[a]), num.Mix(keys[b])) })
 	rows = rows[:min(len(rows), maxPopulation)]
-	return population{in.Population.Pick(rows), pick(in.Users, rows), pick(keys, rows), in.At}
+	return population{in.Population.Pick(rows), pickOptional(in.Users, rows), num.Pick(keys, rows), in.At}
 }
 
 // baseline is the population that a model was fitted for.
@@ -91,7 +93,7 @@ func newBaseline(m *Model, t Table, probabilities [][]float64) baseline {
 
 func shareAbove(values []float32, cut float32) (share float64) {
 	for _, x := range values {
-		share += indicator(x > cut)
+		share += num.Indicator(x > cut)
 	}
 	return share / float64(len(values))
 }
@@ -155,7 +157,7 @@ func worthLabelling(now population, probabilities [][]float64, in Input) (users 
 			taken[user] = true
 		}
 	}
-	random := sequence[int](len(now.users))
+	random := num.Sequence[int](len(now.users))
 	uncertain, leads := slices.Clone(random), make([]float64, now.Len())
 	for i, p := range probabilities {
 		sorted := slices.Sorted(slices.Values(p))

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"shoal/internal/num"
 	"shoal/stages/matrix"
 )
 
@@ -28,7 +29,7 @@ func ChooseK(x *matrix.Matrix, minK, maxK int, o Options) Choice {
 	rng := rand.New(rand.NewPCG(o.Seed, 2))
 	p := (&problem{x: x, spherical: o.Spherical}).uniform(max(4000, 250*maxK), rng)
 	if p.x = compact(p.x); p.x.Sparse() {
-		if p.x = project(p.x, maxK+4, rng); p.spherical {
+		if p.x = project(p.x, maxK+4); p.spherical {
 			p.x.Normalize()
 		}
 	}
@@ -71,7 +72,7 @@ func (p *problem) withoutOutliers(k int, rng *rand.Rand) *matrix.Matrix {
 		}
 	}
 	// If what is left has a single cluster, the outliers were all that there was to find.
-	if left := pick(rough.Labels, kept); len(kept) <= p.x.Rows/2 || slices.Min(left) == slices.Max(left) {
+	if left := num.Pick(rough.Labels, kept); len(kept) <= p.x.Rows/2 || slices.Min(left) == slices.Max(left) {
 		return p.x
 	}
 	return p.x.Select(kept)

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"shoal/internal/num"
 	"shoal/stages/matrix"
 )
 
@@ -57,7 +58,7 @@ func mixture(rows, cols, k int, apart float64, heavy bool, rng *rand.Rand) (x *m
 		for j := range centre.Value {
 			centre.Value[j] *= spread
 		}
-		if !slices.ContainsFunc(span(0, centres.Rows), func(c int) bool { return matrix.SquaredDistance(centre, centres.Row(c)) < apart*apart }) {
+		if !slices.ContainsFunc(num.Sequence[int](centres.Rows), func(c int) bool { return matrix.SquaredDistance(centre, centres.Row(c)) < apart*apart }) {
 			centres.Append(centre)
 		}
 	}

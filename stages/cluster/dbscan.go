@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"shoal/internal/num"
 	"shoal/stages/matrix"
 )
 
@@ -51,7 +52,7 @@ func DBSCAN(x *matrix.Matrix, o DensityOptions) *Density {
 	if x.Rows == 0 {
 		return d
 	}
-	rows := Sample(x.Rows, densityRows, o.Seed)
+	rows := num.Sample(x.Rows, densityRows, o.Seed)
 	rand.New(rand.NewPCG(o.Seed, 3)).Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
 	share := float64(len(rows)) / float64(x.Rows)
 	minPoints := max(min(o.MinPoints, 3), int(math.Round(float64(o.MinPoints)*share)))
@@ -74,7 +75,7 @@ func DBSCAN(x *matrix.Matrix, o DensityOptions) *Density {
 		return d
 	}
 	cores = thinCores(sample, cores, limit)
-	d.Cores, d.CoreLabels = x.Select(pick(rows, cores)), pick(clusterOf, cores)
+	d.Cores, d.CoreLabels = x.Select(num.Pick(rows, cores)), num.Pick(clusterOf, cores)
 	d.label(x, limit)
 	return d
 }

@@ -1,6 +1,9 @@
 package cluster
 
-import "shoal/stages/matrix"
+import (
+	"shoal/internal/num/simd"
+	"shoal/stages/matrix"
+)
 
 // Finder measures rows against a fixed set of points: centroids, or DBSCAN's core points.
 // It is immutable, and safe to share between goroutines.
@@ -37,16 +40,16 @@ func (f *Finder) Distances(dst []float32, row matrix.Row) (nearest int) {
 	dst = dst[:f.count]
 	if f.byColumn != nil || row.Index != nil || len(row.Value) == 0 {
 		f.measureSparse(dst, row)
-		return firstLeast(dst)
+		return simd.FirstLeast(dst)
 	}
 	for at := 0; at < len(dst); at += lanes {
 		var lane int
 		if panel := f.panels[at*f.cols:]; at+lanes <= len(dst) {
-			lane = closestLane((*[lanes]float32)(dst[at:]), panel, row.Value)
+			lane = simd.Closest((*[lanes]float32)(dst[at:]), panel, row.Value)
 		} else {
 			// Spare lanes repeat the last point, so none of them is the first nearest.
 			var last [lanes]float32
-			lane = closestLane(&last, panel, row.Value)
+			lane = simd.Closest(&last, panel, row.Value)
 			copy(dst[at:], last[:])
 		}
 		if at == 0 || dst[at+lane] < dst[nearest] {
@@ -62,7 +65,7 @@ func (f *Finder) measureSparse(dst []float32, row matrix.Row) {
 		var dots [lanes]float32
 		var norm float32
 		for at := 0; at < f.count; at += lanes {
-			norm = panelDots(&dots, f.panels[at*f.cols:], row.Index, row.Value)
+			norm = simd.SparseDots(&dots, f.panels[at*f.cols:], row.Index, row.Value)
 			copy(dst[at:], dots[:])
 		}
 		f.dotsToDistances(dst, norm)
@@ -105,8 +108,8 @@ func (f *Finder) Assign(x *matrix.Matrix) (labels []int32, distances []float32) 
 			return
 		}
 		b.rank(x, b.all(), f.rows, f.count)
-		copy(labels[b.from:], b.nearest[:])
-		copy(distances[b.from:], b.distance[:])
+		copy(labels[b.from:], b.ranks.Nearest[:])
+		copy(distances[b.from:], b.ranks.Distance[:])
 	})
 	return labels, distances
 }
@@ -117,18 +120,18 @@ func (b *block) rank(x *matrix.Matrix, rows []int32, points []float32, k int) {
 	scratch := b.floats((x.Cols + k) * lanes)
 	panel, distances := scratch[:x.Cols*lanes], scratch[x.Cols*lanes:]
 	clear(b.rows[len(rows):][:lanes])
-	for p := range panelsFor(len(rows)) {
-		pack(panel, x.Values, (*[lanes]int32)(b.rows[p*lanes:]), x.Cols)
-		prefetch(x.Values, rows[min(len(rows), (p+1)*lanes):min(len(rows), (p+2)*lanes)], x.Cols)
-		panelDistances(distances, lanes, panel, points, k, x.Cols)
-		rankLanes(&b.ranks, p*lanes, distances, k)
+	for p := range simd.PanelsFor(len(rows)) {
+		simd.Pack(panel, x.Values, (*[lanes]int32)(b.rows[p*lanes:]), x.Cols)
+		simd.Prefetch(x.Values, rows[min(len(rows), (p+1)*lanes):min(len(rows), (p+2)*lanes)], x.Cols)
+		simd.Distances(distances, lanes, panel, points, k, x.Cols)
+		simd.Rank(&b.ranks, p*lanes, distances, k)
 	}
 }
 
 // measureRows writes the squared distances of rows from to to of x, one row after another, and returns
 // how far apart the rows are in dst. dst needs room for whole panels.
 func (f *Finder) measureRows(dst []float32, x *matrix.Matrix, from, to int) (stride int) {
-	stride = panelsFor(f.count) * lanes
+	stride = simd.PanelsFor(f.count) * lanes
 	if x.Sparse() || f.byColumn != nil {
 		for i := from; i < to; i++ {
 			f.measureSparse(dst[(i-from)*stride:][:f.count], x.Row(i))
@@ -136,7 +139,7 @@ func (f *Finder) measureRows(dst []float32, x *matrix.Matrix, from, to int) (str
 		return stride
 	}
 	for at := 0; at < f.count; at += lanes {
-		panelDistances(dst[at:], stride, f.panels[at*f.cols:], x.Values[from*f.cols:], to-from, f.cols)
+		simd.Distances(dst[at:], stride, f.panels[at*f.cols:], x.Values[from*f.cols:], to-from, f.cols)
 	}
 	return stride
 }
@@ -148,7 +151,7 @@ func (f *Finder) forDistances(x *matrix.Matrix, visit func(row int, distances []
 	parallel((x.Rows+together-1)/together, passWork(x, f.count), func(task int) {
 		b, _ := blockPool.Get().(*block)
 		from, to := task*together, min(x.Rows, (task+1)*together)
-		all := b.floats(together * panelsFor(f.count) * lanes)
+		all := b.floats(together * simd.PanelsFor(f.count) * lanes)
 		stride := f.measureRows(all, x, from, to)
 		for i := from; i < to; i++ {
 			visit(i, all[(i-from)*stride:][:f.count])
@@ -159,13 +162,13 @@ func (f *Finder) forDistances(x *matrix.Matrix, visit func(row int, distances []
 
 // packAll lays dense points out as panels. Spare lanes repeat the last point.
 func packAll(points *matrix.Matrix) []float32 {
-	panels := make([]float32, panelsFor(points.Rows)*lanes*points.Cols)
+	panels := make([]float32, simd.PanelsFor(points.Rows)*lanes*points.Cols)
 	for at := 0; at < points.Rows; at += lanes {
 		var rows [lanes]int32
 		for lane := range rows {
 			rows[lane] = int32(min(at+lane, points.Rows-1))
 		}
-		pack(panels[at*points.Cols:], points.Values, &rows, points.Cols)
+		simd.Pack(panels[at*points.Cols:], points.Values, &rows, points.Cols)
 	}
 	return panels
 }

@@ -55,8 +55,8 @@ func TestRanksGiveTheLeadOverTheSecondNearest(t *testing.T) {
 	eachKernel(t, func(t *testing.T) {
 		b := &block{to: 3}
 		b.rank(rowsOf([]float32{1}, []float32{5}, []float32{19}), b.all(), []float32{20, 0, 10}, 3)
-		if !slices.Equal(b.nearest[:3], []int32{1, 1, 0}) || !slices.Equal(b.lead[:3], []float32{8, 0, 8}) {
-			t.Errorf("nearest %v, leads %v", b.nearest[:3], b.lead[:3])
+		if !slices.Equal(b.ranks.Nearest[:3], []int32{1, 1, 0}) || !slices.Equal(b.ranks.Lead[:3], []float32{8, 0, 8}) {
+			t.Errorf("nearest %v, leads %v", b.ranks.Nearest[:3], b.ranks.Lead[:3])
 		}
 	})
 }

@@ -3,6 +3,7 @@ package cluster
 import (
 	"math"
 
+	"shoal/internal/num/simd"
 	"shoal/stages/matrix"
 )
 
@@ -31,7 +32,7 @@ func (p *problem) hartigan(start *matrix.Matrix, tolerance float64) *matrix.Matr
 	labels, distances := NewFinder(start).Assign(p.x)
 	h, enough := p.newHartigan(labels, start.Rows), tolerance*total(p.weigh(distances, 0))
 	restless := make([][]int32, blocksFor(p.x.Rows))
-	dots := make([]float32, panelsFor(start.Rows)*lanes)
+	dots := make([]float32, simd.PanelsFor(start.Rows)*lanes)
 	due, travelled := make([]float32, p.x.Rows), float32(0)
 	for range maxSteps {
 		forBlocks(p.x.Rows, passWork(p.x, start.Rows)/2, func(b *block) {
@@ -67,7 +68,7 @@ func (p *problem) hartigan(start *matrix.Matrix, tolerance float64) *matrix.Matr
 
 func (p *problem) newHartigan(labels []int32, k int) *hartigan {
 	h := &hartigan{
-		problem: p, labels: labels, sums: make([]float32, panelsFor(k)*lanes*p.x.Cols),
+		problem: p, labels: labels, sums: make([]float32, simd.PanelsFor(k)*lanes*p.x.Cols),
 		norms: make([]float64, k), prices: make([]price, k),
 	}
 	h.sizes, h.masses = p.count(labels, k)
@@ -133,7 +134,7 @@ func (h *hartigan) bestOffer(i int, dots []float32) offer {
 	}
 	var norm float32
 	for at := 0; at < len(dots); at += lanes {
-		norm = panelDots((*[lanes]float32)(dots[at:]), h.sums[at*h.x.Cols:], row.Index, row.Value)
+		norm = simd.SparseDots((*[lanes]float32)(dots[at:]), h.sums[at*h.x.Cols:], row.Index, row.Value)
 	}
 	// As in firstLeast, comparing bits avoids a branch that would be hard to predict.
 	least := int64(math.MaxInt64)

@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"shoal/internal/num"
 )
 
 // Candidate is the evidence for one number of clusters. Every field is finite.
@@ -24,11 +26,11 @@ type Candidate struct {
 // judge measures and scores fits of minK−1 clusters and up. The first and the last only serve for comparison.
 func (p *problem) judge(fits []*solution, agreements []float64, minK int, rng *rand.Rand) []Candidate {
 	const silhouetteRows = 1500
-	rows, elbows := Sample(p.x.Rows, silhouetteRows, rng.Uint64()), p.elbows(fits)
+	rows, elbows := num.Sample(p.x.Rows, silhouetteRows, rng.Uint64()), p.elbows(fits)
 	fits, agreements, elbows = fits[1:], agreements[1:], elbows[1:]
 	curve, labellings := make([]Candidate, len(fits)), make([][]int32, len(fits))
 	parallel(len(fits), len(fits)*passWork(p.x, minK), func(i int) {
-		labellings[i] = pick(fits[i].Labels, rows)
+		labellings[i] = num.Pick(fits[i].Labels, rows)
 		curve[i] = Candidate{
 			K: minK + i, Cost: fits[i].Cost / float64(p.x.Rows), Elbow: elbows[i],
 			DaviesBouldin: DaviesBouldin(p.x, fits[i].Labels), Agreement: agreements[i],

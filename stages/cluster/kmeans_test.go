@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"shoal/internal/num"
 	"shoal/stages/matrix"
 )
 
@@ -151,7 +152,7 @@ func TestThreadCountChangesNothing(t *testing.T) {
 	everything := func(threads int) (results []any) {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(threads))
 		for _, x := range []*matrix.Matrix{dense, sparse} {
-			o, some := Options{Seed: 5, Spherical: x.Sparse()}, x.Select(span(0, 1200))
+			o, some := Options{Seed: 5, Spherical: x.Sparse()}, x.Select(num.Sequence[int](1200))
 			r := Fit(x, 5, o)
 			results = append(results, r, ChooseK(some, 2, 6, o), DBSCAN(some, DensityOptions{}),
 				SampledSilhouette(x, r.Labels, 1200, 5), DaviesBouldin(x, r.Labels))

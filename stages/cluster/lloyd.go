@@ -3,6 +3,7 @@ package cluster
 import (
 	"math"
 
+	"shoal/internal/num/simd"
 	"shoal/stages/matrix"
 )
 
@@ -41,7 +42,7 @@ func (p *problem) lloyd(start *matrix.Matrix, tolerance float64) *matrix.Matrix 
 	l.slack = 1
 	if tolerance > converged {
 		// In d dimensions a shift changes most distances by about 1/√d of its length. That will do for a search.
-		l.slack = min(1, 2/sqrt(float32(p.x.Cols)))
+		l.slack = min(1, 2/simd.Sqrt(float32(p.x.Cols)))
 	}
 	enough := tolerance * l.assignAll()
 	means, previous := start.Clone(), start.Clone()
@@ -62,9 +63,9 @@ func (l *lloyd) assignAll() (cost float64) {
 	costs := make([]float64, len(l.moves))
 	forBlocks(l.x.Rows, passWork(l.x, l.centroids.Rows), func(b *block) {
 		b.rank(l.x, b.all(), l.centroids.Values, l.centroids.Rows)
-		copy(l.labels[b.from:], b.nearest[:])
-		copy(l.due[b.from:], b.lead[:])
-		costs[b.number] = total(l.weigh(b.distance[:b.to-b.from], b.from))
+		copy(l.labels[b.from:], b.ranks.Nearest[:])
+		copy(l.due[b.from:], b.ranks.Lead[:])
+		costs[b.number] = total(l.weigh(b.ranks.Distance[:b.to-b.from], b.from))
 	})
 	l.tally = l.problem.tally(l.labels, l.centroids.Rows)
 	for _, c := range costs {
@@ -124,8 +125,8 @@ func (l *lloyd) reassign() {
 		b.rank(l.x, b.rows[:n], l.centroids.Values, l.centroids.Rows)
 		moves := l.moves[b.number][:0]
 		for i, row := range b.rows[:n] {
-			c := b.nearest[i]
-			l.due[row] = b.lead[i] + travelled[c]
+			c := b.ranks.Nearest[i]
+			l.due[row] = b.ranks.Lead[i] + travelled[c]
 			if c != l.labels[row] {
 				moves = append(moves, move{row, l.labels[row]})
 				l.labels[row] = c

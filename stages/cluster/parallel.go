@@ -1,41 +1,18 @@
 package cluster
 
 import (
-	"runtime"
 	"sync"
-	"sync/atomic"
 
+	"shoal/internal/num"
+	"shoal/internal/num/simd"
 	"shoal/stages/matrix"
 )
 
 // worthSharing is the work, in multiply-adds, that repays waking another core: some tens of microseconds.
 const worthSharing = 2 << 20
 
-// parallel runs do for each task, on all cores if the work in all is worth it.
-// A task writes only its own results, so which core runs it never shows.
-func parallel(tasks, work int, do func(task int)) {
-	helpers := min(tasks, runtime.GOMAXPROCS(0), work/worthSharing+1) - 1
-	if helpers <= 0 {
-		for task := range tasks {
-			do(task)
-		}
-		return
-	}
-	var next atomic.Int64
-	var pending sync.WaitGroup
-	pending.Add(tasks)
-	serve := func() {
-		for task := int(next.Add(1)) - 1; task < tasks; task = int(next.Add(1)) - 1 {
-			do(task)
-			pending.Done()
-		}
-	}
-	for range helpers {
-		go serve()
-	}
-	serve()
-	pending.Wait()
-}
+// parallel runs do for each task, on as many cores as the work in all is worth.
+func parallel(tasks, work int, do func(task int)) { num.ParallelOn(work/worthSharing+1, tasks, do) }
 
 // passWork estimates the work of measuring every row of x against k points.
 func passWork(x *matrix.Matrix, k int) int {
@@ -47,11 +24,14 @@ func passWork(x *matrix.Matrix, k int) int {
 	return work
 }
 
-const blockRows = 1024
+const (
+	lanes     = simd.Lanes
+	blockRows = simd.BlockRows
+)
 
 // block is one task's share of a pass over the rows, with its scratch space.
 type block struct {
-	ranks
+	ranks            simd.Ranks
 	rows             [blockRows + lanes]int32
 	number, from, to int
 	scratch          []float32

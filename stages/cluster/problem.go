@@ -3,6 +3,7 @@ package cluster
 import (
 	"math/rand/v2"
 
+	"shoal/internal/num"
 	"shoal/stages/matrix"
 )
 
@@ -82,7 +83,7 @@ func (p *problem) uniform(size int, rng *rand.Rand) *problem {
 	if p.x.Rows <= size*3/2 {
 		return p
 	}
-	return &problem{x: p.x.Select(Sample(p.x.Rows, size, rng.Uint64())), spherical: p.spherical}
+	return &problem{x: p.x.Select(num.Sample(p.x.Rows, size, rng.Uint64())), spherical: p.spherical}
 }
 
 // rateRows sets each row's importance from a rough solution. Rows that are far out or in a small cluster sway
@@ -123,5 +124,5 @@ func (p *problem) coreset(size int, rng *rand.Rand) *problem {
 		}
 		rows, weights = append(rows, i), append(weights, float32(shrink*p.weight(i)/min(1, chance)))
 	}
-	return &problem{p.x.Select(rows), p.spherical, weights, pick(p.importance, rows)}
+	return &problem{p.x.Select(rows), p.spherical, weights, num.Pick(p.importance, rows)}
 }

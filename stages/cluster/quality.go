@@ -3,6 +3,8 @@ package cluster
 import (
 	"math"
 
+	"shoal/internal/num"
+	"shoal/internal/num/simd"
 	"shoal/stages/matrix"
 )
 
@@ -14,8 +16,8 @@ func Silhouette(x *matrix.Matrix, labels []int32) float64 {
 
 // SampledSilhouette returns the silhouette of a seeded sample of at most size rows.
 func SampledSilhouette(x *matrix.Matrix, labels []int32, size int, seed uint64) float64 {
-	rows := Sample(x.Rows, size, seed)
-	return Silhouette(x.Select(rows), pick(labels, rows))
+	rows := num.Sample(x.Rows, size, seed)
+	return Silhouette(x.Select(rows), num.Pick(labels, rows))
 }
 
 // silhouettes scores several labellings of the same rows, measuring each pair of rows only once.
@@ -27,9 +29,10 @@ func silhouettes(x *matrix.Matrix, labellings [][]int32) []float64 {
 		reaches[l] = make([]float64, len(sizes[l])*x.Rows)
 	}
 	x = compact(x)
+	rows := num.Sequence[int](x.Rows)
 	const strip, together = 512, 16
 	parallel((x.Rows+strip-1)/strip, passWork(x, x.Rows), func(task int) {
-		finder := NewFinder(x.Select(span(task*strip, min(x.Rows, (task+1)*strip))))
+		finder := NewFinder(x.Select(rows[task*strip : min(x.Rows, (task+1)*strip)]))
 		all := make([]float32, together*strip)
 		for from := 0; from < x.Rows; from += together {
 			to := min(x.Rows, from+together)
@@ -37,11 +40,11 @@ func silhouettes(x *matrix.Matrix, labellings [][]int32) []float64 {
 			for j := from; j < to; j++ {
 				distances := all[(j-from)*stride:][:finder.Len()]
 				for i, d := range distances {
-					distances[i] = sqrt(d)
+					distances[i] = simd.Sqrt(d)
 				}
 				for l, labels := range labellings {
 					if c := int(labels[j]); c >= 0 {
-						addScaled(reaches[l][c*x.Rows+task*strip:], distances, 1)
+						simd.Accumulate(reaches[l][c*x.Rows+task*strip:], distances, 1)
 					}
 				}
 			}
@@ -85,7 +88,7 @@ func DaviesBouldin(x *matrix.Matrix, labels []int32) float64 {
 	}
 	finder := NewFinder(means)
 	radii, spreads, worst := make([]float32, x.Rows), make([]float64, len(sizes)), make([]float64, len(sizes))
-	finder.forDistances(x, func(i int, distances []float32) { radii[i] = sqrt(distances[max(0, labels[i])]) })
+	finder.forDistances(x, func(i int, distances []float32) { radii[i] = simd.Sqrt(distances[max(0, labels[i])]) })
 	for i, c := range labels {
 		if c >= 0 {
 			spreads[c] += float64(radii[i]) / float64(sizes[c])
@@ -94,7 +97,7 @@ func DaviesBouldin(x *matrix.Matrix, labels []int32) float64 {
 	finder.forDistances(means, func(a int, gaps []float32) {
 		for b, gap := range gaps {
 			if sizes[b] > 0 && gap > 0 {
-				worst[a] = max(worst[a], (spreads[a]+spreads[b])/float64(sqrt(gap)))
+				worst[a] = max(worst[a], (spreads[a]+spreads[b])/float64(simd.Sqrt(gap)))
 			}
 		}
 	})

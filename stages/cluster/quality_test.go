@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"shoal/internal/num"
 	"shoal/stages/matrix"
 )
 
@@ -144,7 +145,7 @@ func TestMatchKeepsAsManyRowsAsAnyPairing(t *testing.T) {
 func TestSampleIsUniformAndAscending(t *testing.T) {
 	taken := make([]int, 70)
 	for seed := range uint64(3000) {
-		rows := Sample(70, 7, seed)
+		rows := num.Sample(70, 7, seed)
 		if !slices.IsSorted(rows) || len(slices.Compact(rows)) != 7 {
 			t.Fatalf("got %v", rows)
 		}

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"shoal/internal/num"
+	"shoal/internal/num/simd"
 	"shoal/stages/matrix"
 )
 
@@ -145,10 +147,10 @@ func (t *reachTree) chooseEpsilon(smallest int) float64 {
 // knee returns the radius at which the upper half of the sorted reaches sags furthest below its chord.
 func (t *reachTree) knee() float64 {
 	upper := slices.Sorted(slices.Values(t.reach))[len(t.reach)/2:]
-	knee, low, high, deepest := sqrt(upper[0]), sqrt(upper[0]), sqrt(upper[len(upper)-1]), float32(0)
+	knee, low, high, deepest := simd.Sqrt(upper[0]), simd.Sqrt(upper[0]), simd.Sqrt(upper[len(upper)-1]), float32(0)
 	for i, reach := range upper {
-		if sag := low + (high-low)*float32(i+1)/float32(len(upper)) - sqrt(reach); sag >= deepest {
-			knee, deepest = sqrt(reach), sag
+		if sag := low + (high-low)*float32(i+1)/float32(len(upper)) - simd.Sqrt(reach); sag >= deepest {
+			knee, deepest = simd.Sqrt(reach), sag
 		}
 	}
 	// Rows at exactly this distance, as on a grid, must stay inside whatever the rounding.
@@ -162,7 +164,7 @@ type forest struct {
 }
 
 func (t *reachTree) newForest() *forest {
-	f := &forest{span(0, len(t.reach)), slices.Repeat([]int{1}, len(t.reach)), make([]float64, len(t.reach))}
+	f := &forest{num.Sequence[int](len(t.reach)), slices.Repeat([]int{1}, len(t.reach)), make([]float64, len(t.reach))}
 	for i, reach := range t.reach {
 		f.radii[i] = math.Sqrt(float64(reach))
 	}

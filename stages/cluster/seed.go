@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sort"
 
+	"shoal/internal/num/simd"
 	"shoal/stages/matrix"
 )
 
@@ -15,7 +16,7 @@ func (p *problem) seed(k int, rng *rand.Rand) *matrix.Matrix {
 	finder, centroids := NewFinder(p.x), matrix.NewDense(0, p.x.Cols)
 	nearest := slices.Repeat([]float32{math.MaxFloat32}, p.x.Rows)
 	tries := 2 + int(math.Log(float64(k)))
-	distances := make([]float32, tries*panelsFor(p.x.Rows)*lanes)
+	distances := make([]float32, tries*simd.PanelsFor(p.x.Rows)*lanes)
 	for drawn := []int{rng.IntN(p.x.Rows)}; len(drawn) > 0 && centroids.Rows < k; drawn = draw(nearest, tries, rng) {
 		stride := finder.measureRows(distances, p.x.Select(drawn), 0, len(drawn))
 		best, least := 0, math.Inf(1)

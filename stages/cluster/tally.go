@@ -3,6 +3,7 @@ package cluster
 import (
 	"runtime"
 
+	"shoal/internal/num/simd"
 	"shoal/stages/matrix"
 )
 
@@ -32,7 +33,7 @@ func (p *problem) tally(labels []int32, k int) *tally {
 			}
 			for at, i := range mine[:n] {
 				if at%lanes == 0 && !x.Sparse() {
-					prefetch(x.Values, mine[min(n, at+lanes):min(n, at+2*lanes)], x.Cols)
+					simd.Prefetch(x.Values, mine[min(n, at+lanes):min(n, at+2*lanes)], x.Cols)
 				}
 				t.add(labels[i], x.Row(int(i)), p.weight(int(i)))
 			}
@@ -43,16 +44,7 @@ func (p *problem) tally(labels []int32, k int) *tally {
 
 func (t *tally) sum(c int32) []float64 { return t.sums[int(c)*t.x.Cols:][:t.x.Cols] }
 
-func (t *tally) add(c int32, row matrix.Row, weight float64) {
-	sum := t.sum(c)
-	if row.Index == nil {
-		addScaled(sum, row.Value, weight)
-		return
-	}
-	for i, col := range row.Index {
-		sum[col] += weight * float64(row.Value[i])
-	}
-}
+func (t *tally) add(c int32, row matrix.Row, weight float64) { row.AddTo(t.sum(c), weight) }
 
 func (t *tally) move(i int, from, to int32) {
 	row, weight := t.x.Row(i), t.weight(i)

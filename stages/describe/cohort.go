@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"shoal/internal/num"
 	"shoal/internal/spec"
 	"shoal/stages/assign"
 	"shoal/stages/feature"
@@ -222,7 +223,7 @@ func (c *cohort) summarise(g *Group) (shaping []column) {
 		features[j], traits[j] = s.summarise(column)
 	}
 	explained := func(j int) Number { return features[j].Explained }
-	kept := largest(indexes(len(features)), maxFeatures, explained)
+	kept := largest(num.Sequence[int](len(features)), maxFeatures, explained)
 	for _, j := range kept {
 		g.Features = append(g.Features, features[j])
 		for label, segment := range c.segments {
@@ -232,7 +233,7 @@ func (c *cohort) summarise(g *Group) (shaping []column) {
 		}
 	}
 	kept = slices.DeleteFunc(kept, func(j int) bool { return features[j].Profile })
-	return pick(c.columns, largest(kept, maxRelated, explained))
+	return num.Pick(c.columns, largest(kept, maxRelated, explained))
 }
 
 // rankItems fills in the segments' items, and returns all that have the support, by segment and then catalogue.

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"shoal/internal/num"
 	"shoal/stages/assign"
 )
 
@@ -99,18 +100,18 @@ func cross(a, b *division, ids []assign.ID, group string) Cross {
 			share := ratio(counts[column], rowTotals[row])
 			shares, lifts = append(shares, share), append(lifts, share/ratio(columnTotals[column], c.Sampled))
 		}
-		c.Users, c.Share, c.Lift = append(c.Users, pick(counts, shownColumns)), append(c.Share, shares), append(c.Lift, lifts)
+		c.Users, c.Share, c.Lift = append(c.Users, num.Pick(counts, shownColumns)), append(c.Share, shares), append(c.Lift, lifts)
 	}
 	c.Association = Number(math.Sqrt(float64(ratio(max(phi, 0), float64(min(len(rows), len(columns))-1)))))
 	return c
 }
 
 func occupied(totals []int) []int {
-	return slices.DeleteFunc(indexes(len(totals)), func(i int) bool { return totals[i] == 0 })
+	return slices.DeleteFunc(num.Sequence[int](len(totals)), func(i int) bool { return totals[i] == 0 })
 }
 
 func (v *division) axis(labels, totals []int) Axis {
-	axis := Axis{Segmentation: v.model.Segmentation, IDs: pick(v.ids, labels), Totals: pick(totals, labels)}
+	axis := Axis{Segmentation: v.model.Segmentation, IDs: num.Pick(v.ids, labels), Totals: num.Pick(totals, labels)}
 	for _, label := range labels {
 		axis.Names = append(axis.Names, v.model.Segments[label].Name)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"shoal/internal/num"
 	"shoal/internal/spec"
 	"shoal/stages/assign"
 	"shoal/stages/feature"
@@ -225,26 +226,10 @@ func largest[T any, S cmp.Ordered](list []T, n int, size func(T) S) []T {
 	if len(list) <= n {
 		return list
 	}
-	order := indexes(len(list))
+	order := num.Sequence[int](len(list))
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(size(list[b]), size(list[a])) })
 	slices.Sort(order[:n])
-	return pick(list, order[:n])
-}
-
-func indexes(n int) []int {
-	order := make([]int, n)
-	for i := range order {
-		order[i] = i
-	}
-	return order
-}
-
-func pick[T any](list []T, at []int) []T {
-	picked := make([]T, len(at))
-	for i, j := range at {
-		picked[i] = list[j]
-	}
-	return picked
+	return num.Pick(list, order[:n])
 }
 
 func (d *describer) addValues(v *division, segments []*Segment) {

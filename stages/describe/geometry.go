@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"shoal/internal/num"
 	"shoal/internal/spec"
 	"shoal/stages/assign"
 	"shoal/stages/cluster"
@@ -50,7 +51,7 @@ func (c *cohort) space() *prepare.Space {
 		return c.part.Space
 	}
 	columns := slices.DeleteFunc(c.features(), func(f feature.Column) bool { return !c.shapes(f.Name) })
-	users := pick(c.users, cluster.Sample(len(c.users), judgedRows, c.Spec.Seed))
+	users := num.Pick(c.users, num.Sample(len(c.users), judgedRows, c.Spec.Seed))
 	return prepare.Fit(columns, users, prepare.Options{Scale: spec.ScaleAuto}, nil)
 }
 
@@ -65,14 +66,14 @@ func (c *cohort) measure() *geometry {
 	if rows.Rows == 0 {
 		return g
 	}
-	g.rows, g.userOf, g.rowLabels = rows, userOf, pick(c.labels, userOf)
+	g.rows, g.userOf, g.rowLabels = rows, userOf, num.Pick(c.labels, userOf)
 
 	sizes, squares := make([]float64, len(c.segments)), make([]float64, len(c.segments))
 	for i, label := range g.rowLabels {
 		if sizes[label]++; g.centres[label] == nil {
 			g.centres[label] = make([]float64, rows.Cols)
 		}
-		addRow(g.centres[label], 1, rows.Row(i))
+		rows.Row(i).AddTo(g.centres[label], 1)
 		squares[label] += rows.Row(i).SquaredNorm()
 	}
 	middle, n, within := make([]float64, rows.Cols), float64(rows.Rows), 0.0
@@ -107,8 +108,8 @@ func (g *geometry) judge() Quality {
 	if g.rows == nil {
 		return q
 	}
-	judged := cluster.Sample(g.rows.Rows, judgedRows, g.Spec.Seed)
-	rows, labels := g.rows.Select(judged), pick(g.rowLabels, judged)
+	judged := num.Sample(g.rows.Rows, judgedRows, g.Spec.Seed)
+	rows, labels := g.rows.Select(judged), num.Pick(g.rowLabels, judged)
 	q.Resample = g.againstResample(rows, labels, judged)
 
 	clusters := map[int32]bool{}
@@ -127,19 +128,19 @@ func (g *geometry) judge() Quality {
 }
 
 // drawn lists the users on the map and in the scatter matrix.
-func (c *cohort) drawn() []int { return cluster.Sample(len(c.users), maxPoints, c.Spec.Seed) }
+func (c *cohort) drawn() []int { return num.Sample(len(c.users), maxPoints, c.Spec.Seed) }
 
 func (g *geometry) draw() *Map {
 	if g.rows == nil {
 		return nil
 	}
 	const planeRows = 2000
-	p := newPlane(g.rows.Select(cluster.Sample(g.rows.Rows, planeRows, g.Spec.Seed)))
+	p := newPlane(g.rows.Select(num.Sample(g.rows.Rows, planeRows, g.Spec.Seed)))
 	m := &Map{Variance: p.variance, Segments: []assign.ID{}}
 	for _, user := range g.drawn() {
 		point := [2]Number{undefined, undefined}
 		if row, ok := slices.BinarySearch(g.userOf, user); ok {
-			point = p.project(func(axis []float64) float64 { return dot(g.rows.Row(row), axis) })
+			point = p.project(g.rows.Row(row).Dot)
 		}
 		m.X, m.Y, m.Segments = append(m.X, point[0]), append(m.Y, point[1]), append(m.Segments, g.segments[g.labels[user]].ID)
 	}

@@ -5,8 +5,8 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"shoal/internal/num"
 	"shoal/stages/classify"
-	"shoal/stages/cluster"
 )
 
 // Relations shows how the features that shape a group's segments depend on one another.
@@ -80,7 +80,7 @@ func pearson(xs, ys []float64) Number {
 
 // relevance trains on three quarters of a sample and scores on the rest.
 func relevance(columns []column, seed uint64) []Number {
-	users := cluster.Sample(len(columns[0].values), min(relevanceRows, relevanceCells/(len(columns)*len(columns))), seed)
+	users := num.Sample(len(columns[0].values), min(relevanceRows, relevanceCells/(len(columns)*len(columns))), seed)
 	var train, test []int
 	for i, user := range users {
 		if i%4 == 3 {

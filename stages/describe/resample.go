@@ -4,9 +4,9 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"shoal/internal/num"
 	"shoal/stages/cluster"
 	"shoal/stages/matrix"
-	"shoal/stages/prepare"
 )
 
 // resampleRows bounds the bootstrap resample.
@@ -24,13 +24,13 @@ func (g *geometry) againstResample(rows *matrix.Matrix, labels []int32, judged [
 	case len(labels) < 2:
 		return undefined
 	case part.Classifier != nil:
-		if refitted = g.reclassify(pick(g.userOf, judged)); refitted == nil {
+		if refitted = g.reclassify(num.Pick(g.userOf, judged)); refitted == nil {
 			return undefined
 		}
 	case part.Bands != nil && (len(g.settings.Edges) > 0 || part.Bands.Rules != nil):
 		refitted = labels // nothing was learnt from the sample
 	case part.Bands != nil:
-		refitted = g.recut(pick(g.userOf, resample), pick(g.userOf, judged))
+		refitted = g.recut(num.Pick(g.userOf, resample), num.Pick(g.userOf, judged))
 	case part.Density != nil:
 		refitted = g.redense(g.rows.Select(resample), rows)
 	default:
@@ -61,7 +61,7 @@ func (g *geometry) reclassify(users []int) (classes []int32) {
 	model := g.part.Classifier.Model
 	bag, sources := model.NewBagPredictor(0), g.part.Space.Find(model.Columns)
 	for _, user := range users {
-		classes = append(classes, int32(bag.Classify(pick(encoder.Columns(&g.users[user].Values).Value, sources), -1, 0)))
+		classes = append(classes, int32(bag.Classify(num.Pick(encoder.Columns(&g.users[user].Values).Value, sources), -1, 0)))
 	}
 	return classes
 }
@@ -73,9 +73,9 @@ func (g *geometry) recut(resample, users []int) []int32 {
 		if c.profile {
 			continue
 		}
-		edges := prepare.EqualFrequency(slices.Sorted(slices.Values(pick(c.values, resample))), g.settings.Bins)
+		edges := num.EqualFrequency(slices.Sorted(slices.Values(num.Pick(c.values, resample))), g.settings.Bins)
 		for i, user := range users {
-			cells[i] = cells[i]*int32(len(edges)+1) + int32(prepare.Bin(edges, c.values[user]))
+			cells[i] = cells[i]*int32(len(edges)+1) + int32(num.Bin(edges, c.values[user]))
 		}
 	}
 	return cells

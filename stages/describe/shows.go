@@ -3,6 +3,7 @@ package describe
 import (
 	"slices"
 
+	"shoal/internal/num"
 	"shoal/stages/affinity"
 	"shoal/stages/assign"
 )
@@ -35,7 +36,7 @@ type Show struct {
 func (d *describer) affinity(s *Segmentation, part *assign.Part) {
 	m := part.Affinity
 	a := &Affinity{Options: m.Options, Ads: m.Ads, Known: len(m.Shows), LeftOut: m.LeftOut, Method: m.Method, HeldOut: m.HeldOut, Table: m.Table}
-	for _, i := range largest(indexes(len(m.Shows)), maxShows, func(i int) int { return m.Shows[i].Ads }) {
+	for _, i := range largest(num.Sequence[int](len(m.Shows)), maxShows, func(i int) int { return m.Shows[i].Ads }) {
 		show := &m.Shows[i]
 		a.Shows = append(a.Shows, Show{show.Name, part.IDs[i], show.Ads, Number(show.Mean), append([]affinity.Neighbour{}, m.Neighbours(show.Name)...)})
 	}

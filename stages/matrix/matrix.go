@@ -4,6 +4,8 @@ package matrix
 import (
 	"math"
 	"slices"
+
+	"shoal/internal/num/simd"
 )
 
 // Row is a view of one row. A dense row has a nil Index and one Value for each column.
@@ -120,6 +122,26 @@ func (r Row) CopyTo(dense []float32) {
 	clear(dense)
 	for i, col := range r.Index {
 		dense[col] = r.Value[i]
+	}
+}
+
+// Dot returns the dot product of r with dense, which has one element for each column.
+func (r Row) Dot(dense []float64) float64 {
+	sum := 0.0
+	for i, x := range r.Value {
+		sum += float64(x) * dense[r.Column(i)]
+	}
+	return sum
+}
+
+// AddTo adds weight times r to dense, which has one element for each column.
+func (r Row) AddTo(dense []float64, weight float64) {
+	if r.Index == nil {
+		simd.Accumulate(dense, r.Value, weight)
+		return
+	}
+	for i, col := range r.Index {
+		dense[col] += weight * float64(r.Value[i])
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"sort"
+
+	"shoal/internal/num"
 )
 
 // distribution is a sorted sample that only counts its zeros, which are most of a vector's column.
@@ -18,10 +20,10 @@ func newDistribution(values []float64, zeros int) distribution {
 	others := values[:0]
 	for _, x := range values {
 		if x != 0 {
-			others = append(others, clamp(x, -largestValue, largestValue))
+			others = append(others, num.Clamp(x, -largestValue, largestValue))
 		}
 	}
-	Sort(others)
+	num.Sort(others)
 	return distribution{others: others, negatives: sort.SearchFloat64s(others, 0), zeros: zeros + len(values) - len(others)}
 }
 
@@ -39,15 +41,7 @@ func (d distribution) at(i int) float64 {
 	return d.others[i-d.zeros]
 }
 
-// quantile interpolates linearly: definition 7 of Hyndman and Fan (1996), as in NumPy and R.
-func (d distribution) quantile(p float64) float64 {
-	whole, part := math.Modf(p * float64(d.len()-1))
-	low := d.at(int(whole))
-	if part == 0 {
-		return low
-	}
-	return low + part*(d.at(int(whole)+1)-low)
-}
+func (d distribution) quantile(p float64) float64 { return num.QuantileFunc(d.len(), p, d.at) }
 
 type moments struct{ mean, deviation, skew float64 }
 
@@ -90,7 +84,7 @@ func (d distribution) ranks(knots int) (values, levels []float64) {
 
 // binsWithZeroAlone returns the edges of equal-frequency bins of the non-zero values, and of one more for zero.
 func (d distribution) binsWithZeroAlone(bins int) []float64 {
-	edges := EqualFrequency(d.others, bins)
+	edges := num.EqualFrequency(d.others, bins)
 	if d.zeros > 0 && d.negatives > 0 {
 		edges = append(edges, 0)
 	}
@@ -101,32 +95,13 @@ func (d distribution) binsWithZeroAlone(bins int) []float64 {
 	return edges
 }
 
-// EqualFrequency returns the edges that cut sorted values into at most that many bins, as even as ties allow.
-// Each edge is the least value of a bin. What a run of ties leaves over is shared evenly by the bins after it.
-func EqualFrequency(sorted []float64, bins int) []float64 {
-	var edges []float64
-	for ; bins > 1 && len(sorted) > 0; bins-- {
-		ideal := len(sorted) / bins
-		below := sort.SearchFloat64s(sorted, sorted[ideal])
-		above := Bin(sorted, sorted[ideal])
-		cut := below
-		if below == 0 || above < len(sorted) && above-ideal < ideal-below {
-			cut = above
-		}
-		if sorted = sorted[cut:]; len(sorted) > 0 {
-			edges = append(edges, sorted[0])
-		}
-	}
-	return edges
-}
-
 // SteadyEdges returns the old edges if they still put nearly all of the values in the same bins as the fresh
 // ones do. Otherwise every new sample would move the users who are next to an edge.
 func SteadyEdges(old, fresh, values []float64) []float64 {
 	const tolerated = 0.05
 	shifted := 0
 	for _, x := range values {
-		if Bin(old, x) != Bin(fresh, x) {
+		if num.Bin(old, x) != num.Bin(fresh, x) {
 			shifted++
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"shoal/internal/num"
 	"shoal/stages/feature"
 	"shoal/stages/matrix"
 )
@@ -138,7 +139,9 @@ func (e *Encoder) Row(v *feature.Values) (row matrix.Row, ok bool) {
 func (e *Encoder) Columns(v *feature.Values) matrix.Row {
 	if e.space.Raw {
 		clear(e.cells)
-		e.Originals(v, func(column int, x float64) { e.cells[column] = float32(clamp(x, -math.MaxFloat32, math.MaxFloat32)) })
+		e.Originals(v, func(column int, x float64) {
+			e.cells[column] = float32(num.Clamp(x, -math.MaxFloat32, math.MaxFloat32))
+		})
 		return matrix.Row{Value: e.cells}
 	}
 	if e.sparse {
@@ -164,11 +167,7 @@ func (e *Encoder) Columns(v *feature.Values) matrix.Row {
 	}
 	for i := range logged {
 		p := &logged[i]
-		x := p.read(numbers) * p.perUnit
-		y := quickLog(1 + math.Abs(x))
-		if x < 0 {
-			y = -y
-		}
+		y := num.SignedLog(p.read(numbers) * p.perUnit)
 		cells[p.column] = toCell((y - p.centre) * p.factor)
 	}
 	return matrix.Row{Value: cells}

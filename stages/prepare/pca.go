@@ -1,7 +1,6 @@
 package prepare
 
 import (
-	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -10,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
+	"shoal/internal/num"
 	"shoal/internal/spec"
 	"shoal/stages/feature"
 )
@@ -32,21 +32,14 @@ type PCA struct {
 // fitPCA returns nil if the eigenvalues do not converge, which leaves the columns as they are.
 func fitPCA(e *Encoder, users []feature.User, keep spec.PCA) *PCA {
 	p := &PCA{}
-	var eigen mat.EigenSym
-	if !eigen.Factorize(p.correlate(e, users), true) {
+	eigenvalues, vectors := num.Eigen(p.correlate(e, users))
+	if eigenvalues == nil {
 		return nil
 	}
-	var vectors mat.Dense
-	eigen.VectorsTo(&vectors)
-	p.Eigenvalues = eigen.Values(nil)
-	slices.Reverse(p.Eigenvalues)
+	p.Eigenvalues = eigenvalues
 	width := len(p.Means)
 	p.Communalities = make([]float64, width)
-	for c := range kept(p.Eigenvalues, keep) {
-		component := mat.Col(nil, width-1-c, &vectors)
-		if slices.MaxFunc(component, func(a, b float64) int { return cmp.Compare(math.Abs(a), math.Abs(b)) }) < 0 {
-			floats.Scale(-1, component)
-		}
+	for c, component := range vectors[:kept(eigenvalues, keep)] {
 		loadings := floats.ScaleTo(make([]float64, width), math.Sqrt(max(p.Eigenvalues[c], 0)), component)
 		for j, loading := range loadings {
 			p.Communalities[j] += loading * loading

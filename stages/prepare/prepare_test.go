@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	"shoal/internal/num"
 	"shoal/internal/spec"
 	"shoal/stages/feature"
 	"shoal/stages/matrix"
@@ -105,11 +106,11 @@ func TestAutoTakesALogOfLongTailsInAnyUnit(t *testing.T) {
 
 func TestSignedLogMatchesTheLibrary(t *testing.T) {
 	for x := 1e-9; x < 1e300; x *= 1.0137 {
-		if got := signedLog(x); math.Abs(got-math.Log1p(x)) > 1e-7 || signedLog(-x) != -got {
+		if got := num.SignedLog(x); math.Abs(got-math.Log1p(x)) > 1e-7 || num.SignedLog(-x) != -got {
 			t.Fatalf("at %v: got %v, want %v", x, got, math.Log1p(x))
 		}
 	}
-	if signedLog(0) != 0 {
+	if num.SignedLog(0) != 0 {
 		t.Error("zero must stay zero, or rows would not stay sparse")
 	}
 }
@@ -121,7 +122,7 @@ func TestEqualFrequencySharesOutWhatTiesLeave(t *testing.T) {
 		"[9]":   {1, 2, 9, 9, 9, 9, 9, 9, 9},
 		"[]":    {4, 4, 4},
 	} {
-		if got := fmt.Sprint(EqualFrequency(values, 3)); got != want {
+		if got := fmt.Sprint(num.EqualFrequency(values, 3)); got != want {
 			t.Errorf("%v: got %s, want %s", values, got, want)
 		}
 	}
@@ -213,22 +214,5 @@ func TestRawRowsAreBoundedAndInOriginalUnits(t *testing.T) {
 	}
 	if row := x.Row(0).Value; !math.IsNaN(float64(row[0])) || row[1] != float32(users[0].Vectors[0][0].Value) || row[x.Cols-1] != 1 {
 		t.Errorf("got %v", row)
-	}
-}
-
-func TestSortMatchesTheLibrary(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 1))
-	for _, draw := range []func() float64{
-		func() float64 { return random.NormFloat64() * math.Exp(100*random.NormFloat64()) },
-		func() float64 { return float64(random.IntN(9)) },
-	} {
-		values := make([]float64, 3*radixFrom)
-		for i := range values {
-			values[i] = draw()
-		}
-		want := slices.Sorted(slices.Values(values))
-		if Sort(values); !slices.Equal(values, want) {
-			t.Error("the orders differ")
-		}
 	}
 }

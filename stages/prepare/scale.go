@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"shoal/internal/num"
 	"shoal/internal/spec"
 )
 
@@ -51,30 +52,19 @@ func (s *Scale) applyOrFill(x float64) float32 {
 	return s.Apply(x)
 }
 
-func toCell(x float64) float32 { return float32(clamp(x, -largestCell, largestCell)) }
-
-// clamp is quicker than min and max, which must care for NaN.
-func clamp(x, low, high float64) float64 {
-	if x < low {
-		return low
-	}
-	if x > high {
-		return high
-	}
-	return x
-}
+func toCell(x float64) float32 { return float32(num.Clamp(x, -largestCell, largestCell)) }
 
 func (s *Scale) shape(x float64) float64 {
 	if s.Clip != nil {
-		x = clamp(x, s.Clip.Low, s.Clip.High)
+		x = num.Clamp(x, s.Clip.Low, s.Clip.High)
 	}
 	switch {
 	case s.LogUnit != 0:
-		return signedLog(x * (1 / s.LogUnit))
+		return num.SignedLog(x * (1 / s.LogUnit))
 	case s.Edges == nil:
 		return x
 	}
-	bin := Bin(s.Edges, x)
+	bin := num.Bin(s.Edges, x)
 	switch {
 	case s.Levels == nil:
 		return float64(bin)
@@ -90,30 +80,6 @@ func (s *Scale) shape(x float64) float64 {
 func (s Scale) damaged() bool {
 	return s.Factor <= 0 || s.LogUnit < 0 || !slices.IsSorted(s.Edges) ||
 		s.Levels != nil && (len(s.Levels) != len(s.Edges) || len(s.Edges) == 0)
-}
-
-// Bin returns how many of the rising edges are at or below x.
-func Bin(edges []float64, x float64) int {
-	const longestScan = 12 // counting a few costs less than the mispredictions of a search
-	low, high := 0, len(edges)
-	for high-low > longestScan {
-		if middle := (low + high) / 2; edges[middle] <= x {
-			low = middle + 1
-		} else {
-			high = middle
-		}
-	}
-	for _, edge := range edges[low:high] {
-		low += oneIf(edge <= x)
-	}
-	return low
-}
-
-func oneIf(holds bool) int {
-	if holds {
-		return 1
-	}
-	return 0
 }
 
 // fitScale learns a scale from values that are not all equal. previous is the zero Scale if there is none.
@@ -168,14 +134,14 @@ func clipOutliers(d distribution) (*Clip, distribution) {
 	}
 	clipped, outside := make([]float64, 0, len(d.others)), 0
 	for _, x := range d.others {
-		y := clamp(x, c.Low, c.High)
+		y := num.Clamp(x, c.Low, c.High)
 		if y != x {
 			outside++
 		}
 		clipped = append(clipped, y)
 	}
 	zeros := d.zeros
-	if edge := clamp(0, c.Low, c.High); edge != 0 {
+	if edge := num.Clamp(0, c.Low, c.High); edge != 0 {
 		clipped, outside, zeros = append(clipped, slices.Repeat([]float64{edge}, zeros)...), outside+zeros, 0
 	}
 	c.Share = float64(outside) / float64(d.len())

@@ -1,4 +1,4 @@
-package classify
+package simd
 
 import (
 	"slices"
@@ -15,12 +15,13 @@ func TestVectorRoutinesAreExactOnWholeNumbers(t *testing.T) {
 			sum[i] += 3 * b[i]
 		}
 		b[n] = 1000 // beyond the end, so never read
-		if fast, plain := dot(a, b), dotPlain(a, b); fast != want || plain != want {
+		if fast, plain := Dot(a, b), dotPlain(a, b); fast != want || plain != want {
 			t.Errorf("%d values: dot gives %v and %v, want %v", n, fast, plain, want)
 		}
-		for _, add := range []func([]float32, float32, []float32){addScaled, addScaledPlain} {
+		for _, add := range []func([]float32, float32, []float32){AddScaled, addScaledPlain} {
 			got := slices.Repeat([]float32{7}, n+1)
-			if add(got[:n], 3, b); !slices.Equal(got, sum) {
+			add(got[:n], 3, b)
+			if !slices.Equal(got, sum) {
 				t.Errorf("%d values: addScaled gives %v, want %v", n, got, sum)
 			}
 		}

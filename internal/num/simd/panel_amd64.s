@@ -3,7 +3,7 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// kernel.go says what each kernel does. One column of a panel is 64 bytes.
+// dispatch.go says what each kernel does. One column of a panel is 64 bytes.
 
 // ROW_AT points reg at the row whose number is in slot i of the list at BX.
 #define ROW_AT(i, reg) \
@@ -287,12 +287,12 @@ done:
 	VPMAXSD Y9, nearest, nearest
 
 #define STORE_RANKS(at, nearest, first, second) \
-	VMOVUPS nearest, (ranks_nearest+at)(DI); \
-	VMOVUPS first, (ranks_distance+at)(DI);  \
+	VMOVUPS nearest, (Ranks_Nearest+at)(DI); \
+	VMOVUPS first, (Ranks_Distance+at)(DI);  \
 	VSQRTPS first, first;                    \
 	VSQRTPS second, second;                  \
 	VSUBPS  first, second, second;           \
-	VMOVUPS second, (ranks_lead+at)(DI)
+	VMOVUPS second, (Ranks_Lead+at)(DI)
 
 // Needs n ≥ 1.
 TEXT ·rankAVX2(SB), NOSPLIT, $0-48

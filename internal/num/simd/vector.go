@@ -1,4 +1,4 @@
-package classify
+package simd
 
 // The plain twins of the routines in vector_amd64.s. The same test runs on both.
 

@@ -1,4 +1,4 @@
-package prepare
+package num
 
 import "math"
 
@@ -16,15 +16,15 @@ var logTable = func() (table [1 << tableBits]struct{ log, inverse float64 }) {
 	return table
 }()
 
-// signedLog returns ln(1 + |x|) with the sign of x.
-func signedLog(x float64) float64 {
+// SignedLog returns ln(1 + |x|) with the sign of x.
+func SignedLog(x float64) float64 {
 	if x < 0 {
 		return -quickLog(1 - x)
 	}
 	return quickLog(1 + x)
 }
 
-// quickLog returns ln(x) for x ≥ 1 to within 1e-7: as fine as a cell, and several times quicker than math.Log.
+// quickLog returns ln(x) for x ≥ 1 to within 1e-7, as fine as a float32. BenchmarkSignedLog times it.
 // It is Tang's table method (ACM TOMS 16(4), 1990) with two terms of the series, and small enough to inline.
 func quickLog(x float64) float64 {
 	const one, fraction = 1023 << mantissaBits, 1<<mantissaBits - 1
