@@ -14,10 +14,11 @@ func representable(n float64) bool { return math.Abs(n) < 2.5e17 }
 // onWall returns a time as the clocks of zone show it, so that every day has 24 hours.
 func onWall(t term, zone *time.Location) func(*Env) float64 {
 	return func(e *Env) float64 {
-		if at := t.number(e); representable(at) {
-			return float64(scalar.Wall(int64(at), zone))
+		at := t.number(e)
+		if !representable(at) {
+			return math.NaN()
 		}
-		return math.NaN()
+		return float64(scalar.Wall(int64(at), zone))
 	}
 }
 
@@ -30,7 +31,9 @@ func fromWall(wall float64, zone *time.Location) float64 {
 
 func midnight(c *compiler, args []term) term {
 	wall := onWall(args[0], c.zone)
-	return numberTerm(Time, func(e *Env) float64 { return fromWall(math.Floor(wall(e)/scalar.Day)*scalar.Day, c.zone) })
+	return numberTerm(Time, func(e *Env) float64 {
+		return fromWall(math.Floor(wall(e)/scalar.Day)*scalar.Day, c.zone)
+	})
 }
 
 func daysBetween(c *compiler, args []term) term {
@@ -48,16 +51,19 @@ func addDays(c *compiler, args []term) term {
 }
 
 func addSeconds(_ *compiler, args []term) term {
-	return numberTerm(Time, func(e *Env) float64 { return fromWall(args[0].number(e)+args[1].number(e)*scalar.Second, time.UTC) })
+	return numberTerm(Time, func(e *Env) float64 {
+		return fromWall(args[0].number(e)+args[1].number(e)*scalar.Second, time.UTC)
+	})
 }
 
 func calendarPart(part func(time.Time) int) form {
 	return form{takes(Time), func(c *compiler, args []term) term {
 		return numberTerm(Number, func(e *Env) float64 {
-			if at := args[0].number(e); representable(at) {
-				return float64(part(time.UnixMicro(int64(at)).In(c.zone)))
+			at := args[0].number(e)
+			if !representable(at) {
+				return math.NaN()
 			}
-			return math.NaN()
+			return float64(part(time.UnixMicro(int64(at)).In(c.zone)))
 		})
 	}}
 }
@@ -78,17 +84,19 @@ func dateFromParts(c *compiler, args []term) term {
 	}
 	return numberTerm(Time, func(e *Env) float64 {
 		y, m, d := args[0].number(e), month(e), args[2].number(e)
-		if wall, ok := scalar.Date(int(y), int(m), int(d)); ok && !math.IsNaN(y+m+d) {
-			return fromWall(float64(wall), c.zone)
+		wall, ok := scalar.Date(int(y), int(m), int(d))
+		if !ok || math.IsNaN(y+m+d) {
+			return math.NaN()
 		}
-		return math.NaN()
+		return fromWall(float64(wall), c.zone)
 	})
 }
 
 // monthNumber reads a month's number, its English name, or the name's first three letters or more.
 func monthNumber(text []byte) float64 {
 	for month := time.January; month <= time.December; month++ {
-		if name := month.String(); len(text) >= 3 && len(text) <= len(name) && bytes.EqualFold(text, []byte(name[:len(text)])) {
+		name := month.String()
+		if len(text) >= 3 && len(text) <= len(name) && bytes.EqualFold(text, []byte(name[:len(text)])) {
 			return float64(month)
 		}
 	}

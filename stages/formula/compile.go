@@ -2,7 +2,6 @@ package formula
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -12,64 +11,7 @@ import (
 	"shoal/stages/scalar"
 )
 
-// term is a compiled part of an expression. A Text has text, and every other type has number.
-type term struct {
-	kind    Type
-	number  func(*Env) float64
-	text    func(*Env) []byte
-	literal bool   // it can be run with no Env
-	split   string // of a variable with several values
-
-	// The commonest terms are also kept as data, to be run with no calls: a variable's slot, and a condition that only tests texts.
-	isVariable bool
-	slot       int
-	tests      []textEquality
-}
-
-// textEquality tests a text variable against a literal.
-type textEquality struct {
-	slot  int
-	text  string
-	equal bool
-}
-
-func allHold(tests []textEquality, e *Env) bool {
-	for i := range tests {
-		if t := &tests[i]; (string(e.Values[t.slot].Text) == t.text) != t.equal {
-			return false
-		}
-	}
-	return true
-}
-
-func conjunction(tests []textEquality) term {
-	return term{kind: Bool, tests: tests, number: func(e *Env) float64 { return truth(allHold(tests, e)) }}
-}
-
-func numberTerm(kind Type, f func(*Env) float64) term { return term{kind: kind, number: f} }
-func textTerm(f func(*Env) []byte) term               { return term{kind: Text, text: f} }
-
-func constant(kind Type, n float64) term {
-	return term{kind: kind, literal: true, number: func(*Env) float64 { return n }}
-}
-
-func missing(kind Type) term {
-	t := constant(kind, math.NaN())
-	t.text = func(*Env) []byte { return nil }
-	return t
-}
-
-func isMissing(t term) term {
-	if t.kind == Text {
-		return numberTerm(Bool, func(e *Env) float64 { return truth(len(t.text(e)) == 0) })
-	}
-	return numberTerm(Bool, func(e *Env) float64 { return truth(math.IsNaN(finite(t.number(e)))) })
-}
-
-func not(t term) term {
-	return numberTerm(Bool, func(e *Env) float64 { return truth(t.number(e) != 1) })
-}
-
+// compiler turns a syntax tree into a term, and notes the slots that it reads.
 type compiler struct {
 	variables []Variable
 	zone      *time.Location
@@ -102,7 +44,8 @@ func (c *compiler) compile(node ast.Node) (term, error) {
 	case *ast.CallNode:
 		return c.call(n.Callee.String(), n.Arguments)
 	case *ast.MemberNode:
-		return term{}, fmt.Errorf("an expression cannot read the path %s; declare a field with `from: %[1]s` and use its name", n)
+		return term{}, fmt.Errorf(
+			"an expression cannot read the path %s; declare a field with `from: %[1]s` and use its name", n)
 	}
 	return term{}, fmt.Errorf("%q is not supported in an expression", node.String())
 }
@@ -110,10 +53,11 @@ func (c *compiler) compile(node ast.Node) (term, error) {
 func (c *compiler) compileAll(nodes ...ast.Node) ([]term, error) {
 	terms := make([]term, len(nodes))
 	for i, node := range nodes {
-		var err error
-		if terms[i], err = c.compile(node); err != nil {
+		compiled, err := c.compile(node)
+		if err != nil {
 			return nil, err
 		}
+		terms[i] = compiled
 	}
 	return terms, nil
 }
@@ -137,17 +81,22 @@ func (c *compiler) variable(name string) (term, error) {
 	}
 	c.uses = append(c.uses, slot)
 	v := c.variables[slot]
+	t := term{kind: v.Type, isVariable: true, slot: slot, split: v.Split}
 	if v.Type == Text {
-		return term{kind: Text, isVariable: true, slot: slot, split: v.Split, text: func(e *Env) []byte { return e.Values[slot].Text }}, nil
+		t.text = func(e *Env) []byte { return e.Values[slot].Text }
+	} else {
+		t.number = func(e *Env) float64 { return e.Values[slot].Number }
 	}
-	return term{kind: v.Type, isVariable: true, slot: slot, number: func(e *Env) float64 { return e.Values[slot].Number }}, nil
+	return t, nil
 }
 
 func (c *compiler) unary(n *ast.UnaryNode) (term, error) {
 	t, err := c.compile(n.Node)
-	switch sign := n.Operator == "-" || n.Operator == "+"; {
-	case err != nil:
+	if err != nil {
 		return t, err
+	}
+	sign := n.Operator == "-" || n.Operator == "+"
+	switch {
 	case sign && t.kind != Number:
 		return t, fmt.Errorf("%q needs a number, not %s", n.String(), t.kind)
 	case n.Operator == "-":

@@ -20,7 +20,8 @@ type lookup struct {
 
 // NewConditions takes programs of type Bool.
 func NewConditions(programs []*Program) *Conditions {
-	c, tested := &Conditions{programs: programs}, map[int]int{}
+	c := &Conditions{programs: programs}
+	tested := map[int]int{} // the number of cases, by slot
 	isCase := func(p *Program) bool { return len(p.tests) == 1 && p.tests[0].equal }
 	for _, p := range programs {
 		if isCase(p) {
@@ -35,7 +36,8 @@ func NewConditions(programs []*Program) *Conditions {
 		test := p.tests[0]
 		i := slices.IndexFunc(c.lookups, func(l lookup) bool { return l.slot == test.slot })
 		if i < 0 {
-			i, c.lookups = len(c.lookups), append(c.lookups, lookup{test.slot, map[string][]int{}})
+			i = len(c.lookups)
+			c.lookups = append(c.lookups, lookup{slot: test.slot, cases: map[string][]int{}})
 		}
 		c.lookups[i].cases[test.text] = append(c.lookups[i].cases[test.text], n)
 	}

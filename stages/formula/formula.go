@@ -1,4 +1,5 @@
-// Package formula compiles a spec's expressions to closures that neither allocate nor reflect.
+// Package formula owns the language of a spec's expressions: its types, operators and functions. It parses with
+// expr-lang, checks types, and compiles to closures that neither allocate nor reflect.
 package formula
 
 import (
@@ -11,6 +12,7 @@ import (
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
 
+	"shoal/internal/num"
 	"shoal/stages/scalar"
 )
 
@@ -82,9 +84,10 @@ func Compile(source string, variables []Variable, zone *time.Location) (*Program
 		return nil, fmt.Errorf("the expression is longer than %d characters", maxLength)
 	}
 	tree, err := parser.Parse(source)
-	if syntax := new(file.Error); errors.As(err, &syntax) {
+	if syntax, ok := errors.AsType[*file.Error](err); ok {
 		return nil, fmt.Errorf("%s at column %d of %q", syntax.Message, syntax.Column+1, source)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	c := compiler{variables: variables, zone: zone}
@@ -136,12 +139,8 @@ func finite(n float64) float64 {
 	return n
 }
 
-func truth(b bool) float64 {
-	if b {
-		return 1
-	}
-	return 0
-}
+// truth is a condition's value as a Bool.
+func truth(holds bool) float64 { return num.Indicator(holds) }
 
 var falseAndTrue = [2][]byte{[]byte("false"), []byte("true")}
 

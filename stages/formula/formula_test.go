@@ -11,14 +11,28 @@ import (
 )
 
 var variables = []formula.Variable{
-	{Name: "n"}, {Name: "gap"}, {Name: "s", Type: formula.Text}, {Name: "blank", Type: formula.Text}, {Name: "tags", Type: formula.Text, Split: "|"},
-	{Name: "at", Type: formula.Time, Alias: "time"}, {Name: "never", Type: formula.Time}, {Name: "ip", Type: formula.Text},
+	{Name: "n"},
+	{Name: "gap"},
+	{Name: "s", Type: formula.Text},
+	{Name: "blank", Type: formula.Text},
+	{Name: "tags", Type: formula.Text, Split: "|"},
+	{Name: "at", Type: formula.Time, Alias: "time"},
+	{Name: "never", Type: formula.Time},
+	{Name: "ip", Type: formula.Text},
 }
 
 func env() *formula.Env {
-	at := time.Date(2026, 3, 7, 3, 30, 0, 0, time.UTC) // late on Friday the 6th in New York, two days before the clocks change
+	// It is late on Friday the 6th in New York, two days before the clocks change.
+	at := time.Date(2026, 3, 7, 3, 30, 0, 0, time.UTC)
 	return &formula.Env{Values: []formula.Value{
-		{Number: 6}, {Number: math.NaN()}, {Text: []byte("Web-É")}, {}, {Text: []byte("Crime| Drama")}, {Number: float64(at.UnixMicro())}, {Number: math.NaN()}, {Text: []byte("::ffff:10.1.2.3")},
+		{Number: 6},
+		{Number: math.NaN()},
+		{Text: []byte("Web-É")},
+		{},
+		{Text: []byte("Crime| Drama")},
+		{Number: float64(at.UnixMicro())},
+		{Number: math.NaN()},
+		{Text: []byte("::ffff:10.1.2.3")},
 	}}
 }
 
@@ -87,7 +101,11 @@ func TestResults(t *testing.T) {
 			t.Errorf("%s: as a condition it is not %s", source, want)
 		}
 		failsOrPools := strings.Contains(source, "in_cidr(s") || strings.Contains(source, "matches")
-		if n := testing.AllocsPerRun(10, func() { e.Reset(); program.Text(e) }); n > 0 && !failsOrPools {
+		allocations := testing.AllocsPerRun(10, func() {
+			e.Reset()
+			program.Text(e)
+		})
+		if allocations > 0 && !failsOrPools {
 			t.Errorf("%s allocates", source)
 		}
 	})
@@ -108,7 +126,8 @@ func TestMistakes(t *testing.T) {
 		"a" in s            => in does not apply
 		s matches "("       => missing closing )
 		in_cidr(ip, "10/8") => not a prefix`, func(source, want string) {
-		if _, err := formula.Compile(source, variables, time.UTC); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := formula.Compile(source, variables, time.UTC)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", source, err, want)
 		}
 	})
@@ -131,7 +150,8 @@ func TestConditionsAgreeWithTheirPrograms(t *testing.T) {
 	variables := []formula.Variable{{Name: "a", Type: formula.Text}, {Name: "b", Type: formula.Text}}
 	var programs []*formula.Program
 	for _, source := range []string{
-		`a == "x"`, `a == "y"`, `"x" == a`, `a != "x"`, `b == "x"`, `a == "z"`, `a == "x" and b == "y"`, `len(a) > 1`, `a == "long"`, `missing(a)`,
+		`a == "x"`, `a == "y"`, `"x" == a`, `a != "x"`, `b == "x"`, `a == "z"`,
+		`a == "x" and b == "y"`, `len(a) > 1`, `a == "long"`, `missing(a)`,
 	} {
 		program, err := formula.Compile(source, variables, time.UTC)
 		if err != nil {

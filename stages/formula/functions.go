@@ -51,7 +51,11 @@ var functions = map[string][]form{
 	"missing": anyType(func(_ *compiler, args []term) term { return isMissing(args[0]) }),
 	"present": anyType(func(_ *compiler, args []term) term { return not(isMissing(args[0])) }),
 
-	"date":        {{takes(Time), midnight}, {takes(Number, Number, Number), dateFromParts}, {takes(Number, Text, Number), dateFromParts}},
+	"date": {
+		{takes(Time), midnight},
+		{takes(Number, Number, Number), dateFromParts},
+		{takes(Number, Text, Number), dateFromParts},
+	},
 	"time":        {{takes(Time), func(_ *compiler, args []term) term { return args[0] }}, {takes(Text), textToTime}},
 	"days":        {{takes(Time, Time), daysBetween}},
 	"seconds":     {{takes(Time, Time), secondsBetween}},
@@ -70,7 +74,8 @@ func (c *compiler) call(name string, nodes []ast.Node) (term, error) {
 	}
 	forms, ok := functions[name]
 	if !ok {
-		return term{}, fmt.Errorf("unknown function %q%s", name, spec.Hint(name, append(slices.Sorted(maps.Keys(functions)), "in_cidr")))
+		known := append(slices.Sorted(maps.Keys(functions)), "in_cidr")
+		return term{}, fmt.Errorf("unknown function %q%s", name, spec.Hint(name, known))
 	}
 	if (name == "min" || name == "max") && len(nodes) > 2 {
 		nodes = []ast.Node{nodes[0], &ast.BuiltinNode{Name: name, Arguments: nodes[1:]}}
@@ -102,11 +107,18 @@ func signature(types []Type) string {
 }
 
 func (c *compiler) convertAll(args []term, types []Type) ([]term, bool) {
-	converted, ok := slices.Clone(args), len(args) == len(types)
-	for i := 0; ok && i < len(args); i++ {
-		converted[i], ok = c.convert(args[i], types[i])
+	if len(args) != len(types) {
+		return nil, false
 	}
-	return converted, ok
+	converted := make([]term, len(args))
+	for i, arg := range args {
+		t, ok := c.convert(arg, types[i])
+		if !ok {
+			return nil, false
+		}
+		converted[i] = t
+	}
+	return converted, true
 }
 
 func anyType(build func(*compiler, []term) term) []form {
@@ -175,7 +187,8 @@ func cutAt(after bool) form {
 	return form{takes(Text, Text), func(_ *compiler, args []term) term {
 		return textTerm(func(e *Env) []byte {
 			text, separator := args[0].text(e), args[1].text(e)
-			switch i := strings.Index(scalar.View(text), scalar.View(separator)); {
+			i := strings.Index(scalar.View(text), scalar.View(separator))
+			switch {
 			case i < 0:
 				return text
 			case after:
@@ -198,12 +211,15 @@ func (c *compiler) inCIDR(nodes []ast.Node) (term, error) {
 	if err != nil {
 		return term{}, err
 	}
-	if len(args) < 2 || args[0].kind != Text || slices.ContainsFunc(args[1:], func(t term) bool { return t.kind != Text || !t.literal }) {
-		return term{}, errors.New(`in_cidr takes a text address and quoted prefixes, as in in_cidr(src, "10.0.0.0/8", "2001:db8::/32")`)
+	unquoted := func(t term) bool { return t.kind != Text || !t.literal }
+	if len(args) < 2 || args[0].kind != Text || slices.ContainsFunc(args[1:], unquoted) {
+		return term{}, errors.New(
+			`in_cidr takes a text address and quoted prefixes, as in in_cidr(src, "10.0.0.0/8", "2001:db8::/32")`)
 	}
 	prefixes := make([]netip.Prefix, len(args)-1)
 	for i, arg := range args[1:] {
-		if prefixes[i], err = netip.ParsePrefix(string(arg.text(nil))); err != nil {
+		prefixes[i], err = netip.ParsePrefix(string(arg.text(nil)))
+		if err != nil {
 			return term{}, fmt.Errorf("%q is not a prefix such as 10.0.0.0/8", arg.text(nil))
 		}
 	}

@@ -25,7 +25,8 @@ func (c *compiler) binary(n *ast.BinaryNode) (term, error) {
 		return test, nil
 	}
 	if (terms[0].kind == Time || terms[1].kind == Time) && (n.Operator == "+" || n.Operator == "-") {
-		return term{}, fmt.Errorf("%q does arithmetic on a time; use days(from, to), seconds(from, to), add_days(time, n) or add_seconds(time, n)", n.String())
+		return term{}, fmt.Errorf("%q does arithmetic on a time; "+
+			"use days(from, to), seconds(from, to), add_days(time, n) or add_seconds(time, n)", n.String())
 	}
 	if err := c.unify(n, terms); err != nil {
 		return term{}, err
@@ -69,7 +70,8 @@ func numberOperation(operator string, a, b term) term {
 	if f := comparison(operator, a.number, b.number); f != nil {
 		return numberTerm(Bool, f)
 	}
-	switch x, y := a.number, b.number; {
+	x, y := a.number, b.number
+	switch {
 	case a.kind == Number:
 		return numberTerm(Number, arithmetic(operator, x, y))
 	case a.kind == Bool && (operator == "and" || operator == "&&"):
@@ -95,7 +97,10 @@ func arithmetic(operator string, x, y func(*Env) float64) func(*Env) float64 {
 	case "**", "^":
 		return func(e *Env) float64 {
 			base, power := x(e), y(e)
-			return finite(math.Pow(base, power) + 0*base*power) // Pow alone makes 1 of a missing value to the power 0
+			if math.IsNaN(finite(base)) || math.IsNaN(finite(power)) {
+				return math.NaN() // Pow makes 1 of a missing value to the power 0
+			}
+			return finite(math.Pow(base, power))
 		}
 	}
 	return nil
@@ -137,10 +142,11 @@ func textTest(operator string, a, b term) func(*Env) float64 {
 		return amongParts(x, y, []byte(b.split))
 	}
 	order := func(e *Env) float64 {
-		if left, right := x(e), y(e); len(left) > 0 && len(right) > 0 {
-			return float64(bytes.Compare(left, right))
+		left, right := x(e), y(e)
+		if len(left) == 0 || len(right) == 0 {
+			return math.NaN()
 		}
-		return math.NaN()
+		return float64(bytes.Compare(left, right))
 	}
 	return comparison(operator, order, constant(Number, 0).number)
 }
@@ -154,7 +160,8 @@ func amongParts(x, y func(*Env) []byte, separator []byte) func(*Env) float64 {
 		wanted := x(e)
 		for rest := y(e); len(rest) > 0; {
 			var part []byte
-			if part, rest, _ = bytes.Cut(rest, separator); bytes.Equal(scalar.Trim(part), wanted) {
+			part, rest, _ = bytes.Cut(rest, separator)
+			if bytes.Equal(scalar.Trim(part), wanted) {
 				return 1
 			}
 		}
