@@ -3,33 +3,20 @@ package main
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"io"
-	"math"
-	"os"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
+	"shoal/internal/console"
 	"shoal/internal/evaluate"
-	"shoal/internal/files"
-	"shoal/internal/results"
 	"shoal/internal/spec"
-	"shoal/stages/classify"
 )
 
 type evaluateFlags struct {
-	specFlags
-	roles         evaluate.Roles
-	protocol      evaluate.Protocol
-	calendar      evaluate.Calendar
+	specs         specFlags
+	job           evaluate.Job
 	costs, floors map[string]float64
-	smoteFirst    bool
-	test, out     string
 }
 
 func evaluateCommands() []*cobra.Command {
@@ -38,7 +25,8 @@ func evaluateCommands() []*cobra.Command {
 		Use:   "evaluate FILE --label COLUMN",
 		Short: "Cross-validate a classifier on a table",
 		Long: "Cross-validate a classifier on a table with one labelled row for each example.\n\n" +
-			"Every column without a role is a feature. With --spec or --preset, the settings start from its first classifier.",
+			"Every column without a role is a feature. " +
+			"With --spec or --preset, the settings start from its first classifier.",
 		Example: "  shoal evaluate users.csv --label class --group user_id\n" +
 			"  shoal evaluate users.csv --label class --learner tree --cost medium=10 --cost high=10\n" +
 			"  shoal evaluate train.csv --label class --test new.csv --out results\n" +
@@ -46,75 +34,82 @@ func evaluateCommands() []*cobra.Command {
 		Args: cobra.ExactArgs(1),
 		RunE: f.run,
 	}
-	f.register(cmd)
-	flags, p, defaults := cmd.Flags(), &f.protocol, spec.Classifier{}.WithDefaults()
-	flags.StringVar(&f.roles.Label, "label", "", "the `COLUMN` that holds the class")
-	flags.StringVar(&f.roles.Group, "group", "", "keep rows with the same value of this `COLUMN` in one fold")
-	flags.StringSliceVar(&f.roles.Ignore, "ignore", nil, "leave out a `COLUMN`")
-	flags.StringVar(&p.Learner, "learner", defaults.Learner, "the learner's `NAME`: "+strings.Join(spec.Learners, ", "))
-	flags.Var(byClass{&f.costs}, "cost", "the cost of missing a class, where the others cost 1 (default: searched for --goal)")
-	flags.StringVar(&p.Goal, "goal", defaults.Goal, "the `SCORE` to search costs for: macro_f or macro_recall")
-	flags.Var(byClass{&f.floors}, "recall-floor", "search costs that give a class at least this recall")
-	flags.IntVar(&p.Bags, "bags", defaults.Bags, "average `N` models, each of a bootstrap sample")
-	flags.IntVar(&p.Degree, "degree", defaults.Degree, "give the SVM a polynomial kernel of degree `N`")
-	flags.DurationVar(&p.Budget, "budget", defaults.Budget, "the `TIME` that auto may take to classify one row")
-	flags.Uint64Var(&p.Seed, "seed", 1, "seed the folds and the fits with `N`")
-	flags.IntVar(&p.Folds, "folds", 10, "cross-validate over `N` folds")
-	flags.Var(byClass{&p.Thin}, "thin", "drop training rows until the classes are in these proportions")
-	flags.Var(byClass{&p.SMOTE}, "smote", "add synthetic training rows until a class has this many")
-	flags.BoolVar(&f.smoteFirst, "smote-before-split", false, "apply --smote to the whole table, which leaks and flatters the scores")
-	flags.StringVar(&f.test, "test", "", "train on all of the first file, and classify the rows of this `FILE`")
-	flags.StringVar(&f.out, "out", "", "with --test, write predictions.csv to `DIR`")
-	flags.IntVar(&f.calendar.Days, "days", 0, "cut the table into `N` days, and compare a frozen model with one retrained each night")
-	flags.Float64Var(&f.calendar.Labelled, "labelled", 0.05, "with --days, the `SHARE` of rows after day 1 whose labels arrive")
-	flags.Float64Var(&f.calendar.Growth, "growth", 0, "with --days, grow every value by this `SHARE` a day")
-	flags.BoolVar(&f.calendar.Shuffle, "shuffle", false, "with --days, deal the rows out at random, not in the file's order")
+	f.specs.register(cmd)
+	f.registerLearner(cmd)
+	f.registerProtocol(cmd)
 	_ = cmd.MarkFlagRequired("label") // the flag exists
 	cmd.MarkFlagsMutuallyExclusive("folds", "test", "days")
 	return []*cobra.Command{cmd}
 }
 
+func (f *evaluateFlags) registerLearner(cmd *cobra.Command) {
+	flags, p := cmd.Flags(), &f.job.Protocol
+	defaults := spec.Classifier{}.WithDefaults()
+	flags.StringVar(&p.Learner, "learner", defaults.Learner, "the learner's `NAME`: "+strings.Join(spec.Learners, ", "))
+	flags.Var(byClass{&f.costs}, "cost",
+		"the cost of missing a class, where the others cost 1 (default: searched for --goal)")
+	flags.StringVar(&p.Goal, "goal", defaults.Goal, "the `SCORE` to search costs for: macro_f or macro_recall")
+	flags.Var(byClass{&f.floors}, "recall-floor", "search costs that give a class at least this recall")
+	flags.IntVar(&p.Bags, "bags", defaults.Bags, "average `N` models, each of a bootstrap sample")
+	flags.IntVar(&p.Degree, "degree", defaults.Degree, "give the SVM a polynomial kernel of degree `N`")
+	flags.DurationVar(&p.Budget, "budget", defaults.Budget, "the `TIME` that auto may take to classify one row")
+}
+
+func (f *evaluateFlags) registerProtocol(cmd *cobra.Command) {
+	flags, job := cmd.Flags(), &f.job
+	flags.StringVar(&job.Roles.Label, "label", "", "the `COLUMN` that holds the class")
+	flags.StringVar(&job.Roles.Group, "group", "", "keep rows with the same value of this `COLUMN` in one fold")
+	flags.StringSliceVar(&job.Roles.Ignore, "ignore", nil, "leave out a `COLUMN`")
+	flags.Uint64Var(&job.Protocol.Seed, "seed", 1, "seed the folds and the fits with `N`")
+	flags.IntVar(&job.Protocol.Folds, "folds", 10, "cross-validate over `N` folds")
+	flags.Var(byClass{&job.Protocol.Thin}, "thin", "drop training rows until the classes are in these proportions")
+	flags.Var(byClass{&job.Protocol.SMOTE}, "smote", "add synthetic training rows until a class has this many")
+	flags.BoolVar(&job.SMOTEFirst, "smote-before-split", false,
+		"apply --smote to the whole table, which leaks and flatters the scores")
+	flags.StringVar(&job.Test, "test", "", "train on all of the first file, and classify the rows of this `FILE`")
+	flags.StringVar(&job.Out, "out", "", "with --test, write predictions.csv to `DIR`")
+	flags.IntVar(&job.Calendar.Days, "days", 0,
+		"cut the table into `N` days, and compare a frozen model with one retrained each night")
+	flags.Float64Var(&job.Calendar.Labelled, "labelled", 0.05,
+		"with --days, the `SHARE` of rows after day 1 whose labels arrive")
+	flags.Float64Var(&job.Calendar.Growth, "growth", 0, "with --days, grow every value by this `SHARE` a day")
+	flags.BoolVar(&job.Calendar.Shuffle, "shuffle", false,
+		"with --days, deal the rows out at random, not in the file's order")
+}
+
 func (f *evaluateFlags) run(cmd *cobra.Command, args []string) error {
-	if err := cmp.Or(f.checkModes(cmd), f.settle(cmd)); err != nil {
+	if err := cmp.Or(f.checkModes(cmd), f.applySpec(cmd)); err != nil {
 		return err
 	}
-	layout, examples, err := f.read(cmd, args[0])
-	if err != nil {
+	f.job.Path = args[0]
+	f.job.Say = func(line string) { cmd.PrintErrln(line) }
+	f.job.Progress = console.Steps
+	outcome, err := f.job.Run(cmd.Context())
+	switch {
+	case errors.As(err, new(evaluate.SettingsError)):
+		return usageError{err}
+	case errors.Is(err, evaluate.ErrNoLabels):
+		return usagef("%v: add --out DIR for the predictions", err)
+	case err != nil:
 		return err
+	case wantsJSON(cmd):
+		return printJSON(cmd, outcome)
 	}
-	p := f.protocol
-	if f.smoteFirst {
-		examples, p.SMOTE = evaluate.SMOTE(examples, p.SMOTE, p.Seed), nil
-	}
-	if f.test != "" {
-		return f.predict(cmd, args[0], layout, examples, p)
-	}
-	var result textual
-	if f.calendar.Days > 0 {
-		p.Step = progressSteps("days", f.calendar.Days-1)
-		result, err = evaluate.DayByDay(cmd.Context(), examples, p, f.calendar)
-	} else {
-		p.Step = progressSteps("folds", p.Folds)
-		result, err = evaluate.CrossValidate(cmd.Context(), examples, p)
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", args[0], err)
-	}
-	return printScores(cmd, result)
+	return outcome.WriteText(cmd.OutOrStdout())
 }
 
 func (f *evaluateFlags) checkModes(cmd *cobra.Command) error {
-	c, p := f.calendar, f.protocol
+	c, p := f.job.Calendar, f.job.Protocol
 	switch {
-	case len(f.maps) > 0:
+	case len(f.specs.maps) > 0:
 		return usagef("evaluate reads the table's own columns: use --label, --group and --ignore, not --map")
 	case p.Folds < 2:
 		return usagef("--folds must be at least 2")
 	case p.Bags == 0 || p.Degree == 0 || p.Budget == 0:
 		return usagef("--bags, --degree and --budget cannot be 0")
-	case f.out != "" && f.test == "":
+	case f.job.Out != "" && f.job.Test == "":
 		return usagef("--out holds the predictions for --test FILE: give both")
-	case f.smoteFirst && p.SMOTE == nil:
+	case f.job.SMOTEFirst && p.SMOTE == nil:
 		return usagef("--smote-before-split needs --smote CLASS=N")
 	case !cmd.Flags().Changed("days"):
 		return refuseFlags(cmd, "a run without --days", "labelled", "growth", "shuffle")
@@ -126,25 +121,30 @@ func (f *evaluateFlags) checkModes(cmd *cobra.Command) error {
 	return nil
 }
 
-// settle lays the flags that were given over the spec's classifier, if there is one.
-func (f *evaluateFlags) settle(cmd *cobra.Command) error {
-	c := &f.protocol.Classifier
-	if f.given() {
-		s, err := f.load()
+// applySpec lays the flags that were given over the spec's classifier, if there is one.
+func (f *evaluateFlags) applySpec(cmd *cobra.Command) error {
+	c := &f.job.Protocol.Classifier
+	if f.specs.given() {
+		s, err := f.specs.load()
 		if err != nil {
 			return err
 		}
-		i := slices.IndexFunc(s.Segmentations, func(g *spec.Segmentation) bool { return g.Method == spec.MethodClassifier })
+		isClassifier := func(g *spec.Segmentation) bool { return g.Method == spec.MethodClassifier }
+		i := slices.IndexFunc(s.Segmentations, isClassifier)
 		if i < 0 {
 			return usagef("%s has no classifier to take settings from: leave out the spec", s.Name)
 		}
 		typed := *c
 		*c = s.Segmentations[i].Classifier
-		c.Learner, c.Goal = flagOr(cmd, "learner", typed.Learner, c.Learner), flagOr(cmd, "goal", typed.Goal, c.Goal)
-		c.Bags, c.Degree = flagOr(cmd, "bags", typed.Bags, c.Bags), flagOr(cmd, "degree", typed.Degree, c.Degree)
-		c.Budget, f.protocol.Seed = flagOr(cmd, "budget", typed.Budget, c.Budget), flagOr(cmd, "seed", f.protocol.Seed, s.Seed)
+		c.Learner = flagOr(cmd, "learner", typed.Learner, c.Learner)
+		c.Goal = flagOr(cmd, "goal", typed.Goal, c.Goal)
+		c.Bags = flagOr(cmd, "bags", typed.Bags, c.Bags)
+		c.Degree = flagOr(cmd, "degree", typed.Degree, c.Degree)
+		c.Budget = flagOr(cmd, "budget", typed.Budget, c.Budget)
+		f.job.Protocol.Seed = flagOr(cmd, "seed", f.job.Protocol.Seed, s.Seed)
 	}
-	c.Costs, c.RecallFloor = flagOr(cmd, "cost", spec.Costs{Missed: f.costs}, c.Costs), flagOr(cmd, "recall-floor", f.floors, c.RecallFloor)
+	c.Costs = flagOr(cmd, "cost", spec.Costs{Missed: f.costs}, c.Costs)
+	c.RecallFloor = flagOr(cmd, "recall-floor", f.floors, c.RecallFloor)
 	if _, err := c.WithDefaults().Check(); err != nil {
 		return usageError{err}
 	}
@@ -157,117 +157,3 @@ func flagOr[T any](cmd *cobra.Command, name string, typed, otherwise T) T {
 	}
 	return otherwise
 }
-
-func (f *evaluateFlags) read(cmd *cobra.Command, path string) (layout *evaluate.Layout, e classify.Examples, err error) {
-	table, err := files.ReadTable(path)
-	if err != nil {
-		return nil, e, err
-	}
-	if layout, err = evaluate.NewLayout(table, f.roles); err != nil {
-		return nil, e, err
-	}
-	if e, err = layout.Training(table); err != nil {
-		return nil, e, err
-	}
-	notes, err := f.protocol.TakeClasses(e)
-	if err != nil {
-		return nil, e, fmt.Errorf("%s: %w", table.Name, err)
-	}
-	if err := f.protocol.Check(); err != nil {
-		return nil, e, usageError{err}
-	}
-	if len(layout.LeftOut) > 0 {
-		notes = append(notes, fmt.Sprintf("left out columns that are empty or like ids: %q", layout.LeftOut))
-	}
-	cmd.PrintErrf("%s: %d rows, %d features, %d classes\n", table.Name, e.Len(), layout.Features(), len(f.protocol.Classes))
-	for _, note := range notes {
-		cmd.PrintErrln(note)
-	}
-	return layout, e, nil
-}
-
-func (f *evaluateFlags) predict(cmd *cobra.Command, path string, layout *evaluate.Layout, examples classify.Examples, p evaluate.Protocol) error {
-	table, err := files.ReadTable(f.test)
-	if err != nil {
-		return err
-	}
-	test, err := layout.Testing(table)
-	if err != nil {
-		return err
-	}
-	if test.Labels == nil && f.out == "" {
-		return usagef("%s lacks labels to score: add --out DIR for the predictions", table.Name)
-	}
-	model, err := evaluate.Train(examples, p)
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	labels, result := evaluate.Test(model, test, p)
-	if f.out != "" {
-		if err := f.writePredictions(cmd, path, labels); err != nil {
-			return err
-		}
-	}
-	return printScores(cmd, result)
-}
-
-func (f *evaluateFlags) writePredictions(cmd *cobra.Command, path string, labels []string) error {
-	out, err := results.Create(f.out, results.CSV)
-	if err != nil {
-		return err
-	}
-	defer out.Discard()
-	if err := out.Predictions(labels); err != nil {
-		return err
-	}
-	written, err := out.Commit(path, f.test)
-	if err == nil {
-		cmd.PrintErrln("wrote", strings.Join(written, ", "))
-	}
-	return err
-}
-
-type textual interface{ WriteText(io.Writer) error }
-
-func printScores(cmd *cobra.Command, result textual) error {
-	if wantsJSON(cmd) {
-		return printJSON(cmd, result)
-	}
-	return result.WriteText(cmd.OutOrStdout())
-}
-
-// progressSteps returns the function that advances a progress bar, or nil when there is no terminal to show one.
-func progressSteps(name string, steps int) func() {
-	if !term.IsTerminal(int(os.Stderr.Fd())) {
-		return nil
-	}
-	bar := progressbar.NewOptions(steps, progressbar.OptionSetDescription(name), progressbar.OptionSetWriter(os.Stderr),
-		progressbar.OptionSetRenderBlankState(true), progressbar.OptionClearOnFinish())
-	return func() { _ = bar.Add(1) } // a bar that cannot be drawn is no reason to stop
-}
-
-// byClass is a flag of CLASS=N pairs, repeated or separated by commas. A class may itself hold commas and equals signs.
-type byClass struct{ values *map[string]float64 }
-
-func (b byClass) Set(text string) error {
-	if *b.values == nil {
-		*b.values = map[string]float64{}
-	}
-	pending := ""
-	for piece := range strings.SplitSeq(text, ",") {
-		pending += piece
-		at := strings.LastIndex(pending, "=")
-		if n, err := strconv.ParseFloat(pending[at+1:], 64); at > 0 && err == nil && !math.IsInf(n, 0) {
-			(*b.values)[strings.TrimSpace(pending[:at])], pending = n, ""
-		} else {
-			pending += ","
-		}
-	}
-	if pending != "" {
-		return errors.New("write CLASS=N, such as high=10")
-	}
-	return nil
-}
-
-func (byClass) String() string { return "" }
-func (byClass) Type() string   { return "CLASS=N" }

@@ -60,7 +60,8 @@ func Status(w io.Writer, s *pipeline.Status) error {
 	t.row("Clock", moment(s.Clock))
 	t.row("Users", s.Users)
 	r := s.Records
-	t.row("Records", fmt.Sprintf("%d used, %d filtered, %d skipped, %d dead letters", r.Accepted, r.Filtered, r.Skipped, r.DeadLetters()))
+	t.row("Records", fmt.Sprintf("%d used, %d filtered, %d skipped, %d dead letters",
+		r.Accepted, r.Filtered, r.Skipped, r.DeadLetters()))
 	if len(r.Rejected) > 0 {
 		t.row("", pairs(r.Rejected, "%s %d"))
 	}
@@ -78,7 +79,8 @@ func Status(w io.Writer, s *pipeline.Status) error {
 			t.row(fmt.Sprintf("  and %d more; --json lists all", more))
 		}
 		if len(segmentation.ToLabel) > 0 {
-			t.row("  worth labelling: " + strings.Join(segmentation.ToLabel[:min(len(segmentation.ToLabel), 10)], ", "))
+			first := segmentation.ToLabel[:min(len(segmentation.ToLabel), 10)]
+			t.row("  worth labelling: " + strings.Join(first, ", "))
 		}
 	}
 	return t.Flush()

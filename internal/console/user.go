@@ -26,7 +26,8 @@ func User(w io.Writer, view *pipeline.View, u *pipeline.User) error {
 		if id, ok := u.Segments[name]; ok {
 			t.row(name, id, u.Names[name])
 			for _, reason := range u.Why[name] {
-				t.row("", "", fmt.Sprintf("  %s %s, typically %s", reason.Feature, Value(reason.Value), Value(reason.Typical)))
+				value, typical := Value(reason.Value), Value(reason.Typical)
+				t.row("", "", fmt.Sprintf("  %s %s, typically %s", reason.Feature, value, typical))
 			}
 		}
 	}
@@ -52,7 +53,9 @@ func Value(value any) string {
 		return strconv.FormatFloat(v, 'g', 4, 64)
 	case map[string]float64:
 		const shown = 8
-		keys := slices.SortedFunc(maps.Keys(v), func(a, b string) int { return cmp.Or(cmp.Compare(v[b], v[a]), cmp.Compare(a, b)) })
+		keys := slices.SortedFunc(maps.Keys(v), func(a, b string) int {
+			return cmp.Or(cmp.Compare(v[b], v[a]), cmp.Compare(a, b))
+		})
 		var entries []string
 		for _, key := range keys[:min(len(keys), shown)] {
 			entries = append(entries, key+" "+Value(v[key]))

@@ -15,7 +15,8 @@ func ReadModel(path string) (*assign.Set, error) {
 		return nil, err
 	}
 	set := &assign.Set{}
-	if err = json.Unmarshal(text, set); err == nil {
+	err = json.Unmarshal(text, set)
+	if err == nil {
 		err = set.Check()
 	}
 	if err != nil {

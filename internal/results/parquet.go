@@ -24,23 +24,32 @@ type orderedGroup struct {
 
 func (g *orderedGroup) Fields() []parquet.Field { return g.fields }
 
+var parquetTypes = [...]parquet.Node{
+	textColumn:    parquet.String(),
+	numberColumn:  parquet.Leaf(parquet.DoubleType),
+	integerColumn: parquet.Int(64),
+}
+
 func newParquetTable(out io.Writer, name string, columns []column) table {
-	types := [...]parquet.Node{textColumn: parquet.String(), numberColumn: parquet.Leaf(parquet.DoubleType), integerColumn: parquet.Int(64)}
 	root := &orderedGroup{Group: parquet.Group{}}
 	for _, c := range columns {
-		node := parquet.Optional(types[c.kind])
+		node := parquet.Optional(parquetTypes[c.kind])
 		root.Group[c.name] = node
 		root.fields = append(root.fields, parquet.Group{c.name: node}.Fields()...)
 	}
-	return &parquetTable{columns: columns, writer: parquet.NewGenericWriter[any](out, parquet.NewSchema(name, root),
-		parquet.Compression(&parquet.Snappy), parquet.MaxRowsPerRowGroup(int64(1+cellsPerRowGroup/len(columns))))}
+	writer := parquet.NewGenericWriter[any](out,
+		parquet.NewSchema(name, root),
+		parquet.Compression(&parquet.Snappy),
+		parquet.MaxRowsPerRowGroup(int64(1+cellsPerRowGroup/len(columns))),
+	)
+	return &parquetTable{columns: columns, writer: writer}
 }
 
-func (t *parquetTable) newRows() rows { return &parquetRows{parquetTable: t} }
+func (t *parquetTable) newRows() rows { return &parquetRows{table: t} }
 func (t *parquetTable) finish() error { return t.writer.Close() }
 
 type parquetRows struct {
-	*parquetTable
+	table *parquetTable
 	cells parquet.Row
 	texts []byte
 }
@@ -53,7 +62,7 @@ func (r *parquetRows) text(value string) {
 
 func (r *parquetRows) number(value float64) {
 	cell := parquet.DoubleValue(value)
-	if r.columns[r.column()].kind == integerColumn {
+	if r.table.columns[r.column()].kind == integerColumn {
 		cell = parquet.Int64Value(int64(value))
 	}
 	r.add(cell, math.IsNaN(value))
@@ -61,7 +70,7 @@ func (r *parquetRows) number(value float64) {
 
 func (r *parquetRows) ending(write func(rows)) func() { return func() { write(r) } }
 
-func (r *parquetRows) column() int { return len(r.cells) % len(r.columns) }
+func (r *parquetRows) column() int { return len(r.cells) % len(r.table.columns) }
 
 func (r *parquetRows) add(cell parquet.Value, missing bool) {
 	definition := 1
@@ -72,7 +81,7 @@ func (r *parquetRows) add(cell parquet.Value, missing bool) {
 }
 
 func (r *parquetRows) flush() error {
-	_, err := r.writer.WriteRows(slices.Collect(slices.Chunk(r.cells, len(r.columns))))
+	_, err := r.table.writer.WriteRows(slices.Collect(slices.Chunk(r.cells, len(r.table.columns))))
 	r.cells, r.texts = r.cells[:0], r.texts[:0]
 	return err
 }

@@ -34,11 +34,12 @@ type Directory struct {
 func Create(path string, format Format) (*Directory, error) {
 	_, err := os.Stat(path)
 	d := &Directory{path: path, format: format, created: errors.Is(err, fs.ErrNotExist)}
-	if err = os.MkdirAll(path, 0o777); err == nil {
+	err = os.MkdirAll(path, 0o777)
+	if err == nil {
 		d.staging, err = os.MkdirTemp(path, ".partial-")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot write results to %s: %w; choose another --out", path, errors.Unwrap(err))
+		return nil, fmt.Errorf("cannot write results to %s: %w; choose another directory", path, errors.Unwrap(err))
 	}
 	return d, nil
 }
@@ -74,7 +75,8 @@ func (d *Directory) Commit(inputs ...string) ([]string, error) {
 	var paths []string
 	for _, file := range d.files {
 		path := filepath.Join(d.path, filepath.Base(file.Name()))
-		paths, err = append(paths, path), cmp.Or(err, file.Close(), replaceable(path, inputs))
+		paths = append(paths, path)
+		err = cmp.Or(err, file.Close(), replaceable(path, inputs))
 	}
 	if err != nil {
 		return nil, err
@@ -91,11 +93,12 @@ func (d *Directory) Commit(inputs ...string) ([]string, error) {
 func replaceable(path string, inputs []string) error {
 	existing, _ := os.Stat(path)
 	if existing != nil && existing.IsDir() {
-		return fmt.Errorf("%s is a directory; move it or choose another --out", path)
+		return fmt.Errorf("%s is a directory; move it or write the results elsewhere", path)
 	}
 	for _, input := range inputs {
-		if info, err := os.Stat(input); err == nil && os.SameFile(info, existing) {
-			return fmt.Errorf("the results would replace the input %s; choose another --out", input)
+		info, err := os.Stat(input)
+		if err == nil && os.SameFile(info, existing) {
+			return fmt.Errorf("the results would replace the input %s; choose another directory for them", input)
 		}
 	}
 	return nil

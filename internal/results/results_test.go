@@ -18,8 +18,15 @@ import (
 )
 
 var (
-	schema  = feature.Schema{{Name: "spend"}, {Name: "films", Kind: feature.Vector}, {Name: "city", Kind: feature.Text}}
-	awkward = []string{"007", "=1+1", " @SUM(A1)", "-2+3", "+573001234567", "-1.5e3", "+Inf", "a,\"b\"\nc", "\tx", "a;=1", "Zoë \\ 東京"}
+	schema = feature.Schema{
+		{Name: "spend"},
+		{Name: "films", Kind: feature.Vector},
+		{Name: "city", Kind: feature.Text},
+	}
+	awkward = []string{
+		"007", "=1+1", " @SUM(A1)", "-2+3", "+573001234567", "-1.5e3", "+Inf",
+		"a,\"b\"\nc", "\tx", "a;=1", "Zoë \\ 東京",
+	}
 	numbers = []float64{0.1 + 0.2, -3, 1e300, 5e-324, math.NaN(), 1 << 60, 123456.789, 0, 1, 2, 3}
 )
 
@@ -50,14 +57,18 @@ func features(t *testing.T, format Format) []byte {
 }
 
 func TestCSVDisarmsFormulasAndKeepsNumbersExact(t *testing.T) {
-	want := []string{"007", "'=1+1", "' @SUM(A1)", "'-2+3", "+573001234567", "-1.5e3", "'+Inf", "a,\"b\"\nc", "'\tx", "a;=1", "Zoë \\ 東京"}
+	want := []string{
+		"007", "'=1+1", "' @SUM(A1)", "'-2+3", "+573001234567", "-1.5e3", "'+Inf",
+		"a,\"b\"\nc", "'\tx", "a;=1", "Zoë \\ 東京",
+	}
 	records := must(csv.NewReader(bytes.NewReader(features(t, CSV))).ReadAll())
 	if !slices.Equal(records[0], []string{"user", "spend", "city"}) || len(records) != len(want)+1 {
 		t.Fatalf("got %q", records)
 	}
 	for i, record := range records[1:] {
 		spend, _ := strconv.ParseFloat(record[1], 64)
-		if exact := spend == numbers[i] || record[1] == "" && math.IsNaN(numbers[i]); !exact || record[0] != want[i] || record[2] != want[i] {
+		exact := spend == numbers[i] || record[1] == "" && math.IsNaN(numbers[i])
+		if !exact || record[0] != want[i] || record[2] != want[i] {
 			t.Errorf("got %q, want %q and %v", record, want[i], numbers[i])
 		}
 	}
@@ -81,7 +92,8 @@ func TestJSONLinesAndParquetKeepEverythingExact(t *testing.T) {
 	for _, format := range []Format{JSONL, Parquet} {
 		for i, want := range awkward {
 			r := read[format][i]
-			if r.User != want || r.City != want || (r.Spend == nil) != math.IsNaN(numbers[i]) || r.Spend != nil && *r.Spend != numbers[i] {
+			exact := r.Spend == nil && math.IsNaN(numbers[i]) || r.Spend != nil && *r.Spend == numbers[i]
+			if r.User != want || r.City != want || !exact {
 				t.Errorf("%s: got %+v, want %q and %v", format, r, want, numbers[i])
 			}
 		}
@@ -100,7 +112,8 @@ func TestDiscardLeavesThingsAsTheyWere(t *testing.T) {
 	d := must(Create(fresh, CSV))
 	must(d.Users(schema, nil, nil))
 	d.Discard()
-	if left := must(os.ReadDir(fresh)); len(left) != len(earlier) || !bytes.Equal(before, must(os.ReadFile(earlier[0]))) {
+	left := must(os.ReadDir(fresh))
+	if len(left) != len(earlier) || !bytes.Equal(before, must(os.ReadFile(earlier[0]))) {
 		t.Errorf("the earlier results changed: %v", left)
 	}
 }

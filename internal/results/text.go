@@ -10,10 +10,11 @@ import (
 
 // textTable is CSV or JSON Lines, which differ only in what surrounds a cell and how text is quoted.
 type textTable struct {
-	out          io.Writer
-	before       []string
-	end, missing string
-	quote        func(dst []byte, text string) []byte
+	out     io.Writer
+	before  []string // what precedes each column's cell
+	end     string   // of a row
+	missing string
+	quote   func(dst []byte, text string) []byte
 }
 
 func newCSVTable(out io.Writer, columns []column) (table, error) {
@@ -38,11 +39,11 @@ func newJSONTable(out io.Writer, columns []column) table {
 	return t
 }
 
-func (t *textTable) newRows() rows { return &textRows{textTable: t} }
+func (t *textTable) newRows() rows { return &textRows{table: t} }
 func (t *textTable) finish() error { return nil }
 
 type textRows struct {
-	*textTable
+	table  *textTable
 	bytes  []byte
 	column int
 }
@@ -50,9 +51,9 @@ type textRows struct {
 func (r *textRows) text(value string) {
 	r.open()
 	if value == "" {
-		r.bytes = append(r.bytes, r.missing...)
+		r.bytes = append(r.bytes, r.table.missing...)
 	} else {
-		r.bytes = r.quote(r.bytes, value)
+		r.bytes = r.table.quote(r.bytes, value)
 	}
 	r.advance()
 }
@@ -60,11 +61,12 @@ func (r *textRows) text(value string) {
 // number writes the shortest digits that read back as the same value.
 func (r *textRows) number(value float64) {
 	r.open()
-	switch size := math.Abs(value); {
+	size := math.Abs(value)
+	switch {
 	case value == 0:
 		r.bytes = append(r.bytes, '0')
 	case math.IsNaN(value):
-		r.bytes = append(r.bytes, r.missing...)
+		r.bytes = append(r.bytes, r.table.missing...)
 	case size < 1<<53 && value == math.Trunc(value):
 		r.bytes = strconv.AppendInt(r.bytes, int64(value), 10)
 	case size < 1e-6 || size >= 1e21:
@@ -76,28 +78,35 @@ func (r *textRows) number(value float64) {
 }
 
 func (r *textRows) ending(write func(rows)) func() {
-	encoded := &textRows{textTable: r.textTable, column: 1}
+	encoded := &textRows{table: r.table, column: 1}
 	write(encoded)
-	return func() { r.bytes, r.column = append(r.bytes, encoded.bytes...), 0 }
+	return func() {
+		r.bytes = append(r.bytes, encoded.bytes...)
+		r.column = 0
+	}
 }
 
 // open writes what comes before a cell.
 func (r *textRows) open() {
-	if before := r.before[r.column]; len(before) == 1 {
+	before := r.table.before[r.column]
+	if len(before) == 1 {
 		r.bytes = append(r.bytes, before[0]) // much quicker than a copy
 	} else {
 		r.bytes = append(r.bytes, before...)
 	}
 }
 
+// advance moves to the next cell, and ends the row after its last.
 func (r *textRows) advance() {
-	if r.column++; r.column == len(r.before) {
-		r.bytes, r.column = append(r.bytes, r.end...), 0
+	r.column++
+	if r.column == len(r.table.before) {
+		r.bytes = append(r.bytes, r.table.end...)
+		r.column = 0
 	}
 }
 
 func (r *textRows) flush() error {
-	_, err := r.out.Write(r.bytes)
+	_, err := r.table.out.Write(r.bytes)
 	r.bytes = r.bytes[:0]
 	return err
 }

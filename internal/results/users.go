@@ -8,6 +8,21 @@ import (
 	"shoal/stages/feature"
 )
 
+var assignmentColumns = []column{
+	{"user", textColumn},
+	{"segmentation", textColumn},
+	{"segment", textColumn},
+	{"name", textColumn},
+}
+
+var offerColumns = []column{
+	{"user", textColumn},
+	{"rank", integerColumn},
+	{"product", textColumn},
+	{"confidence", numberColumn},
+	{"lift", numberColumn},
+}
+
 // Users is the tables that have rows for each user.
 type Users struct {
 	assignments, features table
@@ -35,7 +50,8 @@ func (d *Directory) Users(schema feature.Schema, slots []string, set *assign.Set
 		u.scalars = append(u.scalars, c)
 	}
 	var err error
-	if u.assignments, err = d.table("assignments", []column{{name: "user"}, {name: "segmentation"}, {name: "segment"}, {name: "name"}}); err != nil {
+	u.assignments, err = d.table("assignments", assignmentColumns)
+	if err != nil {
 		return nil, err
 	}
 	u.features, err = d.table("features", columns)
@@ -45,7 +61,7 @@ func (d *Directory) Users(schema feature.Schema, slots []string, set *assign.Set
 // Offers adds the table of each user's best offers under the rules. Call it before NewBlock.
 func (d *Directory) Offers(u *Users, rules *describe.Offers) (err error) {
 	u.rules = rules
-	u.offers, err = d.table("offers", []column{{name: "user"}, {"rank", integerColumn}, {name: "product"}, {"confidence", numberColumn}, {"lift", numberColumn}})
+	u.offers, err = d.table("offers", offerColumns)
 	return err
 }
 
@@ -71,7 +87,9 @@ type rankedOffer struct {
 func (u *Users) NewBlock() *Block {
 	b := &Block{users: u, assignments: u.assignments.newRows(), features: u.features.newRows()}
 	if u.rules != nil {
-		b.offers, b.offerer, b.offerEndings = u.offers.newRows(), u.rules.NewOfferer(u.slots), map[rankedOffer]func(){}
+		b.offers = u.offers.newRows()
+		b.offerer = u.rules.NewOfferer(u.slots)
+		b.offerEndings = map[rankedOffer]func(){}
 	}
 	for range u.slots {
 		b.segmentEndings = append(b.segmentEndings, map[assign.ID]func(){})
