@@ -90,9 +90,7 @@ func (s *Spec) Location() *time.Location {
 	return zone
 }
 
-var ops = []Op{Count, Sum, Mean, Min, Max, First, Last, DaysSinceFirst, DaysSinceLast, PeriodsActive, PerPeriod}
-
-// check covers what needs no types; aggregate.Compile does the rest.
+// check covers what needs neither types nor the table of operations; aggregate.Compile does the rest.
 func (f *Feature) check(s *Spec) error {
 	if !identifier.MatchString(f.Name) || f.Name == "user" {
 		return f.Errorf("", "feature name %q must be letters, digits and underscores, and not `user`", f.Name)
@@ -105,9 +103,6 @@ func (f *Feature) check(s *Spec) error {
 	}
 	if f.Op == "" {
 		return f.Errorf("op", "feature %q needs `op` or `expr`", f.Name)
-	}
-	if !slices.Contains(ops, f.Op) {
-		return f.Errorf("op", "unknown op %q%s", f.Op, Hint(string(f.Op), strings.Fields(strings.Trim(fmt.Sprint(ops), "[]"))))
 	}
 	switch f.Source = cmp.Or(f.Source, s.impliedSource(f)); {
 	case f.Source == "":
@@ -132,14 +127,18 @@ func (s *Spec) impliedSource(f *Feature) string {
 
 var countAndUnit = regexp.MustCompile(`^([0-9]+(?:\.[0-9]+)?) *([a-z]+)$`)
 
+var windowUnits = map[string]Unit{
+	"h": Hours, "hour": Hours, "d": Days, "day": Days, "w": Weeks, "week": Weeks, "month": Months,
+}
+
 func parseWindow(text string) (Window, error) {
 	if match := countAndUnit.FindStringSubmatch(text); match != nil {
-		unit := map[string]Unit{"d": Days, "day": Days, "w": Weeks, "week": Weeks, "month": Months}[strings.TrimSuffix(match[2], "s")]
+		unit := windowUnits[strings.TrimSuffix(match[2], "s")]
 		if n, err := strconv.Atoi(match[1]); err == nil && unit != "" && n >= 1 && n <= maxPeriods {
 			return Window{Periods: n, Unit: unit}, nil
 		}
 	}
-	return Window{}, fmt.Errorf("%q is not a window: give 1 to %d days, weeks or months, as in `6 months`", text, maxPeriods)
+	return Window{}, fmt.Errorf("%q is not a window: give 1 to %d hours, days, weeks or months, as in `6 months`", text, maxPeriods)
 }
 
 const day = 24 * time.Hour

@@ -122,7 +122,6 @@ func TestMistakesNameTheirLine(t *testing.T) {
 	for _, c := range [][3]string{
 		{"features:\n  orders", "feature:\n  orders", `my.yaml:11: unknown key "feature"; did you mean "features"?`},
 		{"optional:", "optinal:", `my.yaml:8: unknown key "optinal" in "channel"; did you mean "optional"?`},
-		{"op: count", "op: cuont", `my.yaml:12: unknown op "cuont"; did you mean "count"?`},
 		{"amount: number", "amount: numbr", `my.yaml:7: unknown type "numbr"; did you mean "number"?`},
 		{"{op: count}", "{op: count, source: order}", `my.yaml:12: unknown source "order"; did you mean "orders"?`},
 		{"6 months", "6 moons", `my.yaml:14: "6 moons" is not a window`},
@@ -142,7 +141,7 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		{"{expr: amount * 0.8}", "{lookup: nowhere.csv}", `my.yaml:9: open specs/nowhere.csv`},
 		{"{expr: amount * 0.8}", "{lookup: twice.csv}", `my.yaml:9: twice.csv:3 gives "53" a second`},
 		{shop, "extends: shop.yaml\nfeatures: {spent: null}", `my.yaml:2: there is no "spent" to remove; did you mean "spend"?`},
-		{shop, "extends: shop.yaml\nfeatures:\n  spend: {op: total}", `my.yaml:3: unknown op`},
+		{shop, "extends: shop.yaml\nfeatures:\n  spend: {op: count, source: total}", `my.yaml:3: unknown source`},
 		{shop, "a: &a [*a]", `nested over`},
 		{shop, "a: &a [x, x, x, x, x, x, x, x]\nb: &b [" + strings.Repeat("*a, ", 200) + "]\nc: [" + strings.Repeat("*b, ", 200) + "]", `aliases expanded`},
 		{shop, strings.Repeat("#", spec.MaxBytes+1), `over the limit of 1 MiB`},

@@ -43,7 +43,7 @@ type Feature struct {
 // Op is how a feature combines events.
 type Op string
 
-// The operations.
+// The operations that other packages refer to. stages/aggregate has the table of all of them.
 const (
 	Count          Op = "count"
 	Sum            Op = "sum"
@@ -69,6 +69,7 @@ type Unit string
 
 // The calendar periods.
 const (
+	Hours  Unit = "hours"
 	Days   Unit = "days"
 	Weeks  Unit = "weeks"
 	Months Unit = "months"

@@ -287,6 +287,7 @@ func TestAVectorPastItsLimitKeepsItsTotal(t *testing.T) {
 func TestMistakesNameTheirLine(t *testing.T) {
 	for features, want := range map[string]string{
 		"  x: {op: sum}":                            "needs `of`",
+		"  x: {op: cuont}":                          `unknown op "cuont"; did you mean "count"?`,
 		"  x: {op: sum, of: channel}":               "channel is text",
 		"  x: {op: sum, of: amont}":                 "amount",
 		"  x: {op: per_period, of: amount}":         "needs a window",

@@ -27,9 +27,10 @@ const (
 	days
 	weeks
 	months
+	hours
 )
 
-var units = map[spec.Unit]unit{spec.Days: days, spec.Weeks: weeks, spec.Months: months}
+var units = map[spec.Unit]unit{spec.Hours: hours, spec.Days: days, spec.Weeks: weeks, spec.Months: months}
 
 // period numbers the calendar period that holds a time, so that consecutive periods differ by one.
 func (p *Plan) period(at int64, u unit) int32 {
@@ -41,9 +42,14 @@ func (p *Plan) period(at int64, u unit) int32 {
 	}
 	if p.zone != time.UTC {
 		_, offset := time.UnixMicro(at).In(p.zone).Zone()
+		if u == hours {
+			offset %= 3600 // hours start when the zone's do, but none is skipped or repeated when clocks change
+		}
 		at += int64(offset) * second
 	}
 	switch u {
+	case hours:
+		return int32(floorDiv(at, 3600*second))
 	case days:
 		return int32(DayOf(at))
 	case weeks:

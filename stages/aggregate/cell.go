@@ -8,6 +8,7 @@ type cell struct {
 	where    int // index of the source's condition, or none
 	input    int // index of the source's number or text, or none
 	halfLife float64
+	state    *State
 	at       int // first slot in a bucket
 }
 
@@ -29,6 +30,8 @@ const (
 	lastText
 	decaying // the sum as it stood at its latest event
 	decayingCount
+	summarising // an operation's own state, fed numbers
+	summarisingText
 )
 
 // A slot is one float64 of a bucket. Its type decides how it is stored.
@@ -48,6 +51,7 @@ var slotsOf = [...][]slotType{
 	firstNumber: {timeSlot, numberSlot}, lastNumber: {timeSlot, numberSlot},
 	firstText: {timeSlot, textSlot}, lastText: {timeSlot, textSlot},
 	decaying: {timeSlot, numberSlot}, decayingCount: {timeSlot, numberSlot},
+	summarising: {textSlot}, summarisingText: {textSlot},
 }
 
 func (t slotType) blank() float64 {

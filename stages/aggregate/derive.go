@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"shoal/stages/feature"
+	"shoal/stages/wire"
 )
 
 // Derive computes the features at the later of the clock and the user's last event, and returns that time.
@@ -42,6 +43,8 @@ func (r *Row) readView(v *view, at int64) {
 		for i := range v.readings {
 			if read := &v.readings[i]; read.column.Kind == feature.Text {
 				r.values.Texts[read.column.Index] = r.text(slots[read.cell.at+1])
+			} else if read.op.State != nil {
+				r.values.Numbers[read.column.Index] = r.readSummary(g, read, held.list, oldest)
 			} else {
 				r.values.Numbers[read.column.Index] = read.number(slots, at, activePeriods)
 			}
@@ -50,24 +53,46 @@ func (r *Row) readView(v *view, at int64) {
 	}
 
 	for i := range v.readings {
-		vector := &r.values.Vectors[v.readings[i].column.Index]
-		*vector = (*vector)[:0]
+		read := &v.readings[i]
+		if read.op.Reduce != nil {
+			r.counts = r.readEntries(r.counts[:0], g, read, at, oldest, activePeriods)
+			r.values.Texts[read.column.Index] = read.op.Reduce(r.counts)
+			continue
+		}
+		vector := &r.values.Vectors[read.column.Index]
+		*vector = r.readEntries((*vector)[:0], g, read, at, oldest, activePeriods)
 	}
+}
+
+func (r *Row) readSummary(g *group, read *reading, list []bucket, oldest int32) float64 {
+	summary := r.summary(&read.cell)
+	summary.Reset()
+	for _, b := range list {
+		state := r.text(r.groups[g.index].slots[b.at+read.cell.at])
+		if b.period >= oldest && state != "" {
+			summary.Merge(wire.View(state))
+		}
+	}
+	return finite(read.op.Read(summary, read.feature))
+}
+
+func (r *Row) readEntries(dst []feature.Entry, g *group, read *reading, at int64, oldest int32, activePeriods float64) []feature.Entry {
+	held := &r.groups[g.index]
 	for rest := held.list; len(rest) > 0; {
 		n := 1
 		for n < len(rest) && rest[n].by == rest[0].by {
 			n++
 		}
-		slots := r.window(g, rest[:n], oldest)
-		for i := range v.readings {
-			read := &v.readings[i]
-			if value := read.number(slots, at, activePeriods); !math.IsNaN(value) && (value != 0 || !read.total) {
-				vector := &r.values.Vectors[read.column.Index]
-				*vector = append(*vector, feature.Entry{Key: rest[0].by, Value: value})
-			}
+		value := read.number(r.window(g, rest[:n], oldest), at, activePeriods)
+		if read.op.State != nil {
+			value = r.readSummary(g, read, rest[:n], oldest)
+		}
+		if !math.IsNaN(value) && (value != 0 || !read.op.Total && read.op.Reduce == nil) {
+			dst = append(dst, feature.Entry{Key: rest[0].by, Value: value})
 		}
 		rest = rest[n:]
 	}
+	return dst
 }
 
 func (r *Row) text(slot float64) string {
@@ -126,17 +151,17 @@ func (read *reading) number(slots []float64, at int64, activePeriods float64) fl
 		return slots[c.at+1]
 	case decaying, decayingCount:
 		switch {
-		case read.mean:
-			return finite(slots[c.at+1] / slots[read.divisor.at+1]) // both have decayed alike
+		case read.op.divisor == byEvents:
+			return finite(slots[c.at+1] / slots[read.weight.at+1]) // both have decayed alike
 		case math.IsNaN(value):
 			return 0
 		}
 		value = slots[c.at+1] * c.decay(float64(at)-value)
 	}
 	switch {
-	case read.mean:
-		value /= slots[read.divisor.at]
-	case read.perPeriod:
+	case read.op.divisor == byEvents:
+		value /= slots[read.weight.at]
+	case read.op.divisor == byActivePeriods:
 		value /= max(activePeriods, 1)
 	}
 	return finite(value)

@@ -39,6 +39,7 @@ type source struct {
 	tester     *formula.Conditions
 	numbers    expressions
 	texts      expressions
+	splits     []string // what separates the values of each text, if anything
 	groups     []*group
 	versioned  bool
 	labelling  bool // feeds a classifier's label
@@ -52,7 +53,6 @@ type group struct {
 	unit   unit
 	keep   int32 // periods in the longest window
 	by     int   // index of the source's text, or none
-	split  string
 	cells  []cell
 	types  []slotType
 	blank  []float64
@@ -73,11 +73,11 @@ type view struct {
 
 // reading says how one feature comes out of a window's merged bucket.
 type reading struct {
-	column          feature.Column
-	cell            cell
-	divisor         cell // of a mean
-	mean, perPeriod bool
-	total           bool // is 0, not missing, when no event feeds it
+	feature *spec.Feature
+	op      *Operation
+	column  feature.Column
+	cell    cell
+	weight  cell // of a mean
 }
 
 type labelCell struct {
@@ -195,7 +195,7 @@ func (g *group) sortCells() {
 		}
 		if c.kind == counting || c.kind == seen || c.kind == summing {
 			g.summed = append(g.summed, c.at)
-		} else {
+		} else if c.state == nil {
 			g.unsummed = append(g.unsummed, c)
 		}
 		if c.kind == firstText || c.kind == lastText {

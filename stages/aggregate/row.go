@@ -25,13 +25,15 @@ type Row struct {
 	settled  int // versions before this are sorted, one for each id
 	expanded bool
 
-	inputs  []input
-	words   []string
-	merged  []float64
-	periods []int32
-	unread  [][]feature.Entry
-	env     formula.Env
-	values  feature.Values
+	summaries map[*State]Summary
+	counts    []feature.Entry
+	inputs    []input
+	words     []string
+	merged    []float64
+	periods   []int32
+	unread    [][]feature.Entry
+	env       formula.Env
+	values    feature.Values
 }
 
 type input struct{ value, scaled float64 }
@@ -44,7 +46,7 @@ type versionedEvent struct {
 // NewRow returns an empty workspace.
 func (p *Plan) NewRow() *Row {
 	return &Row{
-		plan: p, last: NoTime, groups: make([]buckets, len(p.groups)),
+		summaries: map[*State]Summary{}, plan: p, last: NoTime, groups: make([]buckets, len(p.groups)),
 		env: formula.Env{Values: make([]formula.Value, len(p.schema))},
 		values: feature.Values{
 			Numbers: make([]float64, p.widths[feature.Number]),
@@ -97,7 +99,7 @@ func (r *Row) fold(e Event, hold bool) error {
 			continue
 		}
 		for rest := r.words[g.by]; rest != ""; {
-			if key.by, rest = nextValue(rest, g.split); key.by != "" {
+			if key.by, rest = nextValue(rest, src.splits[g.by]); key.by != "" {
 				r.accumulate(g, r.groups[g.index].find(g, key), met, at)
 			}
 		}
@@ -118,21 +120,31 @@ func (c *cell) applies(met []byte) bool {
 }
 
 func (r *Row) accumulate(g *group, slots []float64, met []byte, at int64) {
-	r.feed(g.always, slots, at)
+	r.feed(g.source, g.always, slots, at)
 	for i, some := range met {
 		for ; some != 0; some &= some - 1 {
-			r.feed(g.when[8*i+bits.TrailingZeros8(some)], slots, at)
+			r.feed(g.source, g.when[8*i+bits.TrailingZeros8(some)], slots, at)
 		}
 	}
 }
 
-func (r *Row) feed(cells []cell, slots []float64, at int64) {
+func (r *Row) feed(src *source, cells []cell, slots []float64, at int64) {
 	for i := range cells {
 		c := &cells[i]
 		if c.kind == firstText || c.kind == lastText {
 			if word := r.words[c.input]; word != "" {
 				r.texts = append(r.texts, word)
 				r.combine(c, slots, float64(at), float64(len(r.texts)-1))
+			}
+			continue
+		}
+		if c.kind == summarisingText {
+			for rest := r.words[c.input]; rest != ""; {
+				var word string
+				word, rest = nextValue(rest, src.splits[c.input])
+				if word != "" {
+					r.summarise(c, slots, Input{Time: at, Text: word})
+				}
 			}
 			continue
 		}
@@ -151,12 +163,30 @@ func (r *Row) feed(cells []cell, slots []float64, at int64) {
 			slots[c.at] += in.scaled
 		case least, greatest:
 			r.combine(c, slots, in.value, 0)
+		case summarising:
+			r.summarise(c, slots, Input{Time: at, Number: in.value})
 		case decayingCount:
 			r.combine(c, slots, float64(at), 1)
 		default:
 			r.combine(c, slots, float64(at), in.value)
 		}
 	}
+}
+
+func (r *Row) summary(c *cell) Summary {
+	if r.summaries[c.state] == nil {
+		r.summaries[c.state] = c.state.New()
+	}
+	return r.summaries[c.state]
+}
+
+func (r *Row) summarise(c *cell, slots []float64, in Input) {
+	state := wire.String(r.summary(c).Add([]byte(r.text(slots[c.at])), in))
+	if math.IsNaN(slots[c.at]) {
+		slots[c.at] = float64(len(r.texts))
+		r.texts = append(r.texts, "")
+	}
+	r.texts[int(slots[c.at])] = state
 }
 
 // settleVersions keeps the winning version of each id, removals included.

@@ -51,6 +51,11 @@ type Values struct {
 	Texts []string
 	// Vectors have finite values and are sorted by key.
 	Vectors [][]Entry
+
+	// Sums is nil unless the values were derived for scoring alone. It then holds the sums of each Projection, and
+	// the Vectors that no model reads whole are left empty. Filled says of each projected one whether it has an entry.
+	Sums   [][]float64
+	Filled []bool
 }
 
 // Clone returns a copy that shares nothing with v. Values derived from a row point into
