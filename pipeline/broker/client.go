@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"strings"
 	"sync"
 	"syscall"
@@ -46,6 +47,9 @@ type Config struct {
 	SASL           sasl.Mechanism // nil for none
 	SessionTimeout time.Duration  // 0 for DefaultSessionTimeout
 	Log            *zap.Logger    // hears of passing errors that are being retried; may be nil
+
+	// Dial opens the connections to brokers. It is nil for TCP.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // Client is safe for concurrent use.
@@ -69,6 +73,7 @@ func Connect(ctx context.Context, config Config) (*Client, error) {
 	config.SessionTimeout = cmp.Or(config.SessionTimeout, DefaultSessionTimeout)
 	config.Log = cmp.Or(config.Log, zap.NewNop())
 	c := &Client{config: config, layouts: map[string]layout{}, transport: &kafka.Transport{
+		Dial:           config.Dial,
 		ClientID:       clientID,
 		TLS:            config.TLS,
 		SASL:           config.SASL,
