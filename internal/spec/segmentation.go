@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Segmentation is one way of dividing the users. docs/clustering.md explains each option.
@@ -22,6 +23,8 @@ type Segmentation struct {
 	K K `json:"k,omitempty" yaml:"k"`
 	// Margin is how much nearer, squared, another segment must be before a user moves to it.
 	Margin *float64 `json:"margin,omitempty" yaml:"margin"`
+	// Settle is how long a move must stay right before it is published. Left out, it is derived from the data.
+	Settle *time.Duration `json:"settle,omitempty" yaml:"settle"`
 
 	Clip  string `json:"clip,omitempty" yaml:"clip"`
 	Scale string `json:"scale,omitempty" yaml:"scale"`

@@ -3,11 +3,12 @@ package spec
 import (
 	"cmp"
 	"math"
+	"reflect"
 	"slices"
 )
 
 // checkSegmentations fills in the segmentations' defaults and validates them.
-// The kinds of their features are checked by the learner, which knows the schema.
+// Their methods, and the kinds of their features, are checked by package method, which knows the schema.
 func (s *Spec) checkSegmentations() error {
 	var features, earlier []string
 	for _, f := range s.Features {
@@ -24,60 +25,34 @@ func (s *Spec) checkSegmentations() error {
 
 // Check fills in the defaults and validates g, given the names of the features and of the segmentations before it.
 func (g *Segmentation) Check(features, earlier []string) error {
+	g.Method = cmp.Or(g.Method, MethodKMeans)
+	// A preset's k stays behind when a spec that extends it changes the method to DBSCAN.
+	if g.Method == MethodDBSCAN {
+		g.K = AutoK
+	}
 	return cmp.Or(
-		g.choose("method", &g.Method, MethodKMeans, MethodSpherical, MethodDBSCAN, MethodClassifier, MethodBands, MethodAffinity),
-		g.checkApplicable(),
 		g.checkNames(features, earlier),
 		g.checkNumbers(),
 		g.checkMethod(),
 	)
 }
 
-// checkApplicable rejects an option that the method would ignore.
-func (g *Segmentation) checkApplicable() error {
-	centroids := []string{MethodKMeans, MethodSpherical}
-	clustering := []string{MethodKMeans, MethodSpherical, MethodDBSCAN}
-	classifier := []string{MethodClassifier}
-	options := []struct {
-		key     string
-		given   bool
-		methods []string
-	}{
-		{"k", g.K != AutoK, centroids},
-		{"clip", g.Clip != "", clustering},
-		{"scale", g.Scale != "", clustering},
-		{"pca", g.PCA != NoPCA, clustering},
-		{"margin", g.Margin != nil, append(clustering, MethodClassifier, MethodAffinity)},
-		{"min_usage", g.MinUsage != 0, append(clustering, MethodClassifier)},
-		{"split_by", g.SplitBy != "", append(clustering, MethodBands)},
-		{"bins", g.Bins != 0, append(clustering, MethodBands)},
-		{"eps", g.Eps != 0, []string{MethodDBSCAN}},
-		{"min_points", g.MinPoints != 0, []string{MethodDBSCAN}},
-		{"distance", g.Distance != "", []string{MethodDBSCAN}},
-		{"edges", g.Edges != nil, []string{MethodBands}},
-		{"rules", g.Rules != nil, []string{MethodBands}},
-		{"reverse", g.Reverse != nil, []string{MethodBands}},
-		{"names", g.Names != nil, []string{MethodBands}},
-		{"label", g.Label != "", classifier},
-		{"start_from", g.StartFrom != "", classifier},
-		{"order_by", g.OrderBy != "", classifier},
-		{"classes", g.Classes != nil, classifier},
-		{"learner", g.Learner != "", classifier},
-		{"costs", !g.Costs.Auto(), classifier},
-		{"neighbours", g.Neighbours != 0, []string{MethodAffinity}},
-		{"min_shared", g.MinShared != 0, []string{MethodAffinity}},
-		{"max_deviation", g.MaxDeviation != 0, []string{MethodAffinity}},
-	}
-	// A preset's k stays behind when a spec that extends it changes the method to DBSCAN.
-	if g.Method == MethodDBSCAN {
-		g.K, options = AutoK, options[1:]
-	}
-	for _, o := range options {
-		if o.given && !slices.Contains(o.methods, g.Method) {
-			return g.Errorf(o.key, "%s does not apply to method %s; remove it", o.key, g.Method)
+// MethodKeys lists the options that have a value, apart from those that every method takes.
+// Package method rejects any that the method would ignore.
+func (g *Segmentation) MethodKeys() []string {
+	options := map[string]reflect.Value{}
+	keys := collectOptions(reflect.ValueOf(new(*g)).Elem(), options, &Origin{})
+	return slices.DeleteFunc(keys, func(key string) bool {
+		if key == "costs" {
+			return g.Costs.Auto()
 		}
-	}
-	return nil
+		return key == "method" || key == "features" || key == "profile" || options[key].IsZero()
+	})
+}
+
+// KeysOf lists the keys of a part of a spec.
+func KeysOf[T any]() []string {
+	return collectOptions(reflect.ValueOf(new(T)).Elem(), map[string]reflect.Value{}, &Origin{})
 }
 
 func (g *Segmentation) checkNames(features, earlier []string) error {
@@ -141,26 +116,27 @@ func (g *Segmentation) checkNumbers() error {
 	return nil
 }
 
+// checkMethod checks the options that go together in one method. Package method knows which methods there are.
 func (g *Segmentation) checkMethod() error {
-	if g.Method == MethodBands {
-		return g.checkBands()
-	}
-	if g.Margin == nil {
-		g.Margin = new(defaultMargin)
-	}
 	switch g.Method {
+	case MethodKMeans, MethodSpherical, MethodDBSCAN:
+		g.Margin = cmp.Or(g.Margin, new(defaultMargin))
+		return g.checkClustering()
 	case MethodClassifier:
+		g.Margin = cmp.Or(g.Margin, new(defaultMargin))
 		if slices.Contains(g.Features, g.Label) {
 			return g.Errorf("features", "the label %s is also listed under features; remove it there", g.Label)
 		}
 		return g.checkClassifier()
+	case MethodBands:
+		return g.checkBands()
 	case MethodAffinity:
+		g.Margin = cmp.Or(g.Margin, new(defaultMargin))
 		if len(g.Features) != 1 {
 			return g.Errorf("features", "method affinity takes one feature with `by`, not %d features", len(g.Features))
 		}
-		return nil
 	}
-	return g.checkClustering()
+	return nil
 }
 
 func (g *Segmentation) checkClustering() error {

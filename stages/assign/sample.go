@@ -7,6 +7,7 @@ import (
 
 	"shoal/stages/feature"
 	"shoal/stages/matrix"
+	"shoal/stages/method"
 	"shoal/stages/prepare"
 )
 
@@ -57,17 +58,7 @@ func (s *Splitter) Find(v *feature.Values) int {
 
 // Widen returns the schema with a text feature for each of the named segmentations.
 func Widen(schema feature.Schema, inputs []string) feature.Schema {
-	texts := 0
-	for _, column := range schema {
-		if column.Kind == feature.Text {
-			texts = max(texts, column.Index+1)
-		}
-	}
-	var added feature.Schema
-	for i, name := range inputs {
-		added = append(added, feature.Column{Name: name, Kind: feature.Text, Index: texts + i})
-	}
-	return slices.Concat(added, schema)
+	return method.Widen(schema, inputs)
 }
 
 // WidenUsers returns the users as Widen's schema has them, with their segments in the named segmentations.
@@ -128,7 +119,7 @@ func (s *Set) Prepare(schema feature.Schema, segmentation string, users []featur
 		if p.Space == nil {
 			continue
 		}
-		rows, err := p.prepare(schema, m.SplitBy, users)
+		rows, err := preparePart(p, schema, m.SplitBy, users)
 		if err != nil {
 			return nil, err
 		}
@@ -137,7 +128,7 @@ func (s *Set) Prepare(schema feature.Schema, segmentation string, users []featur
 	return prepared, nil
 }
 
-func (p *Part) prepare(schema feature.Schema, splitBy string, users []feature.User) (Prepared, error) {
+func preparePart(p *Part, schema feature.Schema, splitBy string, users []feature.User) (Prepared, error) {
 	splitter, err := NewSplitter(schema, splitBy, []string{p.Value})
 	if err != nil {
 		return Prepared{}, err

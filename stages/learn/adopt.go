@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"shoal/internal/num"
 	"shoal/stages/assign"
 	"shoal/stages/feature"
 )
@@ -185,7 +186,7 @@ func translateInputs(m *assign.Model, ids map[string]map[assign.ID]assign.ID) {
 		if p.Classifier != nil {
 			p.Classifier = new(*p.Classifier)
 			p.Classifier.Model = new(*p.Classifier.Model)
-			p.Classifier.Model.Columns = pick(p.Space.Columns(), before.Find(p.Classifier.Model.Columns))
+			p.Classifier.Model.Columns = num.Pick(p.Space.Columns(), before.Find(p.Classifier.Model.Columns))
 		}
 	}
 }

@@ -6,12 +6,13 @@
 package learn
 
 import (
+	"context"
 	"maps"
 	"slices"
 
+	"shoal/internal/num"
 	"shoal/internal/spec"
 	"shoal/stages/assign"
-	"shoal/stages/cluster"
 	"shoal/stages/feature"
 )
 
@@ -89,52 +90,32 @@ func (l *Learner) Resume(set *assign.Set, lastIDs map[string]assign.ID) {
 // Refit makes the first models, and reconsiders them every interval. users is a uniform sample, sorted by id.
 // A part whose sample has not changed since its last refit stays exactly as it is.
 func (l *Learner) Refit(users []feature.User, examples []feature.Example, at int64) Outcome {
-	users = active(users)
-	l.sampled, l.updates = len(users), 0
-	r := l.revise(at)
-	for _, t := range l.tracks {
-		r.keep(r.refit(t, users, examples))
-		t.refitted = true
-	}
-	r.retireTheRest()
-	return r.finish()
-}
-
-const (
-	// growth is the factor by which a population must multiply to outweigh all that was learnt from it before.
-	growth = 4
-	// patience is the least number of Updates between a Refit and a call for another that drift prompts.
-	patience = 5
-)
-
-// Update learns from one uniform mini-batch of users.
-func (l *Learner) Update(users []feature.User, at int64) Outcome {
-	users = active(users)
-	l.updates++
-	r := l.revise(at)
-	outgrown := len(users) >= 2*l.sampled && len(users) > 0
-	if l.set == nil || outgrown {
-		return Outcome{Set: l.set, RefitDue: outgrown}
-	}
-	due := false
-	for _, m := range l.set.Models {
-		i := slices.IndexFunc(l.tracks, func(t *track) bool { return t.Name == m.Segmentation })
-		if i < 0 || l.tracks[i].recipe != m.Recipe {
-			due = due || i < 0 || !l.tracks[i].refitted
-			r.keep(m)
-			continue
-		}
-		next, lost := r.update(l.tracks[i], m, users)
-		due = due || lost && l.updates >= patience
-		r.keep(next)
-	}
-	out := r.finish()
-	out.RefitDue = due
+	out, _ := l.RefitContext(context.Background(), users, examples, at) // Only a context can fail it.
 	return out
 }
 
-// BatchSize is the number of users in a mini-batch.
-const BatchSize = 4096
+// RefitContext is Refit for a caller who may stop wanting the result. If ctx ends first, it returns ctx's error
+// and leaves the Learner as it was.
+func (l *Learner) RefitContext(
+	ctx context.Context, users []feature.User, examples []feature.Example, at int64,
+) (Outcome, error) {
+	users = active(users)
+	lastIDs := maps.Clone(l.lastIDs)
+	r := l.revise(at)
+	for _, t := range l.tracks {
+		r.keep(r.refit(ctx, t, users, examples))
+		if err := ctx.Err(); err != nil {
+			l.lastIDs = lastIDs
+			return Outcome{Set: l.set}, err
+		}
+	}
+	for _, t := range l.tracks {
+		t.refitted = true
+	}
+	l.sampled, l.updates = len(users), 0
+	r.retireTheRest()
+	return r.finish(), nil
+}
 
 // batchesInStep stands for the mini-batches of one interval. More would change little, since the learner forgets.
 const batchesInStep = 6
@@ -145,8 +126,9 @@ func (l *Learner) Step(users []feature.User, examples []feature.Example, at int6
 	var announcements []Announcement
 	before := l.set
 	for i := 0; i < batchesInStep && before != nil; i++ {
-		out := l.Update(pick(users, cluster.Sample(len(users), BatchSize, l.seed+uint64(at)+uint64(i))), at)
-		if announcements = append(announcements, out.Announcements...); out.RefitDue {
+		out := l.Update(num.Pick(users, num.Sample(len(users), BatchSize, l.seed+uint64(at)+uint64(i))), at)
+		announcements = append(announcements, out.Announcements...)
+		if out.RefitDue {
 			break
 		}
 	}
@@ -161,17 +143,6 @@ func active(users []feature.User) []feature.User {
 		return users
 	}
 	return slices.DeleteFunc(slices.Clone(users), inactive)
-}
-
-func pick[T any](values []T, indexes []int) []T {
-	if len(indexes) == len(values) && slices.IsSorted(indexes) {
-		return values
-	}
-	picked := make([]T, len(indexes))
-	for to, from := range indexes {
-		picked[to] = values[from]
-	}
-	return picked
 }
 
 // revision is the next Set while it is being made.
@@ -215,7 +186,8 @@ func (r *revision) finish() Outcome {
 	if r.set != nil {
 		before = r.set.Models
 	}
-	if r.out.Changed = !slices.Equal(before, r.next.Models); r.out.Changed {
+	r.out.Changed = !slices.Equal(before, r.next.Models)
+	if r.out.Changed {
 		r.next.LastIDs = maps.Clone(r.lastIDs)
 		r.set = r.next
 	}

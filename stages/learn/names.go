@@ -9,6 +9,7 @@ import (
 	"shoal/internal/spec"
 	"shoal/stages/assign"
 	"shoal/stages/feature"
+	"shoal/stages/method"
 )
 
 // The values of assign.Trait.Level.
@@ -53,8 +54,8 @@ func (t *track) nameSegments(d *draft, set *assign.Set) {
 		n.index[n.aspects[a].name] = a
 	}
 	var kept, fresh []int
-	for c := range d.segments {
-		switch segment := &d.segments[c]; {
+	for c := range d.Segments {
+		switch segment := &d.Segments[c]; {
 		case segment.Named || segment.Noise || n.sizes[c] == 0 && segment.Name != "":
 		case n.stillTrue(c, segment.Traits):
 			kept = append(kept, c)
@@ -64,14 +65,14 @@ func (t *track) nameSegments(d *draft, set *assign.Set) {
 	}
 	owners := map[string]int{}
 	for _, c := range slices.Concat(kept, fresh) {
-		segment := &d.segments[c]
+		segment := &d.Segments[c]
 		for range maxTraits {
 			if rival, ok := owners[n.render(segment.Traits)]; ok {
 				segment.Traits = n.setApart(c, rival, segment.Traits)
 			}
 		}
 		name := n.render(segment.Traits)
-		owners[name], segment.Name = c, t.prefixed(d.part.Value, name)
+		owners[name], segment.Name = c, d.job.Prefixed(name)
 	}
 }
 
@@ -198,7 +199,7 @@ func (n namer) render(traits []assign.Trait) string {
 		switch a := n.aspects[n.index[t.Column]]; {
 		case !a.isKey:
 			phrases = append(phrases, n.phrase(t))
-		case slices.Contains(n.inputs, a.field.Feature):
+		case slices.Contains(n.Inputs, a.field.Feature):
 			id, _ := assign.ParseID(a.key)
 			phrases = append(phrases, a.field.Feature+" ("+n.set.Name(a.field.Feature, id)+")")
 		case a.field.Kind == feature.Text:
@@ -221,7 +222,7 @@ var ageWords = map[spec.Op][2]string{
 
 func (n namer) phrase(t assign.Trait) string {
 	if t.Level == levelAbout {
-		return words(t.Column) + " about " + plain(t.Value)
+		return words(t.Column) + " about " + method.Plain(t.Value)
 	}
 	op := n.ops[t.Column]
 	ages, ok := ageWords[op]

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"shoal/stages/feature"
+	"shoal/stages/method"
 	"shoal/stages/prepare"
 )
 
@@ -40,14 +41,11 @@ func (a *averages) of(segment int) []float64 {
 	means := make([]float64, a.width)
 	for column := range means {
 		if at := segment*a.width + column; a.sums[at] != 0 {
-			means[column] = round(a.sums[at] / float64(a.sizes[segment]-a.missing[at]))
+			means[column] = method.Round(a.sums[at] / float64(a.sizes[segment]-a.missing[at]))
 		}
 	}
 	return means
 }
-
-// round keeps six significant digits, which is more than a sample knows and enough for a reader.
-func round(x float64) float64 { return roundTo(x, 6) }
 
 func roundTo(x float64, digits int) float64 {
 	var text [32]byte
@@ -76,9 +74,9 @@ type aspect struct {
 // profileSample is the most users that a profile looks at for each segment.
 const profileSample = 5000
 
-func newProfile(v *view, labels []int32, k int) *profile {
+func newProfile(v *method.View, labels []int32, k int) *profile {
 	p := &profile{sizes: make([]int, k)}
-	totalOf := p.listAspects(v.space)
+	totalOf := p.listAspects(v.Space)
 	width := len(p.aspects)
 	originals, scaled, squares := newAverages(k, len(totalOf)), newAverages(k, width), newAverages(k, width)
 	totals := make([]float64, width)
@@ -87,14 +85,14 @@ func newProfile(v *view, labels []int32, k int) *profile {
 	}
 	seen := make([]int, k)
 	for i, label := range labels {
-		c, values := int(label), &v.users[i].Values
+		c, values := int(label), &v.Users[i].Values
 		if seen[c]++; (seen[c]-1)%(p.sizes[c]/profileSample+1) != 0 {
 			continue
 		}
 		originals.sizes[c]++
-		v.encoder.Originals(values, func(column int, x float64) { originals.add(c, column, x) })
-		row := v.encoder.Columns(values)
-		if v.space.Unit {
+		v.Encoder.Originals(values, func(column int, x float64) { originals.add(c, column, x) })
+		row := v.Encoder.Columns(values)
+		if v.Space.Unit {
 			row.Normalize()
 		}
 		for e, cell := range row.Value {

@@ -3,12 +3,11 @@ package learn
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"shoal/stages/assign"
 	"shoal/stages/cluster"
 	"shoal/stages/feature"
-	"shoal/stages/matrix"
+	"shoal/stages/method"
 )
 
 // succession passes ids from one model of a segmentation to the next. A segment of next gets
@@ -41,7 +40,7 @@ const (
 
 // matchSample applies rule 2 after rule 1, assigning a sample under both models only if the keys leave any doubt.
 func (r *revision) matchSample(s *succession, users []feature.User) {
-	if s.old == nil || len(s.taken) == len(s.next.Segments) && len(s.taken) == len(s.old.Segments) || s.next.Parts[0].Affinity != nil {
+	if s.old == nil || len(s.taken) == len(s.next.Segments) && len(s.taken) == len(s.old.Segments) || s.next.OfSubjects() {
 		return
 	}
 	name := s.next.Segmentation
@@ -74,7 +73,7 @@ func (s *succession) matchKeys() {
 func (s *succession) inherit(heir, old *assign.Segment) {
 	s.ids[heir.ID], s.taken[old.ID] = old.ID, true
 	heir.Parents = old.Parents
-	if strings.HasPrefix(heir.Key, clusterKey) && strings.HasPrefix(old.Key, clusterKey) {
+	if heir.IsCluster() && old.IsCluster() {
 		heir.Key = old.Key
 	}
 	if heir.Name == "" {
@@ -130,7 +129,7 @@ func (s *succession) count(old, next assign.ID) float64 {
 }
 
 func (s *succession) continues(old, heir *assign.Segment) bool {
-	if strings.HasPrefix(old.Key, classKey) && strings.HasPrefix(heir.Key, classKey) {
+	if old.IsClass() && heir.IsClass() {
 		return false
 	}
 	both, oldSize, heirSize := s.count(old.ID, heir.ID), s.count(old.ID, 0), s.count(0, heir.ID)
@@ -156,8 +155,7 @@ func (r *revision) strayTest(s *succession, users []feature.User) func(old, next
 					labels[i] = 0
 				}
 			}
-			mean, _ := centroidsOf(p.Rows, labels, 1, p.Part.Space.Unit)
-			return jumped(p.Part, c, matrix.Row{Value: mean.Values})
+			return method.Strayed(p.Part, c, p.Rows, labels)
 		}
 		return false
 	}
@@ -219,7 +217,7 @@ func (s *succession) relabel() {
 }
 
 func (s *succession) dormant(old *assign.Segment) bool {
-	return !s.taken[old.ID] && strings.HasPrefix(old.Key, classKey) && s.next.Method == s.old.Method
+	return !s.taken[old.ID] && old.IsClass() && s.next.Method == s.old.Method
 }
 
 // distinguish adds the id to any name that an older segment, or one named by a person, has already.

@@ -1,10 +1,11 @@
-package assign
+package method
 
 import (
 	"fmt"
 	"math"
 	"time"
 
+	"shoal/internal/num"
 	"shoal/stages/feature"
 	"shoal/stages/formula"
 	"shoal/stages/prepare"
@@ -13,14 +14,17 @@ import (
 // bandColumns are the features of bands, as the schema has them.
 type bandColumns []feature.Column
 
-func (c bandColumns) original(v *feature.Values, column int) float64 {
+func (bandColumns) Decisive(*feature.Values, int, int) bool { return false }
+
+func (c bandColumns) Original(v *feature.Values, column int) float64 {
 	if c[column].Kind != feature.Number {
 		return math.NaN()
 	}
 	return v.Numbers[c[column].Index]
 }
 
-func newBands(p *boundPart, schema feature.Schema) (chooser, error) {
+func (bands) Bind(b Binding) (Chooser, error) {
+	p, schema := b.Part, b.Schema
 	kinds := []feature.Kind{feature.Number}
 	if p.Bands.Rules != nil {
 		kinds = append(kinds, feature.Text)
@@ -53,20 +57,20 @@ type grid struct {
 	edges [][]float64
 }
 
-func (g *grid) choose(v *feature.Values, _ int) int {
+func (g *grid) Choose(_ []byte, v *feature.Values, _ int) int {
 	cell := 0
 	for j, edges := range g.edges {
-		x := g.original(v, j)
+		x := g.Original(v, j)
 		if math.IsNaN(x) {
-			return none
+			return None
 		}
-		cell = cell*(len(edges)+1) + prepare.Bin(edges, x)
+		cell = cell*(len(edges)+1) + num.Bin(edges, x)
 	}
 	return cell
 }
 
-// explain gives the features whose bin changed.
-func (g *grid) explain(r *ranking, _ *feature.Values, from, to int) {
+// Explain gives the features whose bin changed.
+func (g *grid) Explain(r *Ranking, _ *feature.Values, from, to int) {
 	stride := 1
 	for _, edges := range g.edges {
 		stride *= len(edges) + 1
@@ -74,10 +78,10 @@ func (g *grid) explain(r *ranking, _ *feature.Values, from, to int) {
 	for j, edges := range g.edges {
 		bins := len(edges) + 1
 		stride /= bins
-		if from == none {
-			r.offer(j, 1)
+		if from == None {
+			r.Offer(j, 1)
 		} else if steps := to/stride%bins - from/stride%bins; steps != 0 {
-			r.offer(j, math.Abs(float64(steps)))
+			r.Offer(j, math.Abs(float64(steps)))
 		}
 	}
 }
@@ -109,7 +113,7 @@ type rules struct {
 	env      formula.Env
 }
 
-func (r *rules) choose(v *feature.Values, _ int) int {
+func (r *rules) Choose(_ []byte, v *feature.Values, _ int) int {
 	r.env.Reset()
 	for j, column := range r.bandColumns {
 		if value := &r.env.Values[j]; column.Kind == feature.Text {
@@ -123,12 +127,12 @@ func (r *rules) choose(v *feature.Values, _ int) int {
 			return i
 		}
 	}
-	return none
+	return None
 }
 
-// explain gives the numbers of the rule that turned: the earlier of the two, which began or ceased to hold.
-func (r *rules) explain(best *ranking, _ *feature.Values, from, to int) {
-	if from != none {
+// Explain gives the numbers of the rule that turned: the earlier of the two, which began or ceased to hold.
+func (r *rules) Explain(best *Ranking, _ *feature.Values, from, to int) {
+	if from != None {
 		to = min(from, to)
 	}
 	for to > 0 && len(r.programs[to].Uses()) == 0 {
@@ -136,7 +140,7 @@ func (r *rules) explain(best *ranking, _ *feature.Values, from, to int) {
 	}
 	for _, j := range r.programs[to].Uses() {
 		if r.bandColumns[j].Kind == feature.Number {
-			best.offer(j, 1)
+			best.Offer(j, 1)
 		}
 	}
 }

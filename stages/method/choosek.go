@@ -1,4 +1,4 @@
-package learn
+package method
 
 import (
 	"math"
@@ -25,16 +25,16 @@ type kChoice struct {
 	doubt  float64
 }
 
-func (j *job) chooseK(x *matrix.Matrix, o cluster.Options) kChoice {
+func (j *Job) chooseK(x *matrix.Matrix, o cluster.Options) kChoice {
 	if j.K != spec.AutoK {
 		return kChoice{k: int(j.K)}
 	}
 	curves := cluster.ChooseK(x, 2, max(2, min(maxAutoK, int(math.Sqrt(float64(x.Rows))))), o)
-	best := kChoice{k: max(curves.K, 1), curves: &curves, users: len(j.users)}
-	if j.old == nil || j.old.part.Choice == nil || len(j.users) >= growth*j.old.part.ChoiceUsers {
+	best := kChoice{k: max(curves.K, 1), curves: &curves, users: len(j.Users)}
+	if j.Old == nil || j.Old.Part.Choice == nil || len(j.Users) >= Growth*j.Old.Part.ChoiceUsers {
 		return best
 	}
-	old := &j.old.part
+	old := &j.Old.Part
 	score := func(k int) float64 {
 		if i := slices.IndexFunc(curves.Curve, func(c cluster.Candidate) bool { return c.K == k }); i >= 0 {
 			return curves.Curve[i].Score

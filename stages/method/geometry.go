@@ -1,9 +1,8 @@
-package learn
+package method
 
 import (
 	"slices"
 
-	"shoal/stages/assign"
 	"shoal/stages/cluster"
 	"shoal/stages/matrix"
 )
@@ -84,7 +83,7 @@ func starved(sizes []int) bool {
 
 // jumped reports whether a group of users lies so far from a part's centre c that it is another group:
 // over halfway to the next centre, in any direction, and well outside the cluster's own spread.
-func jumped(p *assign.Part, c int, mean matrix.Row) bool {
+func jumped(p *Part, c int, mean matrix.Row) bool {
 	centre := p.Centres.Row(c)
 	distance := matrix.SquaredDistance(centre, mean)
 	if distance <= p.Spreads[c] {
@@ -96,4 +95,10 @@ func jumped(p *assign.Part, c int, mean matrix.Row) bool {
 		}
 	}
 	return false
+}
+
+// Strayed reports whether the rows with label 0 are another group than the one round a part's centre c.
+func Strayed(p *Part, c int, x *matrix.Matrix, labels []int32) bool {
+	mean, _ := centroidsOf(x, labels, 1, p.Space.Unit)
+	return jumped(p, c, mean.Row(0))
 }

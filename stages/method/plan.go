@@ -1,0 +1,117 @@
+package method
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+
+	"github.com/cespare/xxhash/v2"
+
+	"shoal/internal/spec"
+	"shoal/stages/feature"
+	"shoal/stages/prepare"
+)
+
+// Plan is a segmentation's settings, checked against the features.
+type Plan struct {
+	*spec.Segmentation
+	// Inputs are the earlier segmentations that it uses. Base has the pipeline's features, and Schema the inputs too.
+	Inputs       []string
+	Base, Schema feature.Schema
+	// Columns are the features that shape the segments, and Options say how to prepare them.
+	Columns feature.Schema
+	Options prepare.Options
+	// Recipe is a digest of the settings that shape a model.
+	Recipe string
+	Seed   uint64
+}
+
+// NewPlan checks one of a spec's segmentations, and returns it with its method.
+func NewPlan(s *spec.Spec, g *spec.Segmentation, schema feature.Schema) (*Plan, Method, error) {
+	m, err := Find(g.Method)
+	if err != nil {
+		return nil, nil, g.Errorf("method", "%w", err)
+	}
+	for _, key := range g.MethodKeys() {
+		if !slices.Contains(m.Keys(), key) {
+			return nil, nil, g.Errorf(key, "%s does not apply to method %s; remove it", key, g.Method)
+		}
+	}
+	p := &Plan{
+		Segmentation: g,
+		Base:         schema,
+		Schema:       schema,
+		Options:      prepare.Options{Clip: g.Clip, Scale: g.Scale, Bins: g.Bins, MinUsage: g.MinUsage, PCA: g.PCA},
+		Seed:         s.Seed,
+	}
+	for _, name := range g.Features {
+		_, isFeature := schema.Find(name)
+		if !isFeature && slices.ContainsFunc(s.Segmentations, func(o *spec.Segmentation) bool { return o.Name == name }) {
+			p.Inputs = append(p.Inputs, name)
+		}
+	}
+	p.Schema = Widen(schema, p.Inputs)
+	if err := m.Plan(p); err != nil {
+		return nil, nil, err
+	}
+	if err := p.need("split_by", g.SplitBy, feature.Text, feature.Number); err != nil {
+		return nil, nil, err
+	}
+	p.Recipe, err = recipe(*g)
+	return p, m, err
+}
+
+func recipe(settings spec.Segmentation) (string, error) {
+	// These do not shape a model, so editing them calls for no new fit.
+	settings.Margin, settings.Settle, settings.Profile = nil, nil, nil
+	text, err := json.Marshal(settings)
+	return strconv.FormatUint(xxhash.Sum64(text), 16), err
+}
+
+// UseFeatures sets Columns to the segmentation's features, each of which must be of one of the given kinds.
+func (p *Plan) UseFeatures(kinds ...feature.Kind) error {
+	for _, name := range p.Features {
+		if err := p.need("features", name, kinds...); err != nil {
+			return err
+		}
+		column, _ := p.Schema.Find(name)
+		p.Columns = append(p.Columns, column)
+	}
+	return nil
+}
+
+// need checks the feature, if any, that an option names.
+func (p *Plan) need(key, name string, kinds ...feature.Kind) error {
+	if name == "" {
+		return nil
+	}
+	if err := prepare.Need(p.Schema, name, kinds...); err != nil {
+		return p.Errorf(key, "segmentation %s: %w; change its %s", p.Name, err, key)
+	}
+	return nil
+}
+
+func (p *Plan) isInput(c feature.Column) bool { return slices.Contains(p.Inputs, c.Name) }
+
+// MarginOrZero returns the margin, which is 0 for a method that has none.
+func (p *Plan) MarginOrZero() float64 {
+	if p.Margin == nil {
+		return 0
+	}
+	return *p.Margin
+}
+
+// Widen returns the schema with a text feature for each of the named segmentations, whose value is a segment's id.
+func Widen(schema feature.Schema, inputs []string) feature.Schema {
+	texts := 0
+	for _, column := range schema {
+		if column.Kind == feature.Text {
+			texts = max(texts, column.Index+1)
+		}
+	}
+	var added feature.Schema
+	for i, name := range inputs {
+		added = append(added, feature.Column{Name: name, Kind: feature.Text, Index: texts + i})
+	}
+	return slices.Concat(added, schema)
+}

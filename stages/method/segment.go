@@ -1,0 +1,81 @@
+package method
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// ID identifies a segment within its segmentation, for ever. 0 is no segment.
+type ID uint32
+
+// String returns "s4", or "" for no segment.
+func (id ID) String() string {
+	if id == 0 {
+		return ""
+	}
+	return "s" + strconv.FormatUint(uint64(id), 10)
+}
+
+// ParseID reads "s4" or "4".
+func ParseID(text string) (ID, error) {
+	n, err := strconv.ParseUint(strings.TrimPrefix(text, "s"), 10, 32)
+	if err != nil || n == 0 {
+		return 0, fmt.Errorf("%q is not a segment id; write one like s4", text)
+	}
+	return ID(n), nil
+}
+
+// MarshalText writes what String returns.
+func (id ID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
+
+// UnmarshalText reads what MarshalText wrote.
+func (id *ID) UnmarshalText(text []byte) (err error) {
+	*id = 0
+	if len(text) > 0 {
+		*id, err = ParseID(string(text))
+	}
+	return err
+}
+
+// Segment describes one segment.
+type Segment struct {
+	ID   ID     `json:"id"`
+	Name string `json:"name"`
+	// Named is true when a person chose the name, which then lasts.
+	Named bool `json:"named,omitempty"`
+	// Key stands for the segment's meaning. Equal keys are the same segment, in whichever Set they are.
+	Key string `json:"key"`
+	// Parents are the segments that it split from.
+	Parents []ID `json:"parents,omitempty"`
+	// Split is the value of SplitBy that the segment is for.
+	Split string `json:"split,omitempty"`
+	// Noise marks DBSCAN's users who are in no cluster.
+	Noise bool `json:"noise,omitempty"`
+	// Share is that of the part's users, when it was last measured.
+	Share float64 `json:"share,omitempty"`
+	// Typical is the members' mean for each of the part's Columns, in original units. It is nil if none were seen.
+	Typical []float64 `json:"typical,omitempty"`
+	// Traits are what a generated name says.
+	Traits []Trait `json:"traits,omitempty"`
+}
+
+// Trait is one way in which a segment stands out.
+type Trait struct {
+	Column string `json:"column"`
+	// Level is "no", "very low", "low", "high", "very high", "mostly" for a key or text, or "about" with a Value.
+	Level string  `json:"level"`
+	Value float64 `json:"value,omitempty"`
+}
+
+// These start the key of a segment that was found in the data, and of a class, which goes on with its label.
+const (
+	clusterKey = "cluster "
+	classKey   = "class "
+)
+
+// IsCluster reports whether the segment was found in the data, as opposed to declared.
+func (s *Segment) IsCluster() bool { return strings.HasPrefix(s.Key, clusterKey) }
+
+// IsClass reports whether the segment is a classifier's class.
+func (s *Segment) IsClass() bool { return strings.HasPrefix(s.Key, classKey) }
