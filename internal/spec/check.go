@@ -95,6 +95,9 @@ func (f *Feature) check(s *Spec) error {
 	if !identifier.MatchString(f.Name) || f.Name == "user" {
 		return f.Errorf("", "feature name %q must be letters, digits and underscores, and not `user`", f.Name)
 	}
+	if f.Q != nil && f.Op != Quantile {
+		return f.Errorf("q", "feature %q has `q`, which goes only with `op: quantile`", f.Name)
+	}
 	if f.Expr != "" {
 		if f.Op != "" || f.Source != "" || f.Of != "" || f.Where != "" || f.By != "" || f.HalfLife != 0 || f.Window != (Window{}) {
 			return f.Errorf("expr", "feature %q has `expr`, which combines other features and takes no other key; use `of` for an expression over fields", f.Name)

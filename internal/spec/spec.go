@@ -33,6 +33,7 @@ type Feature struct {
 	Op       Op            `json:"op,omitempty" yaml:"op"`
 	Source   string        `json:"source,omitempty" yaml:"source"`
 	Of       string        `json:"of,omitempty" yaml:"of"`
+	Q        *float64      `json:"q,omitempty" yaml:"q"`
 	Where    string        `json:"where,omitempty" yaml:"where"`
 	Window   Window        `json:"window,omitzero" yaml:"window"`
 	HalfLife time.Duration `json:"half_life,omitempty" yaml:"half_life"`
@@ -56,6 +57,11 @@ const (
 	DaysSinceLast  Op = "days_since_last"
 	PeriodsActive  Op = "periods_active"
 	PerPeriod      Op = "per_period"
+	Distinct       Op = "distinct"
+	Median         Op = "median"
+	Quantile       Op = "quantile"
+	StdDev         Op = "stddev"
+	Top            Op = "top"
 )
 
 // Window is the last Periods calendar periods, counting the current one. The zero Window is all time.

@@ -20,6 +20,11 @@ var operations = []*Operation{
 	daysSinceLastOperation,
 	periodsActiveOperation,
 	perPeriodOperation,
+	distinctOperation,
+	medianOperation,
+	quantileOperation,
+	stddevOperation,
+	topOperation,
 }
 
 // Operation says how a feature combines events. The plan adds `where`, `window`, `by` and amendments to any of them.

@@ -9,15 +9,15 @@ import (
 )
 
 // ExactDistinct is the most values that Distinct counts exactly. Beyond it the standard error is 1.2% or less.
-const ExactDistinct = 400
+const ExactDistinct = 255
 
 // The first byte of a state says what follows.
 const (
-	listForm   = 0 // the values' hashes, sorted
+	listForm   = 0 // an entry for each value, sorted
 	matrixForm = 1 // the rows of a bitMatrix
 )
 
-// With hashes of five bytes, two of 400 values collide for one user in 14 million.
+// With hashes of five bytes, two of 255 values collide for one user in 30 million.
 const hashBytes = 5
 
 // Hash stands for a value in a distinct count. It is stored, so it must never change.
@@ -36,14 +36,28 @@ func HashNumber(number float64) Hash {
 	return Hash(xxhash.Sum64(encoded[:]) >> (64 - 8*hashBytes))
 }
 
-func hashAt(list []byte, i int) Hash {
-	encoded := list[i*hashBytes:][:hashBytes]
-	return Hash(binary.LittleEndian.Uint32(encoded)) | Hash(encoded[4])<<32
-}
+// An entry is a hash, and below it the number of times that it was added. That number stops at mostRepeats.
+type entry uint64
 
-func (h Hash) append(dst []byte) []byte {
-	return append(binary.LittleEndian.AppendUint32(dst, uint32(h)), byte(h>>32))
-}
+const (
+	entryBytes  = 8
+	repeatBits  = 64 - 8*hashBytes
+	mostRepeats = 1<<repeatBits - 1
+)
+
+func entryOf(value Hash) entry { return entry(value)<<repeatBits | 1 }
+
+func entryAt(list []byte, i int) entry { return entry(binary.LittleEndian.Uint64(list[i*entryBytes:])) }
+
+func (e entry) put(list []byte, i int) { binary.LittleEndian.PutUint64(list[i*entryBytes:], uint64(e)) }
+
+func (e entry) append(dst []byte) []byte { return binary.LittleEndian.AppendUint64(dst, uint64(e)) }
+
+func (e entry) hash() Hash { return Hash(e >> repeatBits) }
+
+func (e entry) repeats() entry { return e & mostRepeats }
+
+func (e entry) plus(repeats entry) entry { return e + min(repeats, mostRepeats-e.repeats()) }
 
 // Distinct counts different values.
 type Distinct struct {
@@ -58,7 +72,7 @@ type Distinct struct {
 // Add returns state with the value added.
 func (d *Distinct) Add(state []byte, value Hash) []byte {
 	if len(state) == 0 {
-		return value.append(append(state, listForm))
+		return entryOf(value).append(append(state, listForm))
 	}
 	if state[0] == matrixForm {
 		return d.addToMatrix(state, value)
@@ -67,22 +81,47 @@ func (d *Distinct) Add(state []byte, value Hash) []byte {
 	at, found := searchHashes(list, value)
 	switch {
 	case found:
+		entryAt(list, at).plus(1).put(list, at)
 		return state
-	case len(list) < ExactDistinct*hashBytes:
-		var encoded [hashBytes]byte
-		return slices.Insert(state, 1+at*hashBytes, value.append(encoded[:0])...)
+	case len(list) < ExactDistinct*entryBytes:
+		var encoded [entryBytes]byte
+		return slices.Insert(state, 1+at*entryBytes, entryOf(value).append(encoded[:0])...)
 	}
 	d.Reset()
 	d.unpack(state)
-	d.include(value)
+	d.include(entryOf(value))
 	return d.Append(state[:0])
 }
 
+// Remove returns state without one occurrence of the value. It can do so only while the count is exact.
+func (d *Distinct) Remove(state []byte, value Hash) (after []byte, ok bool) {
+	if len(state) == 0 || state[0] == matrixForm {
+		return state, false
+	}
+	list := state[1:]
+	at, found := searchHashes(list, value)
+	if !found {
+		return state, false
+	}
+	held := entryAt(list, at)
+	switch {
+	case held.repeats() == mostRepeats:
+		return state, false
+	case held.repeats() > 1:
+		(held - 1).put(list, at)
+		return state, true
+	case len(list) == entryBytes:
+		return state[:0], true
+	}
+	return slices.Delete(state, 1+at*entryBytes, 1+(at+1)*entryBytes), true
+}
+
 func searchHashes(list []byte, value Hash) (at int, found bool) {
-	low, high := 0, len(list)/hashBytes
+	low, high := 0, len(list)/entryBytes
 	for low < high {
 		middle := (low + high) / 2
-		switch held := hashAt(list, middle); {
+		held := entryAt(list, middle).hash()
+		switch {
 		case held == value:
 			return middle, true
 		case held < value:
@@ -126,14 +165,14 @@ func (d *Distinct) unpack(state []byte) {
 		return
 	}
 	list := state[1:]
-	for i := range len(list) / hashBytes {
-		d.include(hashAt(list, i))
+	for i := range len(list) / entryBytes {
+		d.include(entryAt(list, i))
 	}
 }
 
-func (d *Distinct) include(value Hash) {
+func (d *Distinct) include(value entry) {
 	if d.large {
-		d.matrix.add(value)
+		d.matrix.add(value.hash())
 		return
 	}
 	d.hashes.add(value)
@@ -153,7 +192,7 @@ func (d *Distinct) enlarge() {
 	}
 	clear(d.matrix[:])
 	for _, value := range d.hashes.members {
-		d.matrix.add(value)
+		d.matrix.add(value.hash())
 	}
 }
 
@@ -183,16 +222,16 @@ func (d *Distinct) Count() float64 {
 	case d.first[0] == matrixForm:
 		filled = storedCounts(d.first[1:])
 	default:
-		return float64(len(d.first[1:]) / hashBytes)
+		return float64(len(d.first[1:]) / entryBytes)
 	}
 	return max(math.Round(filled.estimate()), ExactDistinct+1)
 }
 
-// hashSet holds up to ExactDistinct+1 hashes. It is several times quicker to fill and to empty than a map.
+// hashSet holds up to ExactDistinct+1 entries. It is several times quicker to fill and to empty than a map.
 type hashSet struct {
-	members []Hash
-	ordered []Hash
-	table   [1024]uint16 // positions in members, from 1, by open addressing
+	members []entry
+	ordered []entry
+	table   [512]uint16 // positions in members, from 1, by open addressing
 }
 
 func (s *hashSet) reset() {
@@ -202,10 +241,12 @@ func (s *hashSet) reset() {
 	}
 }
 
-func (s *hashSet) add(value Hash) {
-	slot := int(value % Hash(len(s.table)))
+func (s *hashSet) add(value entry) {
+	slot := int(value.hash() % Hash(len(s.table)))
 	for s.table[slot] != 0 {
-		if s.members[s.table[slot]-1] == value {
+		held := &s.members[s.table[slot]-1]
+		if held.hash() == value.hash() {
+			*held = held.plus(value.repeats())
 			return
 		}
 		slot = (slot + 1) % len(s.table)
@@ -214,7 +255,7 @@ func (s *hashSet) add(value Hash) {
 	s.table[slot] = uint16(len(s.members))
 }
 
-func (s *hashSet) sorted() []Hash {
+func (s *hashSet) sorted() []entry {
 	s.ordered = append(s.ordered[:0], s.members...)
 	slices.Sort(s.ordered)
 	return s.ordered

@@ -32,13 +32,34 @@ func (m *Moments) Add(state []byte, value float64) []byte {
 		m.overflowed = true
 		return m.Append(state[:0])
 	}
-	scaled := wideOf(math.RoundToEven(math.Abs(value) * momentScale))
-	m.squares.addProduct(&scaled, &scaled)
+	scaled, square := powers(value)
+	m.sum.add(&scaled)
+	m.squares.add(&square)
+	return m.Append(state[:0])
+}
+
+// Remove returns state without a number that was added to it.
+func (m *Moments) Remove(state []byte, value float64) (after []byte, ok bool) {
+	m.Reset()
+	m.Merge(state)
+	if m.count == 0 {
+		return state, false
+	}
+	scaled, square := powers(-value)
+	square.negate()
+	m.count--
+	m.sum.add(&scaled)
+	m.squares.add(&square)
+	return m.Append(state[:0]), true
+}
+
+func powers(value float64) (scaled, square wide) {
+	scaled = wideOf(math.RoundToEven(math.Abs(value) * momentScale))
+	square.addProduct(&scaled, &scaled)
 	if value < 0 {
 		scaled.negate()
 	}
-	m.sum.add(&scaled)
-	return m.Append(state[:0])
+	return scaled, square
 }
 
 // Reset empties the union.

@@ -1,6 +1,7 @@
 package sketch
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -8,21 +9,29 @@ import (
 	"shoal/stages/wire"
 )
 
-// Quantiles summarises numbers by rank. It is exact for up to 150 different values, and for several hundred if they
-// are amounts of money or counts. Beyond that it is within 1%, unless the values densely fill more than seven powers
+// Quantiles summarises numbers by rank. It is exact for up to 150 values, and for several hundred if they are
+// amounts of money or counts. Beyond that it is within 1%, unless the values densely fill more than seven powers
 // of ten.
 //
-// A state is a grid, and then bins in ascending order. A bin is its count, doubled, plus 1 if its key is not the one
-// after the previous bin's; in that case the difference follows. Adding a value never makes a state shorter, so the
-// grid that it ends on does not depend on order.
+// A state is a grid, the number of values, and then bins in ascending order. A bin is its count, doubled, plus 1 if
+// its key is not the one after the previous bin's; in that case the difference follows. Adding a value never makes a
+// state shorter, so the grid that it ends on does not depend on order.
 type Quantiles struct {
 	grid     grid
+	total    uint64
 	bins     []bin
 	incoming []bin
 	merged   []bin
-	fitted   bool // bins is known to fit in MaxBytes
+	fitted   bool // bins is on the grid that its state would be on
 	encoded  []byte
 }
+
+// More than manyValues numbers stay exact only if they take at most fewBins different values. So a state with more
+// of both cannot become exact by losing one, and a large user's amendments need no rebuilding.
+const (
+	manyValues = 4096
+	fewBins    = 32
+)
 
 type bin struct {
 	key   int64
@@ -46,7 +55,12 @@ func readBin(reader *wire.Reader, previous int64) bin {
 	return bin{key: previous + reader.Int(), count: head >> 1}
 }
 
-func gridOf(state []byte) grid { return min(grid(state[0]), coarsestGrid) }
+// readHeader returns a reader that is at the first bin.
+func readHeader(state []byte) (on grid, total uint64, bins wire.Reader) {
+	bins = wire.NewReader(state)
+	on = min(grid(bins.Byte()), coarsestGrid)
+	return on, bins.Uint(), bins
+}
 
 // Add returns state with a number added. One that is not finite is left out.
 func (q *Quantiles) Add(state []byte, value float64) []byte {
@@ -54,12 +68,16 @@ func (q *Quantiles) Add(state []byte, value float64) []byte {
 		return state
 	}
 	if len(state) == 0 {
-		state = append(state, byte(hundredthsGrid))
+		state = append(state, byte(hundredthsGrid), 0)
 	}
-	key, ok := gridOf(state).key(value)
+	on, total, reader := readHeader(state)
+	key, ok := on.key(value)
 	if ok {
-		state = insertKey(state, key)
-		if len(state) <= MaxBytes {
+		firstBin := len(state) - reader.Len()
+		var header [binary.MaxVarintLen64]byte
+		state = insertKey(state, firstBin, key)
+		state = slices.Replace(state, 1, firstBin, binary.AppendUvarint(header[:0], total+1)...)
+		if len(state) <= MaxBytes && (on >= logGrid || total < manyValues) {
 			return state
 		}
 	}
@@ -68,6 +86,7 @@ func (q *Quantiles) Add(state []byte, value float64) []byte {
 	if !ok {
 		key, _ = floatGrid.key(value)
 		q.incoming = append(q.incoming[:0], bin{key: key, count: 1})
+		q.total++
 		q.mergeIncoming(floatGrid)
 	}
 	q.fitted = false
@@ -75,8 +94,8 @@ func (q *Quantiles) Add(state []byte, value float64) []byte {
 }
 
 // insertKey rewrites only the key's bin and the one after it.
-func insertKey(state []byte, key int64) []byte {
-	reader := wire.NewReader(state[1:])
+func insertKey(state []byte, firstBin int, key int64) []byte {
+	reader := wire.NewReader(state[firstBin:])
 	var previous int64
 	for reader.Len() > 0 {
 		start := len(state) - reader.Len()
@@ -99,9 +118,47 @@ func insertKey(state []byte, key int64) []byte {
 	return appendBin(state, bin{key: key, count: 1}, previous)
 }
 
+// Remove returns state without a number that was added to it, unless the rest might belong on a finer grid.
+func (q *Quantiles) Remove(state []byte, value float64) (after []byte, ok bool) {
+	q.Reset()
+	q.Merge(state)
+	key, held := q.grid.key(value)
+	at, found := slices.BinarySearchFunc(q.bins, key, func(b bin, key int64) int { return cmp.Compare(b.key, key) })
+	if !held || !found {
+		return state, false
+	}
+	q.total--
+	q.bins[at].count--
+	if q.bins[at].count == 0 {
+		q.bins = slices.Delete(q.bins, at, at+1)
+	}
+	if len(q.bins) > 0 && !q.needsItsGrid() {
+		return state, false
+	}
+	return q.Append(state[:0]), true
+}
+
+// needsItsGrid reports whether it is certain that no finer grid would do for the union.
+func (q *Quantiles) needsItsGrid() bool {
+	switch q.grid {
+	case hundredthsGrid:
+		return true
+	case floatGrid:
+		return slices.ContainsFunc(q.bins, func(b bin) bool {
+			_, whole := hundredthsGrid.key(floatGrid.value(b.key))
+			return !whole
+		})
+	default:
+		return q.grid == logGrid && q.tooManyToBeExact()
+	}
+}
+
+func (q *Quantiles) tooManyToBeExact() bool { return q.total > manyValues && len(q.bins) > fewBins }
+
 // Reset empties the union.
 func (q *Quantiles) Reset() {
 	q.grid = hundredthsGrid
+	q.total = 0
 	q.bins = q.bins[:0]
 	q.fitted = true
 }
@@ -111,14 +168,15 @@ func (q *Quantiles) Merge(state []byte) {
 	if len(state) == 0 {
 		return
 	}
+	on, total, reader := readHeader(state)
+	q.total += total
 	q.incoming = q.incoming[:0]
-	reader := wire.NewReader(state[1:])
 	var last bin
 	for reader.Len() > 0 {
 		last = readBin(&reader, last.key)
 		q.incoming = append(q.incoming, last)
 	}
-	q.mergeIncoming(gridOf(state))
+	q.mergeIncoming(on)
 }
 
 func (q *Quantiles) mergeIncoming(from grid) {
@@ -173,7 +231,10 @@ func convertBins(bins []bin, from, to grid) []bin {
 
 // fit coarsens the union as far as storing it would, so that a window reads the same however it was put together.
 func (q *Quantiles) fit() {
-	const surelyFits = MaxBytes / (2 * binary.MaxVarintLen64)
+	if q.tooManyToBeExact() {
+		q.coarsen(max(q.grid, logGrid))
+	}
+	const surelyFits = MaxBytes/(2*binary.MaxVarintLen64) - 1
 	for !q.fitted && len(q.bins) > surelyFits && q.grid < coarsestGrid {
 		q.encoded = q.encode(q.encoded[:0])
 		if len(q.encoded) <= MaxBytes {
@@ -185,7 +246,7 @@ func (q *Quantiles) fit() {
 }
 
 func (q *Quantiles) encode(dst []byte) []byte {
-	dst = append(dst, byte(q.grid))
+	dst = binary.AppendUvarint(append(dst, byte(q.grid)), q.total)
 	var previous int64
 	for _, b := range q.bins {
 		dst = appendBin(dst, b, previous)
@@ -207,11 +268,7 @@ func (q *Quantiles) Append(dst []byte) []byte {
 // Between two values it interpolates, as pandas and PostgreSQL's percentile_cont do.
 func (q *Quantiles) Quantile(share float64) float64 {
 	q.fit()
-	var total uint64
-	for _, b := range q.bins {
-		total += b.count
-	}
-	rank, fraction := math.Modf(share * float64(total-1))
+	rank, fraction := math.Modf(share * float64(q.total-1))
 	var seen uint64
 	for i, b := range q.bins {
 		seen += b.count

@@ -14,6 +14,7 @@ import (
 // summary gives the three workspaces one shape.
 type summary interface {
 	Add(state []byte, value float64) []byte
+	Remove(state []byte, value float64) ([]byte, bool)
 	Reset()
 	Merge(state []byte)
 	Append(dst []byte) []byte
@@ -24,6 +25,10 @@ type distinctNumbers struct{ Distinct }
 
 func (d *distinctNumbers) Add(state []byte, value float64) []byte {
 	return d.Distinct.Add(state, HashNumber(value))
+}
+
+func (d *distinctNumbers) Remove(state []byte, value float64) ([]byte, bool) {
+	return d.Distinct.Remove(state, HashNumber(value))
 }
 
 func (d *distinctNumbers) answer() float64 { return d.Count() }
@@ -66,7 +71,7 @@ func summarise(s summary, values []float64) (state []byte) {
 func TestStateIsBoundedAndTheSameInAnyOrderAndSplit(t *testing.T) {
 	for name, s := range summaries() {
 		for shape := range shapes {
-			for _, n := range []int{0, 1, 2, 50, 230, ExactDistinct, ExactDistinct + 1, 900, 3000} {
+			for _, n := range []int{0, 1, 2, 50, 230, ExactDistinct, ExactDistinct + 1, 900, manyValues + 1} {
 				values := draw(shape, n)
 				want := summarise(s, values)
 				answer := s.answer()
@@ -91,6 +96,31 @@ func TestStateIsBoundedAndTheSameInAnyOrderAndSplit(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestRemovingAValueIsAsIfItNeverCame(t *testing.T) {
+	// These are the states that must not need rebuilding.
+	removable := []string{
+		"distinct of 6000 nights", "distinct of 200 money", "quantiles of 200 money", "quantiles of 40 ratios",
+		"quantiles of 6000 money", "quantiles of 6000 nights", "moments of 6000 refunds",
+	}
+	for name, s := range summaries() {
+		for shape := range shapes {
+			for _, n := range []int{1, 2, 40, 200, ExactDistinct + 1, manyValues + 1, 6000} {
+				values := draw(shape, n)
+				want := summarise(s, values[1:])
+				got, ok := s.Remove(s.Add(slices.Clone(want), values[0]), values[0])
+				label := fmt.Sprintf("%s of %d %s", name, n, shape)
+				if ok && !bytes.Equal(got, want) || !ok && slices.Contains(removable, label) {
+					t.Errorf("%s: removed is %v, and the state is not as before", label, ok)
+				}
+			}
+		}
+	}
+	var q Quantiles
+	if _, ok := q.Remove(summarise(&q, []float64{19.99, 1.0 / 3}), 1.0/3); ok {
+		t.Error("whole hundredths were left on a wider grid")
 	}
 }
 
@@ -121,7 +151,7 @@ func TestDistinctIsCloseForLargeUsers(t *testing.T) {
 			d.Reset()
 			d.unpack(nil)
 			for i := range n {
-				d.include(HashNumber(float64(user*n + i)))
+				d.include(entryOf(HashNumber(float64(user*n + i))))
 			}
 			state := d.Append(nil)
 			longest = max(longest, len(state))
@@ -225,6 +255,7 @@ func FuzzCorruptStateDoesNotPanic(f *testing.F) {
 	f.Fuzz(func(_ *testing.T, state []byte, value float64) {
 		for _, s := range summaries() {
 			added := s.Add(slices.Clone(state), value)
+			added, _ = s.Remove(added, value)
 			s.Reset()
 			s.Merge(state)
 			s.answer()
