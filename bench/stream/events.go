@@ -15,6 +15,15 @@ import (
 //go:embed usage.yaml
 var usageSpec string
 
+// summaries make the job "usage-summaries" of "usage". Every session is different, which is the worst case.
+const summaries = `features:
+  sessions: {op: distinct, of: session}
+  typical_amount: {op: median, of: amount}
+  high_megabytes: {op: quantile, q: 0.9, of: megabytes}
+  minutes_spread: {op: stddev, of: minutes}
+  favourite: {op: top, of: service}
+`
+
 // source gives a workload's records, each valid until the next.
 type source func() (key, value []byte)
 
@@ -22,6 +31,10 @@ type source func() (key, value []byte)
 func (w *workload) spec(name, topic string) (string, error) {
 	if w.job == "usage" {
 		return strings.NewReplacer("NAME", name, "TOPIC", topic).Replace(usageSpec), nil
+	}
+	if w.job == "usage-summaries" {
+		edits := []string{"NAME", name, "TOPIC", topic, "fields: {", "fields: {session: text, ", "features:\n", summaries}
+		return strings.NewReplacer(edits...).Replace(usageSpec), nil
 	}
 	preset, err := spec.Preset(w.job)
 	if err != nil {
@@ -41,7 +54,7 @@ func (w *workload) spec(name, topic string) (string, error) {
 }
 
 func (w *workload) source() (source, error) {
-	if w.job == "usage" {
+	if strings.HasPrefix(w.job, "usage") {
 		return usageSource(w.users, w.zipf), nil
 	}
 	preset, err := spec.Preset(w.job)

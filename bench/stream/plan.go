@@ -25,6 +25,7 @@ func wholePlan() []trial {
 		steady,
 		of("usage", 10_000, 12*million, rivals),
 		of("usage", 100_000, 12*million, "shoal"),
+		of("usage-summaries", million, 12*million, "shoal"),
 		zipf,
 		large,
 		of("telecom", million, 8*million, rivals),

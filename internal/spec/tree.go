@@ -108,10 +108,10 @@ func overlay(base, over *yaml.Node) {
 
 // supersedes lists, for a key of a field or a feature, the inherited keys that cannot stand beside it.
 var supersedes = map[string][]string{
-	"expr":  {"from", "value", "op", "source", "of", "where", "window", "half_life", "by"},
+	"expr":  {"from", "value", "op", "source", "of", "where", "window", "half_life", "by", "q"},
 	"from":  {"expr", "value"},
 	"value": {"expr", "from"},
-	"op":    {"expr"},
+	"op":    {"expr", "q"},
 }
 
 // merge applies a spec to the one that it extends: mappings merge, null removes a key, and anything else replaces.
