@@ -1,0 +1,221 @@
+package lifetime
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"go.uber.org/zap"
+
+	"shoal/internal/batch"
+	"shoal/internal/files"
+	specs "shoal/internal/spec"
+	"shoal/pipeline"
+	"shoal/pipeline/broker"
+	"shoal/stages/assign"
+	features "shoal/stages/feature"
+)
+
+// This file is the test's only contact with Shoal's code. Answers cross it as the JSON that the commands print.
+
+type status struct {
+	Generation string
+	Clock      time.Time
+	Lag        struct{ Records, Batches int64 }
+	Records    struct {
+		Accepted, Filtered int64
+		DeadLetters        map[string]int64 `json:"dead_letters"`
+	}
+	Segmentations []struct {
+		Name     string
+		Segments []struct {
+			ID, Name string
+			Size     int
+		}
+	}
+	Alarms, Notes []string
+}
+
+type user struct {
+	Version         int64
+	At              time.Time
+	Segments, Names map[string]string
+	Features        map[string]any
+}
+
+type diff struct {
+	FeaturesAgree bool `json:"features_agree"`
+	Features      []any
+	Segmentations []struct {
+		Name  string
+		Moved int
+	}
+}
+
+func throughJSON[T any](answer any) (parsed T) {
+	text, err := json.Marshal(answer)
+	must(errors.Join(err, json.Unmarshal(text, &parsed)), "read an answer")
+	return parsed
+}
+
+func parse(s spec) *specs.Spec {
+	parsed, err := specs.Parse("shop.yaml", []byte(s.String()), nil)
+	must(err, "parse the spec")
+	return parsed
+}
+
+// shoal is one command's connections.
+type shoal struct {
+	kafka    *broker.Client
+	redis    *redis.Client
+	pipeline *pipeline.Pipeline
+}
+
+func connect(s *servers) *shoal {
+	log := zap.NewNop()
+	if *verbose {
+		log = zap.NewExample()
+	}
+	config := broker.Config{Brokers: []string{brokerAddress}, Dial: s.network.DialContext, Log: log}
+	kafka, err := broker.Connect(context.Background(), config)
+	must(err, "connect to Kafka")
+	client := s.redisClient()
+	return &shoal{kafka, client, pipeline.Open(pipelineName, kafka, client, log)}
+}
+
+func (s *shoal) close() {
+	s.kafka.Close()
+	_ = s.redis.Close() // it fails only the second time
+}
+
+// process is one `shoal run`.
+type process struct {
+	cancel context.CancelFunc
+	ended  chan error
+}
+
+func startProcess(servers *servers, s spec) (*process, error) {
+	parsed, connection := parse(s), connect(servers)
+	ctx, cancel := context.WithCancel(context.Background())
+	p, started := &process{cancel, make(chan error, 1)}, make(chan struct{})
+	go func() {
+		options := pipeline.Options{CacheBytes: 4 << 10, Started: func() { close(started) }}
+		err := connection.pipeline.Serve(ctx, parsed, options)
+		connection.close()
+		p.ended <- err
+	}()
+	select {
+	case <-started:
+		return p, nil
+	case err := <-p.ended:
+		cancel()
+		return nil, err
+	}
+}
+
+func (p *process) stop() error {
+	p.cancel()
+	return <-p.ended
+}
+
+func (s *shoal) wait(ctx context.Context, generation string) error {
+	return s.pipeline.Wait(ctx, generation)
+}
+
+func (s *shoal) forget(ctx context.Context, user string) error { return s.pipeline.Forget(ctx, user) }
+
+func (s *shoal) replay(ctx context.Context, generation string, with spec) error {
+	return s.pipeline.StartReplay(ctx, pipeline.Replay{Generation: generation, Spec: parse(with)}, nil)
+}
+
+func (s *shoal) promote(ctx context.Context, generation string) error {
+	return s.pipeline.Promote(ctx, generation)
+}
+
+func (s *shoal) drop(ctx context.Context, generation string) error {
+	return s.pipeline.Drop(ctx, generation)
+}
+
+func (s *shoal) name(ctx context.Context, segmentation, segment, name string) error {
+	id, err := assign.ParseID(segment)
+	if err != nil {
+		return err
+	}
+	return s.view(ctx, "").Rename(ctx, segmentation, id, name)
+}
+
+func (s *shoal) view(ctx context.Context, generation string) *pipeline.View {
+	view, err := s.pipeline.View(ctx, generation)
+	must(err, "open a generation")
+	return view
+}
+
+func (s *shoal) status(ctx context.Context, generation string) status {
+	answer, err := s.view(ctx, generation).Status(ctx)
+	must(err, "get the status")
+	return throughJSON[status](answer)
+}
+
+func (s *shoal) diff(ctx context.Context, generation string) diff {
+	answer, err := s.view(ctx, "").Diff(ctx, s.view(ctx, generation))
+	must(err, "diff")
+	return throughJSON[diff](answer)
+}
+
+func (s *shoal) users(ctx context.Context, generation string, ids []string) map[string]user {
+	view, users := s.view(ctx, generation), map[string]user{}
+	for _, id := range ids {
+		answer, err := view.User(ctx, id)
+		if !errors.Is(err, pipeline.ErrNoUser) {
+			must(err, "look a user up")
+			users[id] = throughJSON[user](answer)
+		}
+	}
+	return users
+}
+
+func (s *shoal) user(ctx context.Context, generation, id string) (user, bool) {
+	answer, found := s.users(ctx, generation, []string{id})[id]
+	return answer, found
+}
+
+// segmentFiles returns the features that `shoal segment` gives the users.
+func segmentFiles(s spec, paths, ids []string) map[string]map[string]any {
+	parsed := parse(s)
+	inputs, err := files.Resolve(parsed, paths)
+	must(err, "find the files")
+	run, err := batch.Events(context.Background(), batch.Job{Job: files.Job{Spec: parsed, Inputs: inputs}})
+	must(err, "segment the files")
+	users := map[string]map[string]any{}
+	for _, id := range ids {
+		values, err := run.User(id)
+		must(err, "look a user up")
+		if values == nil {
+			continue
+		}
+		users[id] = map[string]any{}
+		for _, column := range run.Schema {
+			users[id][column.Name] = plain(column, values)
+		}
+	}
+	return users
+}
+
+func plain(column features.Column, values *features.Values) any {
+	switch {
+	case column.Kind == features.Vector:
+		entries := map[string]any{}
+		for _, entry := range values.Vectors[column.Index] {
+			entries[entry.Key] = entry.Value
+		}
+		return entries
+	case column.Kind == features.Text && values.Texts[column.Index] != "":
+		return values.Texts[column.Index]
+	case column.Kind == features.Number && !math.IsNaN(values.Numbers[column.Index]):
+		return values.Numbers[column.Index]
+	}
+	return nil
+}
