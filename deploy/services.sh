@@ -5,17 +5,19 @@ set -euo pipefail
 usage() {
   cat >&2 <<'END'
 usage: deploy/services.sh COMMAND
-  install              fetch Redis, kcat, Java and Kafka's jars
-  start [OPTION…]      start empty servers. Options: three-brokers; sentinel or cluster; secure
+  install [VERSION…]   fetch Redis, kcat, Java and Kafka's jars, and those of older versions such as 2.8.2
+  start [OPTION…]      start empty servers. Options: two-brokers or three-brokers; sentinel or cluster; secure;
+                       an older VERSION of Kafka, which runs with ZooKeeper; a broker's SETTING=VALUE
   env                  print the variables that point the tests at them
   stop                 stop them and delete their data
   tool NAME [ARG…]     run Kafka's topics, consumer-groups, configs, acls, get-offsets or delete-records
   pid NODE             print a node's process id, to send it a signal
   revive NODE          start a dead node again, on its data
-Nodes are kafka-1…3, redis-1…3 and sentinel-1…3. Settings:
+Nodes are kafka-1…3, zookeeper, redis-1…3 and sentinel-1…3. Settings:
   SERVICES_KAFKA_PORT  the first of 10 ports for Kafka (default 29092)
   SERVICES_REDIS_PORT  the first of 10 ports for Redis (default 26400)
   SERVICES_DIR         data, logs and pids (default: a folder for those ports in the cache)
+  SERVICES_REDIS       the program to run as Redis (default redis-server)
   SERVICES_CACHE       jars (default ~/.cache/shoal)
 END
   exit 2
@@ -30,6 +32,8 @@ dir=${SERVICES_DIR:-$cache/services-$kafka_port-$redis_port}
 nodes=$dir/nodes # all that stop deletes
 jars=$cache/kafka-$(cksum <"$here/services/pom.xml" | cut -d' ' -f1)
 host=127.0.0.1
+old_version=$(cat "$nodes/version" 2>/dev/null || true)
+broker_settings=''
 
 # shellcheck source=deploy/services/nodes.sh
 . "$here/services/nodes.sh"
@@ -41,7 +45,7 @@ host=127.0.0.1
 . "$here/services/secure.sh"
 
 install() {
-  local missing=() pair
+  local missing=() pair version
   for pair in redis-server:redis-server kcat:kcat java:default-jre-headless mvn:maven openssl:openssl; do
     command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
   done
@@ -50,24 +54,25 @@ install() {
     apt-get update -qq
     DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
   fi
-  if [[ ! -d $jars ]]; then
-    mvn -B -q -f "$here/services/pom.xml" dependency:copy-dependencies -DoutputDirectory="$jars.partial"
-    mv "$jars.partial" "$jars"
-  fi
+  for version in '' "$@"; do fetch_kafka "$version"; done
 }
 
 start() {
   local brokers=1 topology=single secure=false option port
+  old_version=''
   for option; do
     case $option in
+      two-brokers) brokers=2 ;;
       three-brokers) brokers=3 ;;
       sentinel | cluster) topology=$option ;;
       secure) secure=true ;;
+      *=*) broker_settings+=$option$'\n' ;;
+      [23].*) old_version=$option ;;
       *) usage ;;
     esac
   done
-  [[ $secure == false || $brokers$topology == 1single ]] || die "secure goes with no other option"
-  [[ -d $jars ]] || die "Kafka is not installed: run $0 install"
+  [[ $secure == false || $brokers$topology$old_version == 1single ]] || die "secure goes with no other option"
+  [[ -d $(jars_of "$old_version") ]] || die "Kafka is not installed: run $0 install $old_version"
   [[ -z $(living_nodes) ]] || die "already running in $dir: run $0 stop"
   for port in $(seq "$kafka_port" $((kafka_port + 9))) $(seq "$redis_port" $((redis_port + 9))); do
     ! listening "$port" || die "port $port is taken: set SERVICES_KAFKA_PORT and SERVICES_REDIS_PORT"
@@ -75,6 +80,7 @@ start() {
 
   rm -rf "$nodes"
   mkdir -p "$nodes"
+  echo "$old_version" >"$nodes/version"
   trap stop EXIT # leave nothing running after a failure
   if $secure; then make_certificates; fi
   start_kafka "$brokers" "$secure"

@@ -7,7 +7,7 @@ redis_node() {
   shift 2
   mkdir "$nodes/$node"
   { printf 'bind %s\nport %s\n' "$host" "$port" && cat; } >"$nodes/$node/redis.conf"
-  launch "$node" redis-server "$nodes/$node/redis.conf" "$@"
+  launch "$node" "${SERVICES_REDIS:-redis-server}" "$nodes/$node/redis.conf" "$@"
   await_node "$node"
 }
 

@@ -1,0 +1,144 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/segmentio/kafka-go/protocol"
+	"github.com/segmentio/kafka-go/protocol/createtopics"
+	"github.com/segmentio/kafka-go/protocol/deletegroups"
+	"github.com/segmentio/kafka-go/protocol/deletetopics"
+	"github.com/segmentio/kafka-go/protocol/describegroups"
+	"github.com/segmentio/kafka-go/protocol/findcoordinator"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// settleTime outlasts a leader election, or the creation of the topic that coordinators keep their groups in.
+const settleTime = 20 * time.Second
+
+// TopicSpec describes a topic to create.
+type TopicSpec struct {
+	Name       string
+	Partitions int
+	Configs    map[string]string
+}
+
+// CreateTopic waits until the topic can be used. One that exists is left as it is, and needs no right to create.
+func (c *Client) CreateTopic(ctx context.Context, spec TopicSpec) error {
+	topic := createtopics.RequestTopic{
+		Name: spec.Name, NumPartitions: int32(spec.Partitions), ReplicationFactor: int16(cmp.Or(c.config.Replication, -1)),
+	}
+	for name, value := range spec.Configs {
+		topic.Configs = append(topic.Configs, createtopics.RequestConfig{Name: name, Value: value})
+	}
+	request := &createtopics.Request{Topics: []createtopics.RequestTopic{topic}, TimeoutMs: brokerWait}
+	return c.await(ctx, settleTime, func() error {
+		topics, err := c.Topics(ctx, spec.Name)
+		if err != nil || len(topics) > 0 {
+			_, unready := c.Spans(ctx, topics[spec.Name].All()) // answered once every leader has its log
+			return cmp.Or(err, unready)
+		}
+		response, err := Ask[createtopics.Response](ctx, c, request)
+		if err == nil && response.Topics[0].ErrorCode != kerr.TopicAlreadyExists.Code {
+			err = refusal(response.Topics[0].ErrorCode, "create topic "+spec.Name, response.Topics[0].ErrorMessage)
+		}
+		return cmp.Or(err, fmt.Errorf("new topic %s is still %w", spec.Name, ErrUnavailable))
+	})
+}
+
+// DeleteTopic waits until the topic is gone. One that is missing is no error.
+func (c *Client) DeleteTopic(ctx context.Context, name string) error {
+	request := &deletetopics.Request{TopicNames: []string{name}, TimeoutMs: brokerWait}
+	return c.await(ctx, settleTime, func() error {
+		c.leaders.Delete(name) // its absence is no surprise
+		topics, err := c.Topics(ctx, name)
+		if len(topics) == 0 {
+			return err
+		}
+		response, err := Ask[deletetopics.Response](ctx, c, request)
+		if err == nil {
+			err = refusal(response.Responses[0].ErrorCode, "delete topic "+name, "")
+		}
+		return cmp.Or(err, fmt.Errorf("news of %s's deletion is %w", name, ErrUnavailable))
+	})
+}
+
+// Ask is Send for a request about the whole cluster.
+func Ask[Response any](ctx context.Context, c *Client, request protocol.Message) (*Response, error) {
+	brokers, err := c.Brokers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return Send[Response](ctx, c, brokers[0], request)
+}
+
+// Member is one process in a consumer group. Partitions is empty during a rebalance.
+type Member struct {
+	ID, Host   string
+	Partitions []Partition
+}
+
+// Members lists a group's members by id. A group that does not exist has none. It waits for a coordinator.
+func (c *Client) Members(ctx context.Context, group string) ([]Member, error) {
+	request := &describegroups.Request{Groups: []string{group}}
+	response, err := askCoordinator(ctx, c, group, request,
+		func(r *describegroups.Response) int16 { return r.Groups[0].ErrorCode })
+	if err != nil {
+		return nil, err
+	}
+	var members []Member
+	for _, described := range response.Groups[0].Members {
+		member := Member{ID: described.MemberID, Host: strings.TrimPrefix(described.ClientHost, "/")}
+		assigned, _ := kgo.ParseConsumerSyncAssignment(described.MemberAssignment) // there is none in a rebalance
+		member.Partitions = sortedPartitions(assigned)
+		members = append(members, member)
+	}
+	slices.SortFunc(members, func(a, b Member) int { return strings.Compare(a.ID, b.ID) })
+	return members, nil
+}
+
+// DeleteGroup removes a group that has no members. One that is missing is no error. It waits for a coordinator.
+func (c *Client) DeleteGroup(ctx context.Context, group string) error {
+	request := &deletegroups.Request{GroupIDs: []string{group}}
+	_, err := askCoordinator(ctx, c, group, request,
+		func(r *deletegroups.Response) int16 { return r.Responses[0].ErrorCode })
+	return err
+}
+
+func askCoordinator[Response any](
+	ctx context.Context, c *Client, group string, request protocol.Message, code func(*Response) int16,
+) (response *Response, err error) {
+	err = c.await(ctx, settleTime, func() error {
+		found, err := Ask[findcoordinator.Response](ctx, c, &findcoordinator.Request{Key: group})
+		if err != nil {
+			return err
+		}
+		if err := refusal(found.ErrorCode, "group "+group, ""); err != nil {
+			return err
+		}
+		response, err = Send[Response](ctx, c, net.JoinHostPort(found.Host, fmt.Sprint(found.Port)), request)
+		if err != nil || code(response) == kerr.GroupIDNotFound.Code {
+			return err
+		}
+		return refusal(code(response), "group "+group, "")
+	})
+	return response, err
+}
+
+func sortedPartitions(byTopic map[string][]int32) (partitions []Partition) {
+	for topic, indexes := range byTopic {
+		for _, index := range indexes {
+			partitions = append(partitions, Partition{topic, int(index)})
+		}
+	}
+	slices.SortFunc(partitions, func(a, b Partition) int {
+		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Index, b.Index))
+	})
+	return partitions
+}

@@ -1,0 +1,96 @@
+package kafka
+
+import (
+	"context"
+	"time"
+
+	kafkago "github.com/segmentio/kafka-go"
+	"github.com/segmentio/kafka-go/protocol/listoffsets"
+)
+
+// Span is the extent of a partition's log.
+type Span struct {
+	Start  int64 // the first offset still held
+	Stable int64 // where a reader of committed records stops
+	End    int64 // the high watermark
+}
+
+// Spans reads the extent of each partition.
+func (c *Client) Spans(ctx context.Context, partitions []Partition) (map[Partition]Span, error) {
+	// Asked in this order, Start <= Stable <= End even while the log moves.
+	offsets, err := c.listOffsets(ctx, partitions, offsetQuery{kafkago.FirstOffset, kafkago.ReadUncommitted},
+		stableEnd, offsetQuery{kafkago.LastOffset, kafkago.ReadUncommitted})
+	spans := make(map[Partition]Span, len(offsets))
+	for p, found := range offsets {
+		spans[p] = Span{found[0], found[1], found[2]}
+	}
+	return spans, err
+}
+
+// OffsetsAt finds each partition's first record with a Kafka timestamp at or after at, or else its stable end.
+func (c *Client) OffsetsAt(ctx context.Context, partitions []Partition, at time.Time) (map[Partition]int64, error) {
+	// The end is asked for first, so that no record slips between the two.
+	offsets, err := c.listOffsets(ctx, partitions, stableEnd, offsetQuery{max(at.UnixMilli(), 0), kafkago.ReadCommitted})
+	firsts := make(map[Partition]int64, len(offsets))
+	for p, found := range offsets {
+		firsts[p] = found[1]
+		if found[1] < 0 {
+			firsts[p] = found[0]
+		}
+	}
+	return firsts, err
+}
+
+type offsetQuery struct {
+	timestamp int64
+	isolation kafkago.IsolationLevel
+}
+
+var stableEnd = offsetQuery{kafkago.LastOffset, kafkago.ReadCommitted}
+
+// listOffsets returns each partition's answers in the order of the queries.
+func (c *Client) listOffsets(ctx context.Context, all []Partition, queries ...offsetQuery) (map[Partition][]int64, error) {
+	type route struct{ leader, topic string }
+	routes := map[route][]listoffsets.RequestPartition{}
+	for _, p := range all {
+		leader, err := c.leader(ctx, p)
+		if err != nil {
+			return nil, err
+		}
+		to := route{leader, p.Topic}
+		routes[to] = append(routes[to], listoffsets.RequestPartition{Partition: int32(p.Index), CurrentLeaderEpoch: -1})
+	}
+	offsets := make(map[Partition][]int64, len(all))
+	for to, partitions := range routes {
+		for _, query := range queries {
+			topic := listoffsets.RequestTopic{Topic: to.topic, Partitions: partitions}
+			if err := c.listTopicOffsets(ctx, to.leader, topic, query, offsets); err != nil {
+				c.forgetLeaders(to.topic)
+				return nil, err
+			}
+		}
+	}
+	return offsets, nil
+}
+
+func (c *Client) listTopicOffsets(
+	ctx context.Context, leader string, topic listoffsets.RequestTopic, query offsetQuery, into map[Partition][]int64,
+) error {
+	for i := range topic.Partitions {
+		topic.Partitions[i].Timestamp = query.timestamp
+	}
+	response, err := Send[listoffsets.Response](ctx, c, leader, &listoffsets.Request{
+		ReplicaID: -1, IsolationLevel: int8(query.isolation), Topics: []listoffsets.RequestTopic{topic},
+	})
+	if err != nil {
+		return err
+	}
+	for _, answer := range response.Topics[0].Partitions {
+		p := Partition{topic.Topic, int(answer.Partition)}
+		if err := refusal(answer.ErrorCode, p, ""); err != nil {
+			return err
+		}
+		into[p] = append(into[p], answer.Offset)
+	}
+	return nil
+}
