@@ -16,5 +16,5 @@ without() {
 }
 
 without 'the fence' state/commit.go '/^if .*held\[[12]\].* then return 0 end$/d; s/case token != o.token .*:/case false:/'
-without 'the high-water check' pipeline/shardrecord.go 's/offset >= \*mark {/true {/'
-without 'gap repair' pipeline/repair.go 's/range slices.Chunk(slices.Sorted(maps.Keys(heard)), loadChunk)/range slices.Chunk(slices.Sorted(maps.Keys(heard))[:0], loadChunk)/'
+without 'the high-water check' pipeline/topology/shardrecord.go 's/offset >= \*mark {/true {/'
+without 'gap repair' pipeline/worker/repair.go 's/range slices.Chunk(slices.Sorted(maps.Keys(heard)), loadChunk)/range slices.Chunk(slices.Sorted(maps.Keys(heard))[:0], loadChunk)/'

@@ -11,18 +11,19 @@ import (
 	"time"
 
 	"shoal/internal/files"
-	"shoal/pipeline"
+	"shoal/pipeline/admin"
 	"shoal/pipeline/broker"
+	"shoal/pipeline/topology"
 	"shoal/stages/fold"
 )
 
-func (r *rig) replay(request pipeline.Replay) {
+func (r *rig) replay(request admin.Replay) {
 	r.Helper()
 	if request.Spec == nil {
 		request.Spec = r.spec
 	}
-	r.ok(r.StartReplay(r.ctx, request, func(rejected files.Rejected) { r.Error(rejected.Detail) }))
-	r.ok(r.Wait(r.ctx, request.Generation))
+	r.ok(r.Admin.StartReplay(r.ctx, request, func(rejected files.Rejected) { r.Error(rejected.Detail) }))
+	r.ok(r.Admin.Wait(r.ctx, request.Generation))
 }
 
 func TestReplaysAgreeWithLiveAndWithEachOther(t *testing.T) {
@@ -33,10 +34,10 @@ func TestReplaysAgreeWithLiveAndWithEachOther(t *testing.T) {
 		r.wait()
 	}
 	published := count(r.settle(), "")
-	r.replay(pipeline.Replay{Generation: "one"})
+	r.replay(admin.Replay{Generation: "one"})
 	r.serve()
 	r.serve()
-	r.replay(pipeline.Replay{Generation: "three", Rate: 4000})
+	r.replay(admin.Replay{Generation: "three", Rate: 4000})
 	r.wantTotals("three")
 	if !maps.EqualFunc(r.users("one"), r.users("three"), func(a, b userState) bool { return len(a.segments) == 1 && maps.Equal(a.segments, b.segments) }) {
 		t.Error("two replays gave different segments")
@@ -49,11 +50,11 @@ func TestReplaysAgreeWithLiveAndWithEachOther(t *testing.T) {
 		t.Errorf("the replays published %d changes", n-published)
 	}
 
-	r.refused(r.Drop(r.ctx, "g1"), "is live")
-	r.ok(r.Drop(r.ctx, "three"))
-	topics, err := r.kafka.Topics(r.ctx, pipeline.ShardTopic(r.name, "three"))
+	r.refused(r.Admin.Drop(r.ctx, "g1"), "is live")
+	r.ok(r.Admin.Drop(r.ctx, "three"))
+	topics, err := r.kafka.Topics(r.ctx, topology.ShardTopic(r.name, "three"))
 	r.ok(err)
-	committed, err := r.kafka.Committed(r.ctx, pipeline.RouterGroup(r.name, "three"), broker.Topic{Name: r.topic, Partitions: 3}.All())
+	committed, err := r.kafka.Committed(r.ctx, topology.RouterGroup(r.name, "three"), broker.Topic{Name: r.topic, Partitions: 3}.All())
 	if err != nil || len(topics)+len(committed)+len(r.keys(":three:")) > 0 || len(r.keys(":one:")) == 0 || len(r.status().Generations) != 2 {
 		t.Errorf("left behind: %v, %v, %v (%v)", topics, committed, r.keys(":three:"), err)
 	}
@@ -67,19 +68,19 @@ func TestPromotionPublishesOnlyTheDifferences(t *testing.T) {
 	r.send(append(r.shoppers(300, 3000), r.order("u0", start, 1100), r.order("u3", start, 2000))...)
 	r.serve()
 	r.settle()
-	r.replay(pipeline.Replay{Generation: "capped", Spec: r.edited(capped...)})
+	r.replay(admin.Replay{Generation: "capped", Spec: r.edited(capped...)})
 	diff, err := r.view("").Diff(r.ctx, r.view("capped"))
 	if err != nil || diff.FeaturesAgree || diff.Features[0].Feature != "basket" || diff.Features[0].Users != 2 || diff.Segmentations[0].Moved != 2 {
 		t.Fatalf("%+v, %v", diff, err)
 	}
 
-	r.ok(r.Promote(r.ctx, "capped"))
+	r.ok(r.Admin.Promote(r.ctx, "capped"))
 	changes := r.settle()
 	if count(changes, "") != 302 || count(changes, fold.Promotion) != 2 || *changes["u0"][1].To != *changes["u6"][0].To {
 		t.Fatalf("%d changes; u0: %+v", count(changes, ""), changes["u0"])
 	}
 	r.serve() // a process with the old spec must serve the new generation
-	r.ok(r.Promote(r.ctx, "g1"))
+	r.ok(r.Admin.Promote(r.ctx, "g1"))
 	changes = r.settle()
 	if count(changes, "") != 304 || *changes["u3"][2].To != *changes["u3"][0].To {
 		t.Fatalf("%d changes after promoting back; u3: %+v", count(changes, ""), changes["u3"])
@@ -93,15 +94,15 @@ func TestPromotionUnderLoad(t *testing.T) {
 	r.serve()
 	r.wait()
 	stop := r.load(300)
-	r.replay(pipeline.Replay{Generation: "next", Spec: r.edited(capped...)})
+	r.replay(admin.Replay{Generation: "next", Spec: r.edited(capped...)})
 	interrupted, cancel := context.WithTimeout(r.ctx, 400*time.Millisecond)
 	defer cancel()
-	_ = r.Promote(interrupted, "next")
+	_ = r.Admin.Promote(interrupted, "next")
 	r.ok(first.stop())
-	r.ok(r.Promote(r.ctx, "next"))
+	r.ok(r.Admin.Promote(r.ctx, "next"))
 	stop()
 	r.settle()
-	r.ok(r.Wait(r.ctx, "g1"))
+	r.ok(r.Admin.Wait(r.ctx, "g1"))
 	r.wantTotals("g1")
 }
 
@@ -110,8 +111,8 @@ func TestAForgottenUserStaysForgotten(t *testing.T) {
 	r.send(append(r.shoppers(30, 300), r.order("u2", time.Now().Add(-time.Hour), 200))...)
 	r.serve()
 	r.settle()
-	r.replay(pipeline.Replay{Generation: "before"})
-	r.ok(r.Forget(r.ctx, "u2"))
+	r.replay(admin.Replay{Generation: "before"})
+	r.ok(r.Admin.Forget(r.ctx, "u2"))
 	delete(r.totals, "u2")
 	if messages := r.settle()["u2"]; len(messages) != 3 || messages[1].Cause != fold.Erased {
 		t.Fatalf("%+v", messages)
@@ -124,7 +125,7 @@ func TestAForgottenUserStaysForgotten(t *testing.T) {
 	}
 
 	r.send(r.order("u2", time.Now().Add(2*time.Second), 10))
-	r.replay(pipeline.Replay{Generation: "after"})
+	r.replay(admin.Replay{Generation: "after"})
 	r.wantTotals("after")
 	if messages := r.settle()["u2"]; len(messages) != 4 || messages[3].Cause != fold.First {
 		t.Errorf("%+v", messages)
@@ -148,20 +149,20 @@ func TestArchivesFillInWhatRetentionTook(t *testing.T) {
 	}
 	r.settle()
 
-	err := r.StartReplay(r.ctx, pipeline.Replay{Generation: "short", Spec: r.spec}, nil)
+	err := r.Admin.StartReplay(r.ctx, admin.Replay{Generation: "short", Spec: r.spec}, nil)
 	r.refused(err, "retention", time.Now().UTC().Format("2006-01"), "--accept-gap")
 	path := filepath.Join(t.TempDir(), "orders.csv")
 	r.ok(os.WriteFile(path, []byte(archive), 0o600))
 	inputs, err := files.Resolve(r.spec, []string{path})
 	r.ok(err)
-	whole := pipeline.Replay{Generation: "whole", Archives: inputs, Since: cutover}
+	whole := admin.Replay{Generation: "whole", Archives: inputs, Since: cutover}
 	r.replay(whole)
 	r.replay(whole)
 	r.wantTotals("whole")
 
-	r.replay(pipeline.Replay{Generation: "early", Archives: inputs, Since: cutover, Until: cutover.Add(time.Hour)})
-	r.refused(r.Promote(r.ctx, "early"), "--until")
-	r.replay(pipeline.Replay{Generation: "short", AcceptGap: true})
+	r.replay(admin.Replay{Generation: "early", Archives: inputs, Since: cutover, Until: cutover.Add(time.Hour)})
+	r.refused(r.Admin.Promote(r.ctx, "early"), "--until")
+	r.replay(admin.Replay{Generation: "short", AcceptGap: true})
 	if orders := r.users("short")["u0"].features["orders"]; orders != 1 {
 		t.Errorf("%v orders", orders)
 	}
@@ -175,8 +176,8 @@ func TestAReplayOfPartOfTheHistory(t *testing.T) {
 		r.send(record)
 	}
 	r.serve()
-	r.replay(pipeline.Replay{Generation: "times", Since: start.AddDate(0, 0, 2), Until: start.AddDate(0, 0, 5)})
-	r.replay(pipeline.Replay{Generation: "offsets", Offsets: map[broker.Partition]int64{{Topic: r.topic}: 7}})
+	r.replay(admin.Replay{Generation: "times", Since: start.AddDate(0, 0, 2), Until: start.AddDate(0, 0, 5)})
+	r.replay(admin.Replay{Generation: "offsets", Offsets: map[broker.Partition]int64{{Topic: r.topic}: 7}})
 	if times, offsets := r.users("times")["a"].features["orders"], r.users("offsets")["a"].features["orders"]; times != 4 || offsets != 3 {
 		t.Errorf("%v and %v orders", times, offsets)
 	}

@@ -16,7 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"shoal/internal/registry"
-	"shoal/pipeline"
+	"shoal/pipeline/topology"
 	"shoal/stages/decode"
 )
 
@@ -60,7 +60,7 @@ func TestOutputFitsTheAsyncAPIDocument(t *testing.T) {
 	r.wait()
 	r.send(r.order("u0", start, 5000))
 	r.wait()
-	r.ok(r.Forget(r.ctx, "u1"))
+	r.ok(r.Admin.Forget(r.ctx, "u1"))
 	r.wait()
 
 	var document struct {
@@ -117,7 +117,7 @@ func TestARegistryOutagePausesAndRejectsNothing(t *testing.T) {
 	}
 	r.serve()
 	r.settle()
-	if letters := r.read(pipeline.DeadLettersTopic(r.name)); len(letters) > 0 || refusals.Load() <= 3 {
+	if letters := r.read(topology.DeadLettersTopic(r.name)); len(letters) > 0 || refusals.Load() <= 3 {
 		t.Errorf("%d dead letters after %d requests", len(letters), refusals.Load())
 	}
 }

@@ -10,8 +10,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"shoal/pipeline"
 	"shoal/pipeline/broker"
+	"shoal/pipeline/query"
+	"shoal/pipeline/topology"
 	"shoal/stages/fold"
 )
 
@@ -77,9 +78,9 @@ func TestBadRecordsBecomeDeadLetters(t *testing.T) {
 	r.serve()
 	r.settle()
 	got := map[string]string{}
-	for i, record := range r.read(pipeline.DeadLettersTopic(r.name)) {
-		got[string(record.Value)] = headerOf(record, pipeline.CauseHeader)
-		if string(record.Key) != "key" || headerOf(record, "trace") != "7" || headerOf(record, pipeline.OffsetHeader) != fmt.Sprint(2*i) {
+	for i, record := range r.read(topology.DeadLettersTopic(r.name)) {
+		got[string(record.Value)] = headerOf(record, topology.CauseHeader)
+		if string(record.Key) != "key" || headerOf(record, "trace") != "7" || headerOf(record, topology.OffsetHeader) != fmt.Sprint(2*i) {
 			t.Errorf("%s lost its key, headers or position: %v", record.Value, record.Headers)
 		}
 	}
@@ -89,7 +90,7 @@ func TestBadRecordsBecomeDeadLetters(t *testing.T) {
 	if tally := r.status().Records; tally.Accepted != 6 || tally.Skipped != 2 || tally.Filtered != 1 || tally.DeadLetters() != 6 {
 		t.Errorf("%+v", tally)
 	}
-	groups, err := r.DeadLetters(r.ctx, 1)
+	groups, err := r.Query.DeadLetters(r.ctx, 1)
 	if err != nil || len(groups) != 4 || groups[0].Count != 2 || len(groups[0].Examples) != 1 {
 		t.Errorf("%+v, %v", groups, err)
 	}
@@ -117,12 +118,12 @@ func TestAbortedRecordsNeverCount(t *testing.T) {
 	})
 	r.serve()
 	r.settle()
-	if status := r.status(); status.Lag != (pipeline.Lag{}) || status.Records.DeadLetters() != 0 {
+	if status := r.status(); status.Lag != (query.Lag{}) || status.Records.DeadLetters() != 0 {
 		t.Errorf("%+v", status)
 	}
 	spans := r.spans(r.topic)
 	r.eventually("the group's lag is 0", func() bool {
-		committed, err := r.kafka.Committed(r.ctx, pipeline.RouterGroup(r.name, "g1"), broker.Topic{Name: r.topic, Partitions: 3}.All())
+		committed, err := r.kafka.Committed(r.ctx, topology.RouterGroup(r.name, "g1"), broker.Topic{Name: r.topic, Partitions: 3}.All())
 		r.ok(err)
 		return maps.EqualFunc(committed, spans, func(offset int64, span broker.Span) bool { return offset == span.End })
 	})

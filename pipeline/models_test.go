@@ -87,9 +87,9 @@ func TestPinAndName(t *testing.T) {
 	r.settle()
 	view := r.view("")
 	first, id := view.Set(), view.Set().Models[0].Segments[0].ID
-	r.refused(view.Rename(r.ctx, "value", 99, "nobody"), "s99")
-	r.ok(view.Rename(r.ctx, "value", id, "regulars"))
-	r.ok(view.Pin(r.ctx, nil))
+	r.refused(r.Admin.Rename(r.ctx, "", "value", 99, "nobody"), "s99")
+	r.ok(r.Admin.Rename(r.ctx, "", "value", id, "regulars"))
+	r.ok(r.Admin.Pin(r.ctx, "", nil))
 	r.wait()
 	pinned := r.view("").Set().Number
 
@@ -102,13 +102,13 @@ func TestPinAndName(t *testing.T) {
 	if name := r.view("").Set().Name("value", id); name != "regulars" {
 		t.Errorf("the name is %q", name)
 	}
-	r.ok(view.Unpin(r.ctx))
+	r.ok(r.Admin.Unpin(r.ctx, ""))
 	if count(r.settle(), fold.Model) == 0 {
 		t.Fatal("an unpinned model did not learn")
 	}
 	earlier, err := r.view("").EarlierSet(r.ctx, first.Number)
 	r.ok(err)
-	r.ok(view.Pin(r.ctx, earlier))
+	r.ok(r.Admin.Pin(r.ctx, "", earlier))
 	for user, messages := range r.settle() {
 		if strings.HasPrefix(user, "u") && *messages[len(messages)-1].To != *messages[0].To {
 			t.Fatalf("%s is not back in the first segment: %+v", user, messages)

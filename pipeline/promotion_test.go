@@ -12,6 +12,7 @@ import (
 
 	"shoal/internal/connect"
 	"shoal/pipeline"
+	"shoal/pipeline/admin"
 	"shoal/stages/fold"
 )
 
@@ -88,10 +89,10 @@ func TestAPromotionSurvivesDeathAtEachStep(t *testing.T) {
 				died <- pipeline.Open(r.name, r.kafka, client, zap.NewNop()).Serve(r.ctx, r.spec, pipeline.Options{})
 			}()
 			r.settle()
-			r.replay(pipeline.Replay{Generation: "next", Spec: r.edited(capped...)})
+			r.replay(admin.Replay{Generation: "next", Spec: r.edited(capped...)})
 
 			promoted := make(chan error, 1)
-			go func() { promoted <- r.Promote(r.ctx, "next") }()
+			go func() { promoted <- r.Admin.Promote(r.ctx, "next") }()
 			r.refused(<-died, fmt.Sprint(redis.ErrClosed))
 			r.send(r.shoppers(120, 120)...)
 			r.serve()

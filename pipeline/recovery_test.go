@@ -10,7 +10,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"shoal/pipeline"
+	"shoal/pipeline/admin"
 	"shoal/pipeline/broker"
+	"shoal/pipeline/query"
+	"shoal/pipeline/topology"
 	"shoal/stages/fold"
 )
 
@@ -26,7 +29,7 @@ func TestScalingUnderLoadKeepsTotals(t *testing.T) {
 	}
 	r.eventually("four members", func() bool {
 		members := r.status().Members
-		return len(members) == 4 && !slices.ContainsFunc(members, func(m pipeline.Member) bool { return len(m.Shards) != 1 })
+		return len(members) == 4 && !slices.ContainsFunc(members, func(m query.Process) bool { return len(m.Shards) != 1 })
 	})
 	r.wait()
 	r.ok(processes[0].stop())
@@ -56,7 +59,7 @@ func TestLateWritesAreRepaired(t *testing.T) {
 	r.send(r.shoppers(30, 300)...)
 	r.serve()
 	r.settle()
-	stale := slices.DeleteFunc(r.read(pipeline.ChangesTopic(r.name)), func(record *kgo.Record) bool { return string(record.Key) != "u0" })[0]
+	stale := slices.DeleteFunc(r.read(topology.ChangesTopic(r.name)), func(record *kgo.Record) bool { return string(record.Key) != "u0" })[0]
 	r.send(r.order("u0", start, 2000))
 	before := r.settle()
 
@@ -138,7 +141,7 @@ func TestAGapStopsThePipelineUntilAccepted(t *testing.T) {
 		t.Errorf("alarms: %v", alarms)
 	}
 	r.send(r.shoppers(30, 30)...)
-	r.serveWith(pipeline.Options{Accept: pipeline.Accept{Gap: true}})
+	r.serveWith(pipeline.Options{Accept: admin.Accept{Gap: true}})
 	r.settle()
 }
 
@@ -153,14 +156,14 @@ func TestARecreatedTopicStopsThePipelineUntilAccepted(t *testing.T) {
 	r.refused(r.serve().end(), "--accept-topic "+r.topic+"=new")
 	r.client = r.newClient()
 	r.send(r.shoppers(30, 60)...)
-	r.serveWith(pipeline.Options{Accept: pipeline.Accept{Topics: map[string]string{r.topic: pipeline.NewTopic}}})
+	r.serveWith(pipeline.Options{Accept: admin.Accept{Topics: map[string]string{r.topic: admin.NewTopic}}})
 	r.settle()
 }
 
 func TestAMistypedTopicCreatesNothing(t *testing.T) {
 	r := newRig(t, "NAME-orders", "NAME-ordres")
 	r.refused(r.serve().end(), "-ordres does not exist")
-	topics, err := r.kafka.Topics(r.ctx, r.name+"-ordres", pipeline.ChangesTopic(r.name))
+	topics, err := r.kafka.Topics(r.ctx, r.name+"-ordres", topology.ChangesTopic(r.name))
 	if err != nil || len(topics) > 0 || len(r.keys("")) > 0 {
 		t.Errorf("%v, %v, %v", topics, r.keys(""), err)
 	}

@@ -21,10 +21,13 @@ import (
 	"go.uber.org/zap/zaptest"
 
 	"shoal/internal/connect"
+	"shoal/internal/remedy"
 	"shoal/internal/spec"
 	"shoal/internal/testenv"
 	"shoal/pipeline"
 	"shoal/pipeline/broker"
+	"shoal/pipeline/query"
+	"shoal/pipeline/topology"
 	"shoal/stages/feature"
 	"shoal/stages/fold"
 	"shoal/state"
@@ -95,7 +98,7 @@ func (r *rig) ok(err error) {
 func (r *rig) refused(err error, words ...string) {
 	r.Helper()
 	for _, word := range words {
-		if err == nil || !strings.Contains(err.Error(), word) {
+		if err == nil || !strings.Contains(remedy.Add(err).Error(), word) {
 			r.Fatalf("got %v, want an error with %q", err, word)
 		}
 	}
@@ -159,7 +162,7 @@ func (r *rig) serveWith(o pipeline.Options) *process {
 
 func (r *rig) wait() {
 	r.Helper()
-	r.ok(r.Wait(r.ctx, ""))
+	r.ok(r.Admin.Wait(r.ctx, ""))
 }
 
 func (r *rig) eventually(what string, holds func() bool) {
@@ -271,7 +274,7 @@ func headerOf(record *kgo.Record, key string) string {
 func (r *rig) changes() map[string][]fold.Message {
 	r.Helper()
 	changes := map[string][]fold.Message{}
-	for _, record := range r.read(pipeline.ChangesTopic(r.name)) {
+	for _, record := range r.read(topology.ChangesTopic(r.name)) {
 		var m fold.Message
 		version, err := strconv.ParseInt(headerOf(record, "version"), 10, 64)
 		r.ok(err)
@@ -303,16 +306,16 @@ type userState struct {
 	features map[string]float64
 }
 
-func (r *rig) view(generation string) *pipeline.View {
+func (r *rig) view(generation string) *query.View {
 	r.Helper()
-	view, err := r.View(r.ctx, generation)
+	view, err := r.Query.View(r.ctx, generation)
 	r.ok(err)
 	return view
 }
 
-func (r *rig) status() *pipeline.Status {
+func (r *rig) status() *query.Status {
 	r.Helper()
-	status, err := r.Status(r.ctx, "")
+	status, err := r.Query.Status(r.ctx, "")
 	r.ok(err)
 	return status
 }
@@ -357,7 +360,7 @@ func (r *rig) settle() map[string][]fold.Message {
 	r.wait()
 	r.wantTotals("")
 	users, changes, sizes, announced := r.users(""), r.changes(), map[string]int64{}, map[string]bool{}
-	for _, record := range r.read(pipeline.ModelsTopic(r.name)) {
+	for _, record := range r.read(topology.ModelsTopic(r.name)) {
 		announced[string(record.Key)] = true
 	}
 	for user, messages := range changes {

@@ -21,6 +21,8 @@ import (
 	"shoal/internal/spec"
 	"shoal/internal/testenv"
 	"shoal/pipeline/broker"
+	"shoal/pipeline/control"
+	"shoal/pipeline/topology"
 	"shoal/stages/aggregate"
 	"shoal/stages/assign"
 	"shoal/stages/fold"
@@ -95,13 +97,13 @@ func TestSimulation(t *testing.T) {
 type simulation struct {
 	*testing.T
 	*world
-	pipeline *Pipeline
-	redis    *redis.Client
-	catalog  *state.Catalog
-	actors   []*actor
-	roles    [2 + simulatedShards]*actor
-	trainer  *actor
-	backup   map[string]map[string]string
+	pipeline   *Pipeline
+	redis      *redis.Client
+	generation *control.Generation
+	actors     []*actor
+	roles      [2 + simulatedShards]*actor
+	trainer    *actor
+	backup     map[string]map[string]string
 
 	sent   int
 	totals map[string][2]float64
@@ -115,17 +117,17 @@ func simulate(t *testing.T, options *redis.Options, name string, seed uint64) (t
 	s := &simulation{T: t, world: w, redis: redis.NewClient(options), totals: map[string][2]float64{}, bad: map[string]bool{}, meanings: map[assign.ID]string{}}
 	defer s.redis.Close()
 	s.redis.AddHook(w)
-	s.pipeline = Open(name, nil, s.redis, zap.NewNop())
-	s.pipeline.kafka = w
+	s.pipeline = Open(name, w, s.redis, zap.NewNop())
 	defer s.restore(nil, "")
 	defer s.killAll()
 
 	described := simulatedPlan(t).Spec()
 	described.Name = name
 	s.ok(w.CreateTopic(t.Context(), broker.TopicSpec{Name: "orders", Partitions: 2}))
-	s.ok(s.pipeline.prepare(t.Context(), described, Accept{}))
-	var err error
-	s.catalog, err = s.pipeline.store.Catalog(t.Context())
+	s.ok(s.pipeline.start(t.Context(), described, Options{}))
+	catalog, err := s.pipeline.store.Catalog(t.Context())
+	s.ok(err)
+	s.generation, err = control.OpenGeneration(s.pipeline.store, catalog, catalog.Generations[catalog.Live])
 	s.ok(err)
 	s.backup = s.snapshot()
 	s.produce()
@@ -191,7 +193,7 @@ func (s *simulation) advance() {
 
 // settle runs until the pipeline's own wait returns.
 func (s *simulation) settle() {
-	waiter := s.spawn(func(a *actor) error { return s.pipeline.Wait(a.ctx, "") })
+	waiter := s.spawn(func(a *actor) error { return s.pipeline.Admin.Wait(a.ctx, "") })
 	for deadline := time.Now().Add(5 * time.Minute); !waiter.done.Load(); s.advance() {
 		if s.Failed() || time.Now().After(deadline) {
 			s.Fatal("the pipeline did not settle")
@@ -243,7 +245,7 @@ func (s *simulation) produce() {
 }
 
 func (s *simulation) keys(tag string) []string {
-	keys := s.redis.Keys(s.Context(), state.KeyPattern(s.pipeline.name)).Val()
+	keys := s.redis.Keys(s.Context(), state.KeyPattern(s.pipeline.Name())).Val()
 	return slices.DeleteFunc(keys, func(key string) bool { return !strings.Contains(key, tag) })
 }
 
@@ -270,20 +272,18 @@ func (s *simulation) restore(backup map[string]map[string]string, tag string) {
 
 // play is one process in one role. A former owner does a little more before it hears that it has been replaced.
 func (s *simulation) play(a *actor, role int) error {
-	b, err := s.pipeline.newBuild(s.catalog, s.catalog.Generations[s.catalog.Live], 1<<10)
+	publication, err := s.pipeline.Admin.Kafka.Publication(a.ctx, s.pipeline.Name(), 0)
 	if err != nil {
 		return err
 	}
-	if b.audience, err = b.audienceFor(a.ctx, 0); err != nil {
-		return err
-	}
+	b := s.pipeline.newRoles(s.generation, publication, 1<<(8+s.random.IntN(6)))
 	unaware := 4
 	goesOn := func(idle bool) bool {
 		if s.roles[role] != a {
 			unaware--
 		}
 		if idle {
-			_ = sleep(a.ctx, 300*time.Millisecond)
+			_ = control.Sleep(a.ctx, 300*time.Millisecond)
 		}
 		s.await(a.ctx)
 		return a.ctx.Err() == nil && unaware > 0
@@ -294,30 +294,31 @@ func (s *simulation) play(a *actor, role int) error {
 	return s.work(a, b, role-2, goesOn)
 }
 
-func (s *simulation) route(ctx context.Context, b *build, partition broker.Partition, goesOn func(idle bool) bool) error {
-	positions, err := get(ctx, b.Pipeline, "read positions", b.state.Positions)
-	r := b.newRouter([]broker.Partition{partition}, positions)
+func (s *simulation) route(ctx context.Context, b *roles, partition broker.Partition, goesOn func(idle bool) bool) error {
+	positions, err := control.Get(ctx, s.pipeline.retry, "read positions", s.generation.Keys.Positions)
+	r := b.routers.NewRouter([]broker.Partition{partition}, positions)
 	for idle := false; err == nil && goesOn(idle); {
-		fetch := s.fetch(partition, r.offsets()[partition])
+		fetch := s.fetch(partition, r.Offsets()[partition])
 		if idle = fetch == nil; !idle {
-			_, err = r.routeFetch(ctx, fetch)
+			_, err = r.Route(ctx, fetch)
 		}
 		if err == nil && s.random.IntN(2) == 0 {
-			err = r.save(ctx, &offsetMirror{offsets: map[broker.Partition]int64{}})
+			err = r.Save(ctx)
 		}
 	}
 	return err
 }
 
-func (s *simulation) work(a *actor, b *build, index int, goesOn func(idle bool) bool) error {
-	w := &worker{build: b, index: index, cache: &rowCache{limit: 1 << (8 + s.random.IntN(6))}}
-	err := w.claim(a.ctx)
+func (s *simulation) work(a *actor, b *roles, index int, goesOn func(idle bool) bool) error {
+	partition := s.generation.ShardPartition(index)
+	w := b.workers.NewWorkers([]broker.Partition{partition})[0]
+	owner, err := w.Claim(a.ctx)
 	if err == nil && index == 0 {
 		// The trainer has a feed of its own here, since a lock held across a call would stop the simulated clock.
-		own, _ := s.pipeline.newBuild(s.catalog, b.Generation, 0)
+		own := s.pipeline.newRoles(s.generation, state.Publication{}, 0)
 		trainer := s.spawn(func(trainer *actor) error {
 			defer a.kill()
-			return own.keepTraining(trainer.ctx, w.owner)
+			return own.trainer.Train(trainer.ctx, owner)
 		})
 		defer trainer.kill()
 		if s.roles[2] == a {
@@ -325,16 +326,16 @@ func (s *simulation) work(a *actor, b *build, index int, goesOn func(idle bool) 
 		}
 	}
 	for idle := false; err == nil && goesOn(idle); {
-		if err = b.refresh(a.ctx); err != nil {
+		if err = b.feed.Refresh(a.ctx); err != nil {
 			break
 		}
-		s.noteMeanings(b.feed.current().set)
-		fetch := s.fetch(w.partition(), w.offset)
+		s.noteMeanings(b.feed.Current().Set)
+		fetch := s.fetch(partition, w.Offset())
 		if idle = fetch == nil; !idle {
-			err = w.ingest(fetch)
+			err = w.Ingest(fetch)
 		}
 		if err == nil {
-			_, err = w.step(a.ctx)
+			_, err = w.Step(a.ctx)
 		}
 	}
 	return err
@@ -352,23 +353,23 @@ func (s *simulation) noteMeanings(set *assign.Set) {
 }
 
 func (s *simulation) check() {
-	name := s.pipeline.name
-	for _, record := range s.logs[broker.Partition{Topic: DeadLettersTopic(name)}] {
+	name := s.pipeline.Name()
+	for _, record := range s.logs[broker.Partition{Topic: topology.DeadLettersTopic(name)}] {
 		s.bad[string(record.Value)] = false
 	}
 	if slices.Contains(slices.Collect(maps.Values(s.bad)), true) {
 		s.Errorf("promise 1: some of these are not in the dead letters: %v", s.bad)
 	}
 	announced := map[string]bool{}
-	for _, record := range s.logs[s.pipeline.modelsPartition()] {
+	for _, record := range s.logs[topology.ModelsPartition(name)] {
 		announced[string(record.Key)] = true
 	}
 	last, highest := map[string]fold.Message{}, map[string]int64{}
 	for index := range simulatedShards {
-		for _, record := range s.logs[broker.Partition{Topic: ChangesTopic(name), Index: index}] {
+		for _, record := range s.logs[broker.Partition{Topic: topology.ChangesTopic(name), Index: index}] {
 			var m fold.Message
 			if record.Value == nil {
-				s.ok(json.Unmarshal(header(record, VersionHeader), &m.Version))
+				s.ok(json.Unmarshal(topology.Header(record, topology.VersionHeader), &m.Version))
 			} else if s.ok(json.Unmarshal(record.Value, &m)); m.To != nil && !announced["value/"+*m.To] {
 				s.Errorf("promise 5: %s was never announced", *m.To)
 			}
@@ -376,13 +377,15 @@ func (s *simulation) check() {
 		}
 	}
 
-	view, err := s.pipeline.View(s.Context(), "")
+	snapshot, err := control.ReadSnapshot(s.Context(), s.generation.Keys, nil)
 	s.ok(err)
-	folder := view.folder()
-	s.ok(folder.Use(view.Set()))
+	folder := fold.New(s.generation.Plan, s.generation.Entry.Slots)
+	folder.Clock = snapshot.Clock()
+	s.ok(folder.Use(snapshot.Set))
 	for user, want := range s.totals {
-		row, err := view.row(s.Context(), user)
+		rows, err := s.generation.Rows(s.Context(), []string{user})
 		s.ok(err)
+		row := rows[0]
 		stored, values, err := folder.Read([]byte(user), row)
 		s.ok(err)
 		if got := [2]float64(values.Numbers); got != want {
@@ -395,8 +398,8 @@ func (s *simulation) check() {
 			s.Errorf("promise 6: %s should have moved: %+v, %v", user, result, err)
 		}
 	}
-	positions, err := view.state.Positions(s.Context())
-	if tally := talliesByTopic(positions)["orders"]; err != nil || tally.Accepted+tally.Filtered+tally.DeadLetters() != int64(s.sent) {
+	positions, err := s.generation.Keys.Positions(s.Context())
+	if tally := control.TalliesByTopic(positions)["orders"]; err != nil || tally.Accepted+tally.Filtered+tally.DeadLetters() != int64(s.sent) {
 		s.Errorf("promise 7: %+v does not account for %d records (%v)", tally, s.sent, err)
 	}
 }

@@ -21,15 +21,16 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"shoal/pipeline/broker"
+	"shoal/pipeline/control"
 )
 
 // world is the simulation's network. Every call to Kafka or Redis stops here until the seeded scheduler
 // picks it and decides its fate, so one actor runs at a time and a seed always gives the same history.
 type world struct {
-	cluster // nil: what is not simulated must not be called
-	random  *rand.Rand
-	faulty  bool
-	trace   uint64
+	control.Cluster // nil: what is not simulated must not be called
+	random          *rand.Rand
+	faulty          bool
+	trace           uint64
 
 	mutex   sync.Mutex
 	waiting []*actor
@@ -60,7 +61,7 @@ const (
 
 type actorKey struct{}
 
-var errNetwork = passingError{errors.New("simulated network fault")}
+var errNetwork = control.Retriable(errors.New("simulated network fault"))
 
 func (w *world) await(ctx context.Context) fate {
 	a, scheduled := ctx.Value(actorKey{}).(*actor)

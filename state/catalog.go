@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -26,6 +27,16 @@ type Catalog struct {
 	// Promoting names the generation that is about to become live.
 	Promoting   string                 `json:"promoting,omitempty"`
 	Generations map[string]*Generation `json:"generations"`
+}
+
+// Find returns the named generation, or the live one if the name is empty.
+func (c *Catalog) Find(name string) (*Generation, error) {
+	name = cmp.Or(name, c.Live)
+	g := c.Generations[name]
+	if g == nil {
+		return nil, fmt.Errorf("there is no generation %q; `shoal status` lists them", name)
+	}
+	return g, nil
 }
 
 // Generation is one complete build of a pipeline.

@@ -22,9 +22,9 @@ type Control struct {
 	Epoch int64 `json:"epoch"`
 	// Edition is that of the spec which the trainer has acted on.
 	Edition int `json:"edition,omitempty"`
-	// Rush is the epoch up to which shards must sweep at full speed.
-	Rush  int64 `json:"rush"`
-	Clock int64 `json:"clock"`
+	// Urgent is the epoch up to which shards must sweep at full speed.
+	Urgent int64 `json:"rush"`
+	Clock  int64 `json:"clock"`
 	// Models are the last few, the current one first.
 	Models []ModelRef `json:"models,omitempty"`
 	// Answered is the last request that has had its barrier.
@@ -78,12 +78,12 @@ func (c *Control) Model() ModelRef {
 	return c.Models[0]
 }
 
-func (b *Build) controlKey() string { return b.key(0, "control") }
-func (b *Build) modelsKey() string  { return b.key(0, "models") }
+func (k *Keyspace) controlKey() string { return k.key(0, "control") }
+func (k *Keyspace) modelsKey() string  { return k.key(0, "models") }
 
 // Control returns the trainer's last word, and the number of requests made of it.
-func (b *Build) Control(ctx context.Context) (control *Control, asked int64, err error) {
-	fields, err := b.store.redis.HMGet(ctx, b.controlKey(), "control", "asked", "revision").Result()
+func (k *Keyspace) Control(ctx context.Context) (control *Control, asked int64, err error) {
+	fields, err := k.store.redis.HMGet(ctx, k.controlKey(), "control", "asked", "revision").Result()
 	if err != nil {
 		return nil, 0, err
 	}
@@ -97,22 +97,22 @@ func (b *Build) Control(ctx context.Context) (control *Control, asked int64, err
 }
 
 // Ask requests a barrier. It has passed once Control.Answered reaches the number returned.
-func (b *Build) Ask(ctx context.Context) (int64, error) {
-	return b.store.redis.HIncrBy(ctx, b.controlKey(), "asked", 1).Result()
+func (k *Keyspace) Ask(ctx context.Context) (int64, error) {
+	return k.store.redis.HIncrBy(ctx, k.controlKey(), "asked", 1).Result()
 }
 
 // Model returns a stored model set's JSON, or nil if it is no longer kept.
-func (b *Build) Model(ctx context.Context, ref ModelRef) ([]byte, error) {
-	return b.field(ctx, b.modelsKey(), ref.Digest)
+func (k *Keyspace) Model(ctx context.Context, ref ModelRef) ([]byte, error) {
+	return k.field(ctx, k.modelsKey(), ref.Digest)
 }
 
 // Report returns the JSON of the report from the last refit, or nil.
-func (b *Build) Report(ctx context.Context) ([]byte, error) {
-	return b.field(ctx, b.controlKey(), "report")
+func (k *Keyspace) Report(ctx context.Context) ([]byte, error) {
+	return k.field(ctx, k.controlKey(), "report")
 }
 
-func (b *Build) field(ctx context.Context, key, field string) ([]byte, error) {
-	value, err := b.store.redis.HGet(ctx, key, field).Bytes()
+func (k *Keyspace) field(ctx context.Context, key, field string) ([]byte, error) {
+	value, err := k.store.redis.HGet(ctx, key, field).Bytes()
 	if errors.Is(err, redis.Nil) {
 		return nil, nil
 	}
@@ -120,8 +120,8 @@ func (b *Build) field(ctx context.Context, key, field string) ([]byte, error) {
 }
 
 // Freeze refuses the writes of this term's trainer.
-func (b *Build) Freeze(ctx context.Context, term int64) error {
-	return b.store.redis.HSet(ctx, b.controlKey(), "frozen", term).Err()
+func (k *Keyspace) Freeze(ctx context.Context, term int64) error {
+	return k.store.redis.HSet(ctx, k.controlKey(), "frozen", term).Err()
 }
 
 var saveControl = redis.NewScript(`
@@ -143,7 +143,7 @@ return 1`)
 
 // SaveControl writes the control, with a new model set and report unless they are empty, and drops the models
 // that it no longer lists. owner holds shard 0. It is fenced too if a failover has lost the previous save.
-func (b *Build) SaveControl(ctx context.Context, owner *Owner, term int64, control *Control, model, report []byte) error {
+func (k *Keyspace) SaveControl(ctx context.Context, owner *Owner, term int64, control *Control, model, report []byte) error {
 	stored, err := json.Marshal(control)
 	if err != nil {
 		return err
@@ -153,7 +153,7 @@ func (b *Build) SaveControl(ctx context.Context, owner *Owner, term int64, contr
 	for _, ref := range control.Models {
 		args = append(args, ref.Digest)
 	}
-	if err := b.runSave(ctx, owner, args); err != nil {
+	if err := k.runSave(ctx, owner, args); err != nil {
 		return err
 	}
 	control.Revision = revision
@@ -161,12 +161,12 @@ func (b *Build) SaveControl(ctx context.Context, owner *Owner, term int64, contr
 }
 
 // CheckTrainer fails as SaveControl would, and writes nothing.
-func (b *Build) CheckTrainer(ctx context.Context, owner *Owner, term int64, revision string) error {
-	return b.runSave(ctx, owner, []any{owner.token, term, revision, revision})
+func (k *Keyspace) CheckTrainer(ctx context.Context, owner *Owner, term int64, revision string) error {
+	return k.runSave(ctx, owner, []any{owner.token, term, revision, revision})
 }
 
-func (b *Build) runSave(ctx context.Context, owner *Owner, args []any) error {
-	reply := saveControl.Run(ctx, b.store.redis, []string{owner.meta, b.controlKey(), b.modelsKey()}, args...)
+func (k *Keyspace) runSave(ctx context.Context, owner *Owner, args []any) error {
+	reply := saveControl.Run(ctx, k.store.redis, []string{owner.meta, k.controlKey(), k.modelsKey()}, args...)
 	if status, _ := reply.Int(); status < 0 {
 		return ErrFrozen
 	}
@@ -177,15 +177,15 @@ func (b *Build) runSave(ctx context.Context, owner *Owner, args []any) error {
 func Digest(data []byte) string { return fmt.Sprintf("%016x", xxhash.Sum64(data)) }
 
 // SetFailure records why a process stopped serving the generation, or with "" that one has started.
-func (b *Build) SetFailure(ctx context.Context, cause string) error {
+func (k *Keyspace) SetFailure(ctx context.Context, cause string) error {
 	if cause == "" {
-		return b.store.redis.HDel(ctx, b.controlKey(), "failure").Err()
+		return k.store.redis.HDel(ctx, k.controlKey(), "failure").Err()
 	}
-	return b.store.redis.HSet(ctx, b.controlKey(), "failure", cause).Err()
+	return k.store.redis.HSet(ctx, k.controlKey(), "failure", cause).Err()
 }
 
 // Failure returns what SetFailure recorded.
-func (b *Build) Failure(ctx context.Context) (string, error) {
-	cause, err := b.field(ctx, b.controlKey(), "failure")
+func (k *Keyspace) Failure(ctx context.Context) (string, error) {
+	cause, err := k.field(ctx, k.controlKey(), "failure")
 	return string(cause), err
 }

@@ -1,12 +1,17 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"shoal/stages/assign"
 )
 
 // Moment is a generation's counts at one wall-clock time.
@@ -28,12 +33,12 @@ type Span struct {
 // Spans are those kept, the finest first.
 var Spans = []Span{{"10m", 5 * time.Second, 120}, {"24h", 10 * time.Minute, 144}, {"30d", 6 * time.Hour, 120}}
 
-func (b *Build) historyKey(span Span) string { return b.key(0, "history:"+span.Name) }
+func (k *Keyspace) historyKey(span Span) string { return k.key(0, "history:"+span.Name) }
 
-func (b *Build) historyKeys() []string {
+func (k *Keyspace) historyKeys() []string {
 	keys := make([]string, len(Spans))
 	for i, span := range Spans {
-		keys[i] = b.historyKey(span)
+		keys[i] = k.historyKey(span)
 	}
 	return keys
 }
@@ -51,7 +56,7 @@ end
 return 1`)
 
 // AddMoment adds m to each span that has none for its step. owner holds shard 0.
-func (b *Build) AddMoment(ctx context.Context, owner *Owner, m Moment) error {
+func (k *Keyspace) AddMoment(ctx context.Context, owner *Owner, m Moment) error {
 	stored, err := json.Marshal(m)
 	if err != nil {
 		return err
@@ -61,12 +66,12 @@ func (b *Build) AddMoment(ctx context.Context, owner *Owner, m Moment) error {
 		step := m.At.UnixNano() / int64(span.Step)
 		args = append(args, step, step-int64(span.Steps))
 	}
-	return fenced(addMoment.Run(ctx, b.store.redis, append([]string{owner.meta}, b.historyKeys()...), args...))
+	return fenced(addMoment.Run(ctx, k.store.redis, append([]string{owner.meta}, k.historyKeys()...), args...))
 }
 
 // History returns a span's moments, oldest first.
-func (b *Build) History(ctx context.Context, span Span) ([]Moment, error) {
-	stored, err := b.store.redis.ZRange(ctx, b.historyKey(span), 0, -1).Result()
+func (k *Keyspace) History(ctx context.Context, span Span) ([]Moment, error) {
+	stored, err := k.store.redis.ZRange(ctx, k.historyKey(span), 0, -1).Result()
 	if err != nil {
 		return nil, err
 	}
@@ -77,4 +82,27 @@ func (b *Build) History(ctx context.Context, span Span) ([]Moment, error) {
 		}
 	}
 	return moments, nil
+}
+
+// largestSegments bounds a Moment: it holds the sizes of only so many of a segmentation's segments.
+const largestSegments = 32
+
+// Now returns the generation's counts as they stand. slots names the segmentations in the rows' order.
+func (k *Keyspace) Now(ctx context.Context, slots []string) (Moment, error) {
+	shards, err := k.Progress(ctx)
+	if err != nil {
+		return Moment{}, err
+	}
+	census := Count(shards)
+	now := Moment{At: time.Now().UTC(), Users: census.Rows, Events: census.Events, Sizes: map[string]map[string]int64{}}
+	for name, sizes := range Sizes(shards, slots) {
+		ids := slices.SortedFunc(maps.Keys(sizes), func(a, b assign.ID) int {
+			return cmp.Or(cmp.Compare(sizes[b], sizes[a]), cmp.Compare(a, b))
+		})
+		now.Sizes[name] = map[string]int64{}
+		for _, id := range ids[:min(len(ids), largestSegments)] {
+			now.Sizes[name][id.String()] = sizes[id]
+		}
+	}
+	return now, nil
 }

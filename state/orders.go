@@ -23,20 +23,20 @@ type Order struct {
 	Segment      assign.ID `json:"segment,omitempty"`
 }
 
-func (b *Build) ordersKey() string { return b.key(0, "orders") }
+func (k *Keyspace) ordersKey() string { return k.key(0, "orders") }
 
 // Place leaves an order for the trainer.
-func (b *Build) Place(ctx context.Context, order Order) error {
+func (k *Keyspace) Place(ctx context.Context, order Order) error {
 	stored, err := json.Marshal(order)
 	if err != nil {
 		return err
 	}
-	return b.store.redis.HSet(ctx, b.ordersKey(), time.Now().UnixNano(), stored).Err()
+	return k.store.redis.HSet(ctx, k.ordersKey(), time.Now().UnixNano(), stored).Err()
 }
 
 // Orders returns those that are waiting, oldest first.
-func (b *Build) Orders(ctx context.Context) ([]Order, error) {
-	stored, err := b.store.redis.HGetAll(ctx, b.ordersKey()).Result()
+func (k *Keyspace) Orders(ctx context.Context) ([]Order, error) {
+	stored, err := k.store.redis.HGetAll(ctx, k.ordersKey()).Result()
 	orders := make([]Order, len(stored))
 	for i, id := range slices.Sorted(maps.Keys(stored)) {
 		orders[i].ID = id
@@ -48,6 +48,6 @@ func (b *Build) Orders(ctx context.Context) ([]Order, error) {
 }
 
 // Done removes an order that has been carried out.
-func (b *Build) Done(ctx context.Context, order Order) error {
-	return b.store.redis.HDel(ctx, b.ordersKey(), order.ID).Err()
+func (k *Keyspace) Done(ctx context.Context, order Order) error {
+	return k.store.redis.HDel(ctx, k.ordersKey(), order.ID).Err()
 }

@@ -46,11 +46,11 @@ func (t *Tally) DeadLetters() (total int64) {
 	return total
 }
 
-func (b *Build) positionsKey() string { return b.key(0, "positions") }
+func (k *Keyspace) positionsKey() string { return k.key(0, "positions") }
 
 // Positions returns the position of each stream that has one.
-func (b *Build) Positions(ctx context.Context) (map[string]Position, error) {
-	stored, err := b.store.redis.HGetAll(ctx, b.positionsKey()).Result()
+func (k *Keyspace) Positions(ctx context.Context) (map[string]Position, error) {
+	stored, err := k.store.redis.HGetAll(ctx, k.positionsKey()).Result()
 	positions := make(map[string]Position, len(stored))
 	for stream, value := range stored {
 		var position Position
@@ -63,7 +63,7 @@ func (b *Build) Positions(ctx context.Context) (map[string]Position, error) {
 }
 
 // SavePositions needs no fence: whichever router writes a position, all before it has been routed.
-func (b *Build) SavePositions(ctx context.Context, positions map[string]*Position) error {
+func (k *Keyspace) SavePositions(ctx context.Context, positions map[string]*Position) error {
 	fields := make([]any, 0, 2*len(positions))
 	for stream, position := range positions {
 		stored, err := json.Marshal(position)
@@ -72,5 +72,5 @@ func (b *Build) SavePositions(ctx context.Context, positions map[string]*Positio
 		}
 		fields = append(fields, stream, stored)
 	}
-	return b.store.redis.HSet(ctx, b.positionsKey(), fields...).Err()
+	return k.store.redis.HSet(ctx, k.positionsKey(), fields...).Err()
 }

@@ -31,21 +31,21 @@ type Progress struct {
 
 	// Version is the last one given to a change.
 	Version int64 `json:"version"`
-	// Audience is the changes topic and term that the rows agree with. Until it is the
+	// Publication is the changes topic and term that the rows agree with. Until it is the
 	// current one, the shard publishes nothing.
-	Audience Audience `json:"audience,omitzero"`
+	Publication Publication `json:"audience,omitzero"`
 
 	// Swept is the epoch at which the last complete sweep began.
 	Swept int64 `json:"swept"`
 	Sweep Sweep `json:"sweep,omitzero"`
 
-	// Published is as in Claimed, and Unpublished says that the outbox holds changes. Only Build.Progress sets them.
+	// Published is as in Claimed, and Unpublished says that the outbox holds changes. Only Keyspace.Progress sets them.
 	Published   int64 `json:"-"`
 	Unpublished bool  `json:"-"`
 }
 
-// Audience identifies one shard's run of publishing.
-type Audience struct {
+// Publication identifies one shard's run of publishing.
+type Publication struct {
 	Topic string `json:"topic"`
 	Term  int64  `json:"term"`
 }
@@ -84,20 +84,20 @@ func readProgress(stored string) (*Progress, error) {
 }
 
 // Progress reads every shard's last commit.
-func (b *Build) Progress(ctx context.Context) ([]*Progress, error) {
-	stored, outboxes := make([]*redis.SliceCmd, b.shards), make([]*redis.BoolCmd, b.shards)
-	_, err := b.store.redis.Pipelined(ctx, func(pipe redis.Pipeliner) error {
-		for index := range b.shards {
+func (k *Keyspace) Progress(ctx context.Context) ([]*Progress, error) {
+	stored, outboxes := make([]*redis.SliceCmd, k.shards), make([]*redis.BoolCmd, k.shards)
+	_, err := k.store.redis.Pipelined(ctx, func(pipe redis.Pipeliner) error {
+		for index := range k.shards {
 			// In this order, an empty outbox means that the commit just read has been published.
-			stored[index] = pipe.HMGet(ctx, b.key(index, "shard"), "progress", "published")
-			outboxes[index] = pipe.HExists(ctx, b.key(index, "shard"), "outbox")
+			stored[index] = pipe.HMGet(ctx, k.key(index, "shard"), "progress", "published")
+			outboxes[index] = pipe.HExists(ctx, k.key(index, "shard"), "outbox")
 		}
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	all := make([]*Progress, b.shards)
+	all := make([]*Progress, k.shards)
 	for index := range all {
 		if all[index], err = readProgress(text(stored[index].Val()[0])); err != nil {
 			return nil, err

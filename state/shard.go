@@ -17,9 +17,9 @@ type Shard struct {
 }
 
 // Shard returns the keys of one shard.
-func (b *Build) Shard(index int) *Shard {
-	client := b.store.redis
-	return &Shard{client, b.key(index, "shard"), Hash{redis: client, key: b.key(index, "rows")}, Hash{redis: client, key: b.key(index, "examples")}}
+func (k *Keyspace) Shard(index int) *Shard {
+	client := k.store.redis
+	return &Shard{client, k.key(index, "shard"), Hash{redis: client, key: k.key(index, "rows")}, Hash{redis: client, key: k.key(index, "examples")}}
 }
 
 func (s *Shard) keys() []string { return []string{s.meta, s.Rows.key, s.Examples.key} }

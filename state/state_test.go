@@ -15,14 +15,14 @@ import (
 	"shoal/state"
 )
 
-func open(t *testing.T) (redis.UniversalClient, string, *state.Build) {
+func open(t *testing.T) (redis.UniversalClient, string, *state.Keyspace) {
 	env, name := testenv.Servers(t), testenv.Name(t)
 	client, err := connect.Redis{URL: env.Redis, Cluster: env.RedisCluster, Sentinel: env.RedisSentinel}.Open(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = client.Close() })
-	return client, name, state.Open(client, name).Build(&state.Generation{Name: "g1", Spec: &spec.Spec{Shards: 2}})
+	return client, name, state.Open(client, name).Keyspace(&state.Generation{Name: "g1", Spec: &spec.Spec{Shards: 2}})
 }
 
 func claim(t *testing.T, shard *state.Shard, previous *state.Owner) (*state.Owner, *state.Claimed) {
@@ -92,7 +92,7 @@ func TestFences(t *testing.T) {
 
 	owner, _ = claim(t, shard, nil)
 	client.HDel(ctx, "shoal:1:{"+name+":0}:g1:rows", "u0")
-	if err := addUsers(t, owner, 2, 1); err == nil || !strings.Contains(err.Error(), "evicted") || state.Passing(err) {
+	if err := addUsers(t, owner, 2, 1); err == nil || !strings.Contains(err.Error(), "evicted") || state.Retriable(err) {
 		t.Errorf("after an eviction: %v", err)
 	}
 

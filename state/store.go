@@ -32,34 +32,37 @@ func (s *Store) key(shard int, parts ...string) string {
 	return fmt.Sprintf("shoal:%d:{%s:%d}:%s", keyFormat, s.pipeline, shard, strings.Join(parts, ":"))
 }
 
-// Build is the state of one generation.
-type Build struct {
+// Pipeline is the pipeline's name.
+func (s *Store) Pipeline() string { return s.pipeline }
+
+// Keyspace is the state of one generation.
+type Keyspace struct {
 	store  *Store
 	name   string
 	shards int
 }
 
-// Build returns the state of a generation.
-func (s *Store) Build(g *Generation) *Build { return &Build{s, g.Name, g.Spec.Shards} }
+// Keyspace returns the state of a generation.
+func (s *Store) Keyspace(g *Generation) *Keyspace { return &Keyspace{s, g.Name, g.Spec.Shards} }
 
-func (b *Build) key(shard int, name string) string { return b.store.key(shard, b.name, name) }
+func (k *Keyspace) key(shard int, name string) string { return k.store.key(shard, k.name, name) }
 
 // Delete removes all of the generation's keys.
-func (b *Build) Delete(ctx context.Context) error {
-	_, err := b.store.redis.Pipelined(ctx, func(pipe redis.Pipeliner) error {
-		for index := range b.shards {
-			pipe.Unlink(ctx, b.Shard(index).keys()...)
+func (k *Keyspace) Delete(ctx context.Context) error {
+	_, err := k.store.redis.Pipelined(ctx, func(pipe redis.Pipeliner) error {
+		for index := range k.shards {
+			pipe.Unlink(ctx, k.Shard(index).keys()...)
 		}
-		pipe.Unlink(ctx, b.controlKey(), b.modelsKey(), b.ordersKey(), b.positionsKey())
-		pipe.Unlink(ctx, b.historyKeys()...)
+		pipe.Unlink(ctx, k.controlKey(), k.modelsKey(), k.ordersKey(), k.positionsKey())
+		pipe.Unlink(ctx, k.historyKeys()...)
 		return nil
 	})
 	return err
 }
 
-// Passing reports whether a call that failed with err may succeed later. A full Redis counts
-// as passing: the pipeline pauses until there is room.
-func Passing(err error) bool {
+// Retriable reports whether a call that failed with err may succeed later. A full Redis counts
+// as retriable: the pipeline pauses until there is room.
+func Retriable(err error) bool {
 	var refusal redis.Error
 	if !errors.As(err, &refusal) {
 		return isNetwork(err)

@@ -20,6 +20,7 @@ import (
 	"shoal/internal/spec"
 	"shoal/pipeline"
 	"shoal/pipeline/broker"
+	"shoal/pipeline/topology"
 	"shoal/state"
 )
 
@@ -76,7 +77,7 @@ func (h *hotel) fill(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
 	defer cancel()
-	return h.Wait(ctx, "")
+	return h.Admin.Wait(ctx, "")
 }
 
 func (h *hotel) specFile() string { return filepath.Join(os.TempDir(), h.Name()+".yaml") }
@@ -116,9 +117,9 @@ func (h *hotel) close() (err error) {
 	ctx := context.Background()
 	if h.service != nil {
 		err = errors.Join(h.service.Process.Signal(os.Interrupt), h.service.Wait(), os.Remove(h.specFile()),
-			h.kafka.DeleteGroup(ctx, pipeline.RouterGroup(h.Name(), "g1")), h.kafka.DeleteGroup(ctx, pipeline.WorkerGroup(h.Name(), "g1")))
+			h.kafka.DeleteGroup(ctx, topology.RouterGroup(h.Name(), "g1")), h.kafka.DeleteGroup(ctx, topology.WorkerGroup(h.Name(), "g1")))
 	}
-	for _, topic := range append(pipeline.OwnTopics(h.spec, "g1"), broker.TopicSpec{Name: h.Name()}) {
+	for _, topic := range append(topology.OwnTopics(h.spec, "g1"), broker.TopicSpec{Name: h.Name()}) {
 		err = errors.Join(err, h.kafka.DeleteTopic(ctx, topic.Name))
 	}
 	keys := h.redis.Scan(ctx, 0, state.KeyPattern(h.Name()), 1000).Iterator()

@@ -19,8 +19,8 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/spf13/pflag"
 
-	"shoal/pipeline"
 	"shoal/pipeline/broker"
+	"shoal/pipeline/topology"
 )
 
 const defaultHeap = "2g"
@@ -143,7 +143,7 @@ func (b *bench) clean(ctx context.Context, r *running) {
 	r.stop()
 	ctx = context.WithoutCancel(ctx)
 	err := errors.Join(b.redis.Do(ctx, "flushall", "sync").Err(), b.redis.Do(ctx, "memory", "purge").Err(), os.RemoveAll(b.path(r.name)))
-	for _, topic := range []string{r.output.Name, pipeline.ShardTopic(r.name, pipeline.FirstGeneration), pipeline.ShardTopic(r.name, "again"), r.name + "-users-changelog"} {
+	for _, topic := range []string{r.output.Name, topology.ShardTopic(r.name, topology.FirstGeneration), topology.ShardTopic(r.name, "again"), r.name + "-users-changelog"} {
 		err = errors.Join(err, b.kafka.DeleteTopic(ctx, topic))
 	}
 	if err != nil {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"shoal/pipeline"
 	"shoal/pipeline/broker"
+	"shoal/pipeline/topology"
 )
 
 const peers = "bench/stream/peers"
@@ -46,7 +46,7 @@ func (b *bench) command(ctx context.Context, w *workload, system, name, input st
 		if variant == "" {
 			args = append(args, "--model", b.path("model.json"))
 		}
-		return args, broker.Topic{Name: pipeline.ChangesTopic(name), Partitions: 24}, err
+		return args, broker.Topic{Name: topology.ChangesTopic(name), Partitions: 24}, err
 	case "flink", "streams":
 		class := strings.ToUpper(engine[:1]) + engine[1:]
 		jars := filepath.Join(b.cache, class)

@@ -11,54 +11,9 @@ import (
 	"shoal/internal/spec"
 	"shoal/internal/summary"
 	"shoal/pipeline"
-	"shoal/stages/affinity"
+	"shoal/pipeline/query"
 	"shoal/stages/feature"
 )
-
-func affinityCommands() []*cobra.Command { return []*cobra.Command{similarCommand(), predictCommand()} }
-
-func similarCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "similar SHOW [FILE...]",
-		Short:   "List the shows most like one, from files or else from the running pipeline",
-		Example: `  shoal similar "Evening News" views.csv --preset ads`,
-	}
-	return affinityCommand(cmd, 1, func(source shows.Source, args []string) error {
-		show := args[0]
-		model, err := source.ModelWith(show)
-		if err != nil {
-			return err
-		}
-		if wantsJSON(cmd) {
-			neighbours := append([]affinity.Neighbour{}, model.Neighbours(show)...)
-			return printJSON(cmd, map[string]any{"show": show, "neighbours": neighbours})
-		}
-		return summary.Similar(cmd.OutOrStdout(), show, model)
-	})
-}
-
-func predictCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "predict AD SHOW [FILE...]",
-		Short:   "Predict how an ad will fare on a show, from files or else from the running pipeline",
-		Example: `  shoal predict ad-7 "Evening News" views.csv --preset ads`,
-	}
-	return affinityCommand(cmd, 2, func(source shows.Source, args []string) error {
-		ad, show := args[0], args[1]
-		prediction, err := source.Predict(ad, show)
-		if err != nil {
-			return err
-		}
-		if wantsJSON(cmd) {
-			return printJSON(cmd, struct {
-				Ad   string `json:"ad"`
-				Show string `json:"show"`
-				affinity.Prediction
-			}{ad, show, prediction})
-		}
-		return summary.Prediction(cmd.OutOrStdout(), ad, show, prediction)
-	})
-}
 
 // affinityCommand completes a command whose arguments are a number of names and then any files.
 func affinityCommand(cmd *cobra.Command, names int, answer func(shows.Source, []string) error) *cobra.Command {
@@ -84,7 +39,7 @@ func affinityCommand(cmd *cobra.Command, names int, answer func(shows.Source, []
 			return answer(source, args)
 		}
 		return f.connect(cmd, []*spec.Spec{s}, false, func(pipelines []*pipeline.Pipeline) error {
-			view, err := pipelines[0].View(cmd.Context(), "")
+			view, err := pipelines[0].Query.View(cmd.Context(), "")
 			if err != nil {
 				return err
 			}
@@ -106,10 +61,10 @@ func showsInFiles(cmd *cobra.Command, s *spec.Spec, g *spec.Segmentation, paths 
 	return source, err
 }
 
-func showsInView(ctx context.Context, view *pipeline.View, g *spec.Segmentation) shows.Source {
+func showsInView(ctx context.Context, view *query.View, g *spec.Segmentation) shows.Source {
 	ad := func(id string) (*feature.Values, error) {
 		user, err := view.User(ctx, id)
-		if errors.Is(err, pipeline.ErrNoUser) {
+		if errors.Is(err, query.ErrNoUser) {
 			return nil, nil
 		}
 		if err != nil {

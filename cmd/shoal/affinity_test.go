@@ -20,7 +20,7 @@ import (
 func runAds(ctx context.Context, args ...string) (string, error) {
 	root := &cobra.Command{SilenceUsage: true, SilenceErrors: true}
 	root.PersistentFlags().Bool("json", false, "")
-	root.AddCommand(slices.Concat(affinityCommands(), serviceCommands(), serverCommands(), inputCommands(), queryCommands())...)
+	addCommands(root)
 	var out strings.Builder
 	root.SetOut(&out)
 	root.SetErr(io.Discard)

@@ -19,7 +19,7 @@ type evaluateFlags struct {
 	costs, floors map[string]float64
 }
 
-func evaluateCommands() []*cobra.Command {
+func evaluateCommand() *cobra.Command {
 	var f evaluateFlags
 	cmd := &cobra.Command{
 		Use:   "evaluate FILE --label COLUMN",
@@ -39,7 +39,7 @@ func evaluateCommands() []*cobra.Command {
 	f.registerProtocol(cmd)
 	_ = cmd.MarkFlagRequired("label") // the flag exists
 	cmd.MarkFlagsMutuallyExclusive("folds", "test", "days")
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
 func (f *evaluateFlags) registerLearner(cmd *cobra.Command) {

@@ -19,7 +19,7 @@ func runEvaluate(t *testing.T, args string) (string, error) {
 	t.Helper()
 	root := &cobra.Command{SilenceUsage: true, SilenceErrors: true}
 	root.PersistentFlags().Bool("json", false, "")
-	root.AddCommand(evaluateCommands()...)
+	root.AddCommand(evaluateCommand())
 	var out strings.Builder
 	root.SetOut(&out)
 	root.SetErr(io.Discard)

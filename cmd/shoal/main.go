@@ -7,13 +7,14 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"slices"
 	"strings"
 	"syscall"
 	_ "time/tzdata" // a spec's timezone must mean the same on a machine with no zone files
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"shoal/internal/remedy"
 )
 
 func main() { os.Exit(execute()) }
@@ -41,13 +42,13 @@ func execute() int {
 		},
 	}
 	root.PersistentFlags().Bool("json", false, "print machine-readable output")
-	root.AddCommand(slices.Concat(serviceCommands(), queryCommands(), modelCommands(), backfillCommands(), serverCommands(), inputCommands(), fileCommands(), evaluateCommands(), affinityCommands())...)
+	addCommands(root)
 
 	err := root.ExecuteContext(ctx)
 	if err == nil {
 		return 0
 	}
-	fmt.Fprintln(os.Stderr, "shoal:", err)
+	fmt.Fprintln(os.Stderr, "shoal:", remedy.Add(err))
 	if !parsed || errors.As(err, new(usageError)) {
 		return 2
 	}

@@ -15,6 +15,7 @@ import (
 	"shoal/internal/spec"
 	"shoal/pipeline"
 	"shoal/pipeline/broker"
+	"shoal/pipeline/query"
 )
 
 type logFlags struct{ level string }
@@ -94,7 +95,7 @@ type call struct {
 	generation string
 }
 
-func (c call) view() (*pipeline.View, error) { return c.View(c.ctx, c.generation) }
+func (c call) view() (*query.View, error) { return c.Query.View(c.ctx, c.generation) }
 
 // print writes value as JSON if that was asked for, and otherwise calls plain.
 func (c call) print(value any, plain func() error) error {
@@ -155,7 +156,7 @@ func pipelineCommand(cmd *cobra.Command, has needs, run func(call) error) *cobra
 			}
 			err := run(c)
 			if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-				return fmt.Errorf("not done after %v: %s", f.timeout, c.Holdup(cmd.Context(), c.generation))
+				return fmt.Errorf("not done after %v: %s", f.timeout, c.Query.WaitingFor(cmd.Context(), c.generation))
 			}
 			return err
 		})
@@ -164,7 +165,7 @@ func pipelineCommand(cmd *cobra.Command, has needs, run func(call) error) *cobra
 }
 
 func hintIfUnserved(c call) {
-	if !c.Served(c.ctx) && c.ctx.Err() == nil {
-		c.cmd.PrintErrln("Still waiting:", c.Holdup(c.ctx, ""))
+	if !c.Query.Served(c.ctx) && c.ctx.Err() == nil {
+		c.cmd.PrintErrln("Still waiting:", c.Query.WaitingFor(c.ctx, ""))
 	}
 }

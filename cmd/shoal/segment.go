@@ -20,8 +20,6 @@ import (
 	"shoal/stages/scalar"
 )
 
-func fileCommands() []*cobra.Command { return []*cobra.Command{segmentCommand()} }
-
 type segmentFlags struct {
 	specFlags
 	out, model        string

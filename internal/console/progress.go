@@ -46,7 +46,7 @@ func ReplayProgress(ctx context.Context, p *pipeline.Pipeline, generation string
 		ticks := time.Tick(pace)
 		for ctx.Err() == nil {
 			// Progress that cannot be read or drawn is no reason to stop.
-			status, err := p.Status(ctx, generation)
+			status, err := p.Query.Status(ctx, generation)
 			if err == nil {
 				r := status.Records
 				bar.draw(r.Accepted+r.Filtered+r.Skipped+r.DeadLetters(), status.Lag.Records)

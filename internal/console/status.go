@@ -11,7 +11,8 @@ import (
 	"time"
 
 	"shoal/internal/summary"
-	"shoal/pipeline"
+	"shoal/pipeline/query"
+	"shoal/pipeline/topology"
 )
 
 // table lines cells up, and makes users' text safe for a terminal.
@@ -43,7 +44,7 @@ func pairs[V any](m map[string]V, format string) string {
 }
 
 // Status prints a generation's status.
-func Status(w io.Writer, s *pipeline.Status) error {
+func Status(w io.Writer, s *query.Status) error {
 	t := newTable(w)
 	for _, alarm := range s.Alarms {
 		t.row("ALARM", alarm)
@@ -89,7 +90,7 @@ func Status(w io.Writer, s *pipeline.Status) error {
 // listed is the most segments or entries that a list shows.
 const listed = 20
 
-func modelLine(s *pipeline.Status) string {
+func modelLine(s *query.Status) string {
 	if len(s.Models) == 0 {
 		return "none yet"
 	}
@@ -107,7 +108,7 @@ func modelLine(s *pipeline.Status) string {
 }
 
 // DeadLetters prints the rejected records by cause.
-func DeadLetters(w io.Writer, groups []*pipeline.DeadLetters) error {
+func DeadLetters(w io.Writer, groups []*query.DeadLetters) error {
 	t := newTable(w)
 	if len(groups) == 0 {
 		t.row("No dead letters.")
@@ -123,7 +124,7 @@ func DeadLetters(w io.Writer, groups []*pipeline.DeadLetters) error {
 }
 
 // Needs prints the topics, groups and rights that a pipeline needs.
-func Needs(w io.Writer, needs *pipeline.Needs) error {
+func Needs(w io.Writer, needs *topology.Needs) error {
 	t := newTable(w)
 	t.row("TOPIC", "PARTITIONS", "SETTINGS")
 	for _, topic := range needs.Topics {

@@ -11,11 +11,11 @@ import (
 	"strings"
 
 	"shoal/internal/summary"
-	"shoal/pipeline"
+	"shoal/pipeline/query"
 )
 
 // User prints one user's segments, reasons, offers and features.
-func User(w io.Writer, view *pipeline.View, u *pipeline.User) error {
+func User(w io.Writer, view *query.View, u *query.User) error {
 	t := newTable(w)
 	t.row(fmt.Sprintf("User %s at %s, version %d", u.User, moment(u.At), u.Version))
 	t.row()

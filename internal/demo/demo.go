@@ -99,13 +99,13 @@ func show(ctx context.Context, group *errgroup.Group, p *pipeline.Pipeline, s *s
 		return err
 	}
 	tail := func() error {
-		return p.TailChanges(ctx, true, func(record *kgo.Record) error { return out.change(s.Name, record.Value) })
+		return p.Query.TailChanges(ctx, true, func(record *kgo.Record) error { return out.change(s.Name, record.Value) })
 	}
 	group.Go(func() error { return p.Serve(ctx, s, pipeline.Options{Started: func() { group.Go(tail) }}) })
-	if err := p.Wait(ctx, ""); err != nil {
+	if err := p.Admin.Wait(ctx, ""); err != nil {
 		return err
 	}
-	status, err := p.Status(ctx, "")
+	status, err := p.Query.Status(ctx, "")
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 
 	"shoal/internal/console"
 	"shoal/internal/summary"
-	"shoal/pipeline"
+	"shoal/pipeline/query"
 	"shoal/stages/fold"
 )
 
@@ -29,7 +29,7 @@ func (p *printer) line(format string, args ...any) error {
 	return err
 }
 
-func (p *printer) started(s *pipeline.Status) error {
+func (p *printer) started(s *query.Status) error {
 	if p.json {
 		return nil
 	}

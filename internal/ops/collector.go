@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"shoal/pipeline"
+	"shoal/pipeline/query"
 	"shoal/stages/assign"
 	"shoal/stages/classify"
 	"shoal/stages/describe"
@@ -80,7 +81,7 @@ func flag(on bool) float64 {
 func (c *collector) read() error {
 	ctx, cancel := context.WithTimeout(context.Background(), readTime)
 	defer cancel()
-	view, err := c.pipeline.Recent(ctx)
+	view, err := c.pipeline.Query.Recent(ctx)
 	if err != nil {
 		return err
 	}
@@ -97,7 +98,7 @@ func (c *collector) read() error {
 	return err
 }
 
-func (c *collector) addFlow(s *pipeline.Status) {
+func (c *collector) addFlow(s *query.Status) {
 	c.gauge("members", "Processes serving the live generation.", float64(len(s.Members)))
 	c.gauge("generations", "Generations, the live one included.", float64(len(s.Generations)))
 	c.gauge("users", "Users who have a row.", float64(s.Users))
@@ -116,7 +117,7 @@ func (c *collector) addFlow(s *pipeline.Status) {
 	}
 }
 
-func (c *collector) addModels(s *pipeline.Status, view *pipeline.View) {
+func (c *collector) addModels(s *query.Status, view *query.View) {
 	c.gauge("rejecting_topics", "Source topics on which nearly every record is being rejected.", float64(view.RejectingTopics()))
 	c.gauge("model_pinned", "Whether the models are pinned.", flag(s.Pinned))
 	c.gauge("interval_seconds", "The spec's interval between refits.", view.Generation.Spec.Interval.Seconds())

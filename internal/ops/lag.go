@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"shoal/pipeline"
 	"shoal/pipeline/broker"
+	"shoal/pipeline/query"
 )
 
 // lagClock turns offsets into seconds, by remembering where the partitions ended at earlier readings.
@@ -14,12 +14,12 @@ type lagClock struct{ readings []reading }
 
 type reading struct {
 	at        time.Time
-	positions map[broker.Partition]pipeline.Position
+	positions map[broker.Partition]query.Position
 }
 
 const keptReadings = 128
 
-func (c *lagClock) observe(now time.Time, positions map[broker.Partition]pipeline.Position) time.Duration {
+func (c *lagClock) observe(now time.Time, positions map[broker.Partition]query.Position) time.Duration {
 	c.readings = slices.DeleteFunc(append(c.readings, reading{now, positions}), func(r reading) bool {
 		for partition, then := range r.positions {
 			if current, read := positions[partition]; read && current.Offset < min(then.End, current.End) {

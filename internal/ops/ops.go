@@ -21,7 +21,7 @@ func Mount(config web.Config, profiling bool) web.Config {
 	gatherers := prometheus.Gatherers{registry}
 	for _, p := range config.Pipelines {
 		prometheus.WrapRegistererWith(prometheus.Labels{"pipeline": p.Name()}, registry).MustRegister(&collector{pipeline: p, log: config.Log})
-		gatherers = append(gatherers, p.Meters())
+		gatherers = append(gatherers, p.Metrics())
 	}
 	config.Open = map[string]http.Handler{
 		"/metrics": promhttp.HandlerFor(gatherers, promhttp.HandlerOpts{}),

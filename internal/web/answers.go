@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"shoal/internal/spec"
-	"shoal/pipeline"
+	"shoal/pipeline/query"
 	"shoal/stages/affinity"
 	"shoal/stages/assign"
 	"shoal/stages/describe"
@@ -21,9 +21,9 @@ type pipelineList struct {
 	Pipelines []string `json:"pipelines"`
 }
 
-func status(c call) (*pipeline.Status, error) { return c.view.Status(c.ctx) }
+func status(c call) (*query.Status, error) { return c.view.Status(c.ctx) }
 
-func user(c call) (*pipeline.User, error) { return c.view.User(c.ctx, c.PathValue("user")) }
+func user(c call) (*query.User, error) { return c.view.User(c.ctx, c.PathValue("user")) }
 
 func report(c call) (*describe.Report, error) {
 	r, err := c.view.Report(c.ctx)
@@ -78,7 +78,7 @@ func (c call) segmentation() (*spec.Segmentation, error) {
 }
 
 type segmentationAnswer struct {
-	pipeline.Segmentation
+	query.Segmentation
 	Report *describe.Segmentation `json:"report"`
 }
 
@@ -99,7 +99,7 @@ func segmentation(c call) (*segmentationAnswer, error) {
 	return a, err
 }
 
-func members(c call) (*pipeline.MemberPage, error) {
+func members(c call) (*query.MemberPage, error) {
 	s, err := c.segmentation()
 	if err != nil {
 		return nil, err

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"shoal/pipeline"
+	"shoal/pipeline/query"
 	"shoal/stages/compare"
 	"shoal/stages/fold"
 	"shoal/state"
@@ -35,7 +35,7 @@ func TestAPI(t *testing.T) {
 	s.stock(shoppers)
 	var small string
 	eventually(t, "u0 has a named segment", func() bool {
-		user := get[pipeline.User](t, s.api+"/users/u0")
+		user := get[query.User](t, s.api+"/users/u0")
 		small = user.Segments["value"].String()
 		return user.Names["value"] != ""
 	})
@@ -43,7 +43,7 @@ func TestAPI(t *testing.T) {
 
 	t.Run("any id can be looked up", func(t *testing.T) {
 		for _, id := range oddUsers {
-			user := get[pipeline.User](t, s.api+"/users/"+url.PathEscape(id))
+			user := get[query.User](t, s.api+"/users/"+url.PathEscape(id))
 			if user.User != id || user.Version == 0 || user.Features["spend"] != 10.0 || user.Segments["value"].String() != small {
 				t.Errorf("%q: %+v", id, user)
 			}
@@ -65,8 +65,8 @@ func TestAPI(t *testing.T) {
 	})
 
 	t.Run("errors name the cause", func(t *testing.T) {
-		first := get[pipeline.MemberPage](t, members+"?limit=1")
-		other := get[pipeline.User](t, s.api+"/users/u1").Segments["value"].String()
+		first := get[query.MemberPage](t, members+"?limit=1")
+		other := get[query.User](t, s.api+"/users/u1").Segments["value"].String()
 		wantProblem(t, strings.Replace(members, "/"+small+"/", "/"+other+"/", 1)+"?cursor="+first.Next, 400, "not from this list")
 		wantProblem(t, members+"?cursor=nonsense", 400, "not from this list")
 		wantProblem(t, members+"?limit=10001", 400, "from 1 to 10000")
@@ -121,10 +121,10 @@ func TestAPI(t *testing.T) {
 		s.settle()
 		var change fold.Message
 		ok(t, json.Unmarshal([]byte(after("data: ")), &change))
-		if change.User != "u0" || *change.From != small || change.Version != get[pipeline.User](t, s.api+"/users/u0").Version {
+		if change.User != "u0" || *change.From != small || change.Version != get[query.User](t, s.api+"/users/u0").Version {
 			t.Errorf("got %+v", change)
 		}
-		ok(t, s.Forget(t.Context(), "u3"))
+		ok(t, s.Admin.Forget(t.Context(), "u3"))
 		if after("event: erased"); after("data: ") != `{"user":"u3"}` {
 			t.Errorf("got %s", lines.Text())
 		}
@@ -148,7 +148,7 @@ func TestAPI(t *testing.T) {
 
 func allMembers(t *testing.T, list string, limit int, between func()) (all []string) {
 	for cursor := ""; ; between() {
-		page := get[pipeline.MemberPage](t, fmt.Sprintf("%s?limit=%d&cursor=%s", list, limit, cursor))
+		page := get[query.MemberPage](t, fmt.Sprintf("%s?limit=%d&cursor=%s", list, limit, cursor))
 		if len(page.Members) > limit {
 			t.Fatalf("a page of %d has %d members", limit, len(page.Members))
 		}

@@ -21,7 +21,7 @@ import (
 	"shoal/internal/demo"
 	"shoal/internal/spec"
 	"shoal/internal/web"
-	"shoal/pipeline"
+	"shoal/pipeline/query"
 	"shoal/stages/affinity"
 	"shoal/stages/describe"
 )
@@ -39,7 +39,7 @@ func startDemo(t *testing.T) string {
 	background(t, func(ctx context.Context) error { return demo.Run(ctx, config) })
 	for _, name := range spec.PresetNames() {
 		eventually(t, name+" has a report and members", func() bool {
-			var status pipeline.Status
+			var status query.Status
 			code, body := fetch(t, config.Web.URL()+"/v1/pipelines/"+name)
 			return code == http.StatusOK && json.Unmarshal(body, &status) == nil && !status.RefittedAt.IsZero() &&
 				len(status.Segmentations[0].Segments) > 0 && status.Segmentations[0].Segments[0].Size > 0
@@ -122,7 +122,7 @@ func checkDocument(t *testing.T, site string) {
 		}
 		resolved, answered := must(schema.Resolve(nil))(t), false
 		for _, name := range spec.PresetNames() {
-			first := get[pipeline.Status](t, site+"/v1/pipelines/"+name).Segmentations[0]
+			first := get[query.Status](t, site+"/v1/pipelines/"+name).Segmentations[0]
 			fill := []string{"{pipeline}", name, "{segmentation}", first.Name, "{segment}", first.Segments[0].ID.String(), "{generation}", "g1", "{show}", "show-1", "{ad}", "ad-1", "{user}", "g-1"}
 			if status, body := fetch(t, site+strings.NewReplacer(fill...).Replace(path)); status == http.StatusOK {
 				var value any

@@ -6,20 +6,20 @@ import (
 	"slices"
 	"time"
 
-	"shoal/pipeline"
+	"shoal/pipeline/query"
 	"shoal/stages/compare"
 )
 
 // generation opens the one that the path names.
-func (c call) generation() (*pipeline.View, error) {
+func (c call) generation() (*query.View, error) {
 	name, known := c.PathValue("generation"), c.view.Catalog.Generations
 	if known[name] == nil {
 		return nil, unknown("generation", name, slices.Sorted(maps.Keys(known)))
 	}
-	return c.served.View(c.ctx, name)
+	return c.served.Query.View(c.ctx, name)
 }
 
-func generation(c call) (*pipeline.Status, error) {
+func generation(c call) (*query.Status, error) {
 	view, err := c.generation()
 	if err != nil {
 		return nil, err

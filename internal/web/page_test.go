@@ -28,9 +28,9 @@ func TestDashboardThroughAPipelinesLife(t *testing.T) {
 	b.sees(".tile", "305")
 
 	// A user's id, a title and a segment's name all hold markup.
-	view := must(s.View(t.Context(), ""))(t)
+	view := must(s.Query.View(t.Context(), ""))(t)
 	small := must(view.User(t.Context(), markup))(t).Segments["value"]
-	ok(t, view.Rename(t.Context(), "value", small, markup))
+	ok(t, s.Admin.Rename(t.Context(), "", "value", small, markup))
 	b.sees(".legend a", markup)
 	s.order(markup+"2", markup, 10)
 	s.settle()
@@ -66,7 +66,7 @@ func TestDashboardThroughAPipelinesLife(t *testing.T) {
 	b.sees("h1", "value")
 	b.until(`document.activeElement.ariaCurrent === "page"`)
 
-	b.open(reportPage(t, must(must(s.View(t.Context(), ""))(t).Describe(t.Context()))(t)))
+	b.open(reportPage(t, must(must(s.Query.View(t.Context(), ""))(t).Describe(t.Context()))(t)))
 	b.sees(".legend a", markup)
 	b.tour()
 	b.open(reportPage(t, &describe.Report{Name: markup}))

@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"strconv"
 
-	"shoal/pipeline"
+	"shoal/pipeline/query"
 )
 
 // problem is the body of every answer that is not a success.
@@ -29,9 +29,9 @@ func problemOf(err error) *problem {
 		return p
 	}
 	switch {
-	case errors.Is(err, pipeline.ErrNoUser):
+	case errors.Is(err, query.ErrNoUser):
 		return &problem{http.StatusNotFound, err.Error()}
-	case errors.Is(err, pipeline.ErrBadCursor):
+	case errors.Is(err, query.ErrBadCursor):
 		return &problem{http.StatusBadRequest, err.Error()}
 	case errors.Is(err, context.DeadlineExceeded):
 		return &problem{http.StatusGatewayTimeout, "Redis or Kafka did not answer in time: " + err.Error()}

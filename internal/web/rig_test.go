@@ -19,6 +19,7 @@ import (
 	"shoal/internal/testenv"
 	"shoal/internal/web"
 	"shoal/pipeline"
+	"shoal/pipeline/admin"
 	"shoal/pipeline/broker"
 )
 
@@ -132,14 +133,14 @@ func (s *shop) stock(users int) {
 
 func (s *shop) settle() {
 	ok(s.t, s.producer.Flush(s.t.Context()))
-	ok(s.t, s.Wait(s.t.Context(), ""))
+	ok(s.t, s.Admin.Wait(s.t.Context(), ""))
 }
 
 // candidate builds generation `next`, in which spend counts only the larger orders.
 func (s *shop) candidate() {
 	text := strings.NewReplacer("NAME", s.Name(), "of: amount}", "of: amount, where: amount > 50}").Replace(shopSpec)
-	ok(s.t, s.StartReplay(s.t.Context(), pipeline.Replay{Generation: "next", Spec: must(spec.Parse("next.yaml", []byte(text), nil))(s.t)}, nil))
-	ok(s.t, s.Wait(s.t.Context(), "next"))
+	ok(s.t, s.Admin.StartReplay(s.t.Context(), admin.Replay{Generation: "next", Spec: must(spec.Parse("next.yaml", []byte(text), nil))(s.t)}, nil))
+	ok(s.t, s.Admin.Wait(s.t.Context(), "next"))
 }
 
 func fetch(t *testing.T, url string) (int, []byte) {

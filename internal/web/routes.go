@@ -12,6 +12,7 @@ import (
 	"shoal/internal/dashboard"
 	"shoal/internal/spec"
 	"shoal/pipeline"
+	"shoal/pipeline/query"
 	"shoal/stages/fold"
 )
 
@@ -51,7 +52,7 @@ type call struct {
 	*http.Request
 	ctx    context.Context
 	served *served
-	view   *pipeline.View
+	view   *query.View
 }
 
 // NewHandler returns what Serve serves. Its event streams end with ctx.
@@ -59,7 +60,7 @@ func NewHandler(ctx context.Context, config Config, access Access) http.Handler 
 	a := &api{pipelines: map[string]*served{}}
 	for _, p := range config.Pipelines {
 		a.names = append(a.names, p.Name())
-		a.pipelines[p.Name()] = &served{Pipeline: p, changes: &hub{ctx: ctx, source: p}, diffs: diffs{turn: make(chan struct{}, 1)}}
+		a.pipelines[p.Name()] = &served{Pipeline: p, changes: &hub{ctx: ctx, source: p.Query}, diffs: diffs{turn: make(chan struct{}, 1)}}
 	}
 	mux, routes := http.NewServeMux(), a.routes()
 	for _, r := range routes {
@@ -143,7 +144,7 @@ func (a *api) open(ctx context.Context, r *http.Request) (c call, err error) {
 	if c = (call{Request: r, ctx: ctx, served: a.pipelines[name]}); c.served == nil {
 		return c, unknown("pipeline", name, a.names)
 	}
-	c.view, err = c.served.Recent(ctx)
+	c.view, err = c.served.Query.Recent(ctx)
 	return c, err
 }
 

@@ -14,7 +14,9 @@ import (
 	"shoal/internal/files"
 	specs "shoal/internal/spec"
 	"shoal/pipeline"
+	"shoal/pipeline/admin"
 	"shoal/pipeline/broker"
+	"shoal/pipeline/query"
 	"shoal/stages/assign"
 	features "shoal/stages/feature"
 )
@@ -122,21 +124,23 @@ func (p *process) stop() error {
 }
 
 func (s *shoal) wait(ctx context.Context, generation string) error {
-	return s.pipeline.Wait(ctx, generation)
+	return s.pipeline.Admin.Wait(ctx, generation)
 }
 
-func (s *shoal) forget(ctx context.Context, user string) error { return s.pipeline.Forget(ctx, user) }
+func (s *shoal) forget(ctx context.Context, user string) error {
+	return s.pipeline.Admin.Forget(ctx, user)
+}
 
 func (s *shoal) replay(ctx context.Context, generation string, with spec) error {
-	return s.pipeline.StartReplay(ctx, pipeline.Replay{Generation: generation, Spec: parse(with)}, nil)
+	return s.pipeline.Admin.StartReplay(ctx, admin.Replay{Generation: generation, Spec: parse(with)}, nil)
 }
 
 func (s *shoal) promote(ctx context.Context, generation string) error {
-	return s.pipeline.Promote(ctx, generation)
+	return s.pipeline.Admin.Promote(ctx, generation)
 }
 
 func (s *shoal) drop(ctx context.Context, generation string) error {
-	return s.pipeline.Drop(ctx, generation)
+	return s.pipeline.Admin.Drop(ctx, generation)
 }
 
 func (s *shoal) name(ctx context.Context, segmentation, segment, name string) error {
@@ -144,11 +148,11 @@ func (s *shoal) name(ctx context.Context, segmentation, segment, name string) er
 	if err != nil {
 		return err
 	}
-	return s.view(ctx, "").Rename(ctx, segmentation, id, name)
+	return s.pipeline.Admin.Rename(ctx, "", segmentation, id, name)
 }
 
-func (s *shoal) view(ctx context.Context, generation string) *pipeline.View {
-	view, err := s.pipeline.View(ctx, generation)
+func (s *shoal) view(ctx context.Context, generation string) *query.View {
+	view, err := s.pipeline.Query.View(ctx, generation)
 	must(err, "open a generation")
 	return view
 }
@@ -169,7 +173,7 @@ func (s *shoal) users(ctx context.Context, generation string, ids []string) map[
 	view, users := s.view(ctx, generation), map[string]user{}
 	for _, id := range ids {
 		answer, err := view.User(ctx, id)
-		if !errors.Is(err, pipeline.ErrNoUser) {
+		if !errors.Is(err, query.ErrNoUser) {
 			must(err, "look a user up")
 			users[id] = throughJSON[user](answer)
 		}

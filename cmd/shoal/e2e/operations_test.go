@@ -40,9 +40,9 @@ func (l *load) longestPause(during func()) (longest time.Duration) {
 	client, err := connect.Redis{URL: l.env.Redis}.Open(l.ctx)
 	l.ok(err)
 	defer client.Close()
-	view, err := pipeline.Open(l.name, nil, client, zap.NewNop()).View(l.ctx, "")
+	view, err := pipeline.Open(l.name, nil, client, zap.NewNop()).Query.View(l.ctx, "")
 	l.ok(err)
-	build := state.Open(client, l.name).Build(view.Generation)
+	build := state.Open(client, l.name).Keyspace(view.Generation)
 	ctx, cancel := context.WithCancel(l.ctx)
 	var watching sync.WaitGroup
 	watching.Go(func() {

@@ -18,7 +18,8 @@ import (
 	"time"
 
 	"shoal/internal/testenv"
-	"shoal/pipeline"
+	"shoal/pipeline/query"
+	"shoal/pipeline/topology"
 	"shoal/stages/fold"
 )
 
@@ -115,7 +116,7 @@ func (r *rig) run(flags ...string) *exec.Cmd {
 	return cmd
 }
 
-func (r *rig) status() (status pipeline.Status) {
+func (r *rig) status() (status query.Status) {
 	r.Helper()
 	r.ok(json.Unmarshal([]byte(r.shoal("status", "--json")), &status))
 	return status
@@ -176,7 +177,7 @@ func (r *rig) wantFeatures(dir string, want map[string]map[string]float64) {
 // changes reads the changes topic with kcat. A tombstone has only its user and version.
 func (r *rig) changes() (messages []fold.Message) {
 	r.Helper()
-	for line := range strings.Lines(r.kcat("", "-C", "-e", "-t", pipeline.ChangesTopic(r.name), "-f", `%k\t%h\t%s\n`)) {
+	for line := range strings.Lines(r.kcat("", "-C", "-e", "-t", topology.ChangesTopic(r.name), "-f", `%k\t%h\t%s\n`)) {
 		parts := strings.SplitN(line, "\t", 3)
 		_, version, _ := strings.Cut(parts[1], ",version=")
 		m := fold.Message{User: parts[0]}

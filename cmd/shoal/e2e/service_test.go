@@ -14,7 +14,8 @@ import (
 	"testing"
 
 	"shoal/internal/spec"
-	"shoal/pipeline"
+	"shoal/pipeline/query"
+	"shoal/pipeline/topology"
 )
 
 const shop = `
@@ -50,7 +51,7 @@ func TestTotalsAreExactWhenOneOfThreeProcessesIsKilled(t *testing.T) {
 	r.run()
 	r.eventually("three members have shards", func() bool {
 		members := r.status().Members
-		return len(members) == 3 && !slices.ContainsFunc(members, func(m pipeline.Member) bool { return len(m.Shards) == 0 })
+		return len(members) == 3 && !slices.ContainsFunc(members, func(m query.Process) bool { return len(m.Shards) == 0 })
 	})
 	for round := range 6 {
 		r.orders("more.jsonl", 30_000, want)
@@ -83,7 +84,7 @@ func TestResettingTheGroupsOffsetsChangesNoTotal(t *testing.T) {
 	script, err := filepath.Abs("../../../deploy/services.sh")
 	r.ok(err)
 	reset := r.output(r.command(script, "tool", "consumer-groups",
-		"--group", pipeline.RouterGroup(r.name, "g1"), "--reset-offsets", "--to-earliest", "--all-topics", "--execute"))
+		"--group", topology.RouterGroup(r.name, "g1"), "--reset-offsets", "--to-earliest", "--all-topics", "--execute"))
 	if !regexp.MustCompile(r.name + ` +7 +0`).MatchString(reset) {
 		t.Fatal(reset)
 	}

@@ -1,0 +1,34 @@
+// Package remedy owns the command line's advice on the pipeline's errors. The library names a cause and a kind of
+// remedy, and only this package knows the flags that apply it.
+package remedy
+
+import (
+	"errors"
+	"fmt"
+
+	"shoal/pipeline/broker"
+	"shoal/pipeline/control"
+)
+
+var advice = map[control.Remedy]string{
+	control.RebuildFromRest: "restore Redis from a backup, or pass --accept-gap to rebuild from what is left",
+	control.SupplyArchives:  "give archive files and --cutover, or --accept-gap to build from what is left",
+	control.ReplayToTheEnd:  "replay without --until",
+	control.ReplayAndPromote: "with the old spec running, use `shoal replay --generation NAME`, " +
+		"`shoal diff --generation NAME` and `shoal promote --generation NAME`",
+}
+
+// Add ends an error with what an operator can type to get past it, if there is anything.
+func Add(err error) error {
+	if remediable, ok := errors.AsType[*control.RemediableError](err); ok {
+		return fmt.Errorf("%w; %s", err, advice[remediable.Remedy])
+	}
+	if changed, ok := errors.AsType[*broker.TopicChangedError](err); ok {
+		return fmt.Errorf("%w; restart with --accept-topic %[2]s=new to count all that it now holds, "+
+			"or %[2]s=mirror if it holds the old records at their old offsets", err, changed.Topic)
+	}
+	if errors.As(err, new(*broker.OutOfRangeError)) {
+		return fmt.Errorf("%w; records have been lost, and --accept-gap carries on without them", err)
+	}
+	return err
+}

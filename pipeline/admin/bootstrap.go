@@ -1,0 +1,133 @@
+package admin
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+
+	"shoal/internal/spec"
+	"shoal/pipeline/control"
+	"shoal/pipeline/topology"
+	"shoal/stages/aggregate"
+	"shoal/state"
+)
+
+// Bootstrap enters a spec in the catalog and creates Shoal's topics. It creates nothing if a check fails.
+func (a *Admin) Bootstrap(ctx context.Context, plan *aggregate.Plan, accept Accept) error {
+	volatile, err := a.Store.CheckServer(ctx)
+	if err != nil {
+		return err
+	}
+	if volatile {
+		a.Log.Warn("Redis keeps no append-only file, so after its restart Shoal must rebuild from the topics; " +
+			"set appendonly yes")
+	}
+	catalog, err := a.Catalog.Edit(ctx, func(c *state.Catalog) error {
+		if len(c.Generations) == 0 {
+			return a.addFirstGeneration(ctx, c, plan, accept)
+		}
+		for _, g := range c.Generations {
+			if err := a.acceptLosses(ctx, g, accept); err != nil {
+				return err
+			}
+		}
+		return a.adoptSpec(c, plan)
+	})
+	if err != nil {
+		return err
+	}
+	return a.createTopics(ctx, catalog.Generations[catalog.Live])
+}
+
+// newGeneration describes a generation that reads its source topics from their start.
+func (a *Admin) newGeneration(ctx context.Context, name string, plan *aggregate.Plan) (*state.Generation, error) {
+	s := plan.Spec()
+	g := &state.Generation{
+		Name:    name,
+		Created: time.Now().UTC(),
+		Spec:    s,
+		Slots:   withSlots(nil, s),
+		Topics:  map[string]*state.Topic{},
+	}
+	topics, err := a.Kafka.Topics(ctx, topology.SourceTopics(s)...)
+	if err != nil {
+		return nil, err
+	}
+	for i, source := range s.Sources {
+		topic, exists := topics[source.Topic]
+		if !exists && plan.OnlyLabels(i) {
+			continue // a classifier can start without labels
+		}
+		if !exists {
+			return nil, fmt.Errorf(
+				"source topic %s does not exist; check the spelling, or create it (`shoal send` does)", source.Topic)
+		}
+		g.Topics[topic.Name], err = a.Kafka.FromStart(ctx, topic)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return g, nil
+}
+
+// addFirstGeneration starts a pipeline, or rebuilds one that Redis has lost.
+func (a *Admin) addFirstGeneration(ctx context.Context, c *state.Catalog, plan *aggregate.Plan, accept Accept) error {
+	published, err := a.hasPublished(ctx, plan.Spec())
+	if err != nil {
+		return err
+	}
+	c.Live, err = a.unusedGeneration(ctx)
+	if err != nil {
+		return err
+	}
+	g, err := a.newGeneration(ctx, c.Live, plan)
+	if err != nil {
+		return err
+	}
+	c.Generations[g.Name] = g
+	if !published && c.Live == topology.FirstGeneration {
+		return nil
+	}
+	revision, err := a.Store.Revision(ctx)
+	if err != nil || revision != "" {
+		return err // another process has only just started the pipeline, and this edit will be redone
+	}
+	for name, topic := range g.Topics {
+		if len(topic.Floor) > 0 && !accept.Gap {
+			return control.RebuildFromRest.Errorf("pipeline %s has run before but is not in this Redis, "+
+				"and retention has cut short topic %s, so it cannot be rebuilt in full", a.Pipeline, name)
+		}
+	}
+	a.Log.Warn("the pipeline has run before but is not in this Redis; "+
+		"rebuilding from the source topics, without any archive files", zap.String("generation", g.Name))
+	return nil
+}
+
+// unusedGeneration is the first of g1, g2 and so on whose shard topic holds nothing. A rebuild cannot take
+// the old topic, which may have been cut short or packed by another spec.
+func (a *Admin) unusedGeneration(ctx context.Context) (string, error) {
+	for n := 1; ; n++ {
+		name := fmt.Sprintf("g%d", n)
+		topic, _, err := a.Kafka.Topic(ctx, topology.ShardTopic(a.Pipeline, name))
+		if err != nil {
+			return "", err
+		}
+		used, err := a.holdsRecords(ctx, topic)
+		if err != nil || !used {
+			return name, err
+		}
+	}
+}
+
+func (a *Admin) hasPublished(ctx context.Context, s *spec.Spec) (bool, error) {
+	changes, exists, err := a.Kafka.Topic(ctx, topology.ChangesTopic(a.Pipeline))
+	if err != nil {
+		return false, err
+	}
+	if exists && changes.Partitions != s.Shards {
+		return false, partitionsError(changes, s.Shards)
+	}
+	return a.holdsRecords(ctx, changes)
+}

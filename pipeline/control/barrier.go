@@ -1,0 +1,199 @@
+package control
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	"go.uber.org/zap"
+
+	"shoal/internal/spec"
+	"shoal/pipeline/broker"
+	"shoal/pipeline/topology"
+	"shoal/stages/fold"
+	"shoal/state"
+)
+
+// Barrier waits for a generation's routers and workers to catch up with its source topics.
+type Barrier struct {
+	Generation *Generation
+	Kafka      Kafka
+	Catalog    Catalog
+	Retry      Retrier
+	Log        *zap.Logger
+}
+
+// Survey is the state of a generation once a barrier has passed.
+type Survey struct {
+	// Tallies say what became of each source topic's records.
+	Tallies map[string]state.Tally
+	Shards  []*state.Progress
+	// Latest is an event time that every shard has caught up with, or aggregate.NoTime.
+	Latest int64
+	// AnnouncedTo is where the models topic ends.
+	AnnouncedTo int64
+}
+
+// Pass returns once all that was in the source topics at its start has been committed. The time
+// is chosen between two passes, so that a backlog never makes active users look silent.
+func (b Barrier) Pass(ctx context.Context) (*Survey, error) {
+	began := time.Now()
+	ends, err := b.sourceEnds(ctx)
+	if err != nil {
+		return nil, err
+	}
+	survey, err := b.passEnds(ctx, ends)
+	if err != nil {
+		return nil, err
+	}
+	var times fold.Timeline
+	for _, shard := range survey.Shards {
+		times.Merge(&shard.Timeline)
+	}
+	latest := min(times.Latest(), time.Now().UnixMicro())
+	if b.Generation.Spec.Clock == spec.WallClock {
+		latest = began.UnixMicro()
+	}
+
+	laterEnds, err := b.sourceEnds(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !maps.Equal(laterEnds, ends) {
+		survey, err = b.passEnds(ctx, laterEnds)
+		if err != nil {
+			return nil, err
+		}
+	}
+	survey.Latest = latest
+	return survey, nil
+}
+
+func (b Barrier) sourceEnds(ctx context.Context) (map[broker.Partition]int64, error) {
+	if err := b.adoptNewTopics(ctx); err != nil {
+		return nil, err
+	}
+	partitions, err := b.Kafka.SourcePartitions(ctx, b.Generation.Entry)
+	if err != nil {
+		return nil, err
+	}
+	spans, err := b.Kafka.Spans(ctx, partitions...)
+	ends := make(map[broker.Partition]int64, len(spans))
+	for partition, span := range spans {
+		ends[partition] = span.Stable
+	}
+	return ends, err
+}
+
+// adoptNewTopics enters a labels topic in the catalog once it exists, and then returns ErrCatalogChanged.
+func (b Barrier) adoptNewTopics(ctx context.Context) error {
+	absent := b.Generation.AbsentTopics()
+	if len(absent) == 0 {
+		return nil
+	}
+	topics, err := b.Kafka.Topics(ctx, absent...)
+	if err != nil || len(topics) == 0 {
+		return err
+	}
+	_, err = b.Catalog.Edit(ctx, func(c *state.Catalog) error {
+		g := c.Generations[b.Generation.Entry.Name]
+		for name, topic := range topics {
+			if g == nil || g.Topics[name] != nil {
+				continue
+			}
+			b.Log.Info("a source topic has appeared", zap.String("topic", name))
+			entry, err := b.Kafka.FromStart(ctx, topic)
+			if err != nil {
+				return err
+			}
+			g.Topics[name] = entry
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return ErrCatalogChanged
+}
+
+// passEnds waits for the routers to pass ends, and then for the workers to pass all that the routers had sent.
+func (b Barrier) passEnds(ctx context.Context, ends map[broker.Partition]int64) (*Survey, error) {
+	survey := &Survey{}
+	if err := b.awaitRouters(ctx, ends, survey); err != nil {
+		return nil, err
+	}
+	return survey, b.awaitWorkers(ctx, survey)
+}
+
+func (b Barrier) awaitRouters(ctx context.Context, ends map[broker.Partition]int64, survey *Survey) error {
+	return b.Retry.Until(ctx, "read the routers' positions", func() (bool, error) {
+		positions, err := b.Generation.Keys.Positions(ctx)
+		if err != nil {
+			return false, err
+		}
+		for partition, end := range ends {
+			if topology.SourceOffset(b.Generation.Entry, positions, partition) < end {
+				return false, nil
+			}
+		}
+		survey.Tallies = TalliesByTopic(positions)
+		return true, nil
+	})
+}
+
+func (b Barrier) awaitWorkers(ctx context.Context, survey *Survey) error {
+	g := b.Generation
+	erasures, models := topology.ErasuresPartition(g.Pipeline), topology.ModelsPartition(g.Pipeline)
+	shards := broker.Topic{Name: g.ShardTopic(), Partitions: g.Spec.Shards}.All()
+	spans, err := b.Kafka.Spans(ctx, append(shards, erasures, models)...)
+	if err != nil {
+		return err
+	}
+	survey.AnnouncedTo = spans[models].End
+	return b.Retry.Until(ctx, "read the shards' progress", func() (bool, error) {
+		survey.Shards, err = g.Keys.Progress(ctx)
+		for index, shard := range survey.Shards {
+			stored := g.ShardOffset(index, shard) >= spans[g.ShardPartition(index)].End
+			erased := shard.Erased >= spans[erasures].Stable
+			if !stored || !erased {
+				return false, nil
+			}
+		}
+		return true, err
+	})
+}
+
+// TalliesByTopic adds up what became of the records of each topic's partitions.
+func TalliesByTopic(positions map[string]state.Position) map[string]state.Tally {
+	tallies := map[string]state.Tally{}
+	for stream, position := range positions {
+		topic := topology.TopicOfStream(stream)
+		sum := tallies[topic]
+		sum.Add(position.Tally)
+		tallies[topic] = sum
+	}
+	return tallies
+}
+
+// AwaitShards returns once each shard has been seen to meet a condition. It gives up when abandon, unless nil, fails.
+func AwaitShards(
+	ctx context.Context, retry Retrier, keys *state.Keyspace,
+	condition func(index int, shard *state.Progress) bool, abandon func() error,
+) error {
+	done := map[int]bool{}
+	return retry.Until(ctx, "read the shards' progress", func() (bool, error) {
+		shards, err := keys.Progress(ctx)
+		if err != nil {
+			return false, err
+		}
+		for index, shard := range shards {
+			if condition(index, shard) {
+				done[index] = true
+			}
+		}
+		if len(done) < len(shards) && abandon != nil {
+			return false, abandon()
+		}
+		return len(done) == len(shards), nil
+	})
+}

@@ -1,0 +1,143 @@
+package control
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"shoal/pipeline/broker"
+	"shoal/pipeline/topology"
+	"shoal/state"
+)
+
+// Feed follows a generation's control, models and erasures once for all of a process's workers.
+type Feed struct {
+	kafka    Kafka
+	retry    Retrier
+	keys     *state.Keyspace
+	erasures broker.Partition
+
+	// refreshing keeps an older read from overwriting a newer one.
+	refreshing sync.Mutex
+	mutex      sync.Mutex
+	latest     *Snapshot
+}
+
+// NewFeed returns a feed that has read nothing yet.
+func NewFeed(g *Generation, kafka Kafka, retry Retrier) *Feed {
+	return &Feed{
+		kafka:    kafka,
+		retry:    retry,
+		keys:     g.Keys,
+		erasures: topology.ErasuresPartition(g.Pipeline),
+		latest:   &Snapshot{Control: &state.Control{}, Stale: make(chan struct{})},
+	}
+}
+
+// Current returns the latest snapshot.
+func (f *Feed) Current() *Snapshot {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	return f.latest
+}
+
+func (f *Feed) update(change func(*Snapshot)) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	next := *f.latest
+	next.Stale = make(chan struct{})
+	change(&next)
+	close(f.latest.Stale)
+	f.latest = &next
+}
+
+// Refresh reads the control and the models now.
+func (f *Feed) Refresh(ctx context.Context) error {
+	f.refreshing.Lock()
+	defer f.refreshing.Unlock()
+	known := f.Current()
+	read, err := Get(ctx, f.retry, "read the models", func(ctx context.Context) (*Snapshot, error) {
+		return ReadSnapshot(ctx, f.keys, known)
+	})
+	if err != nil || !concernsWorkers(known, read) {
+		return err
+	}
+	f.update(func(next *Snapshot) {
+		next.Control = read.Control
+		next.Set = read.Set
+		next.Asked = read.Asked
+	})
+	return nil
+}
+
+// concernsWorkers spares idle workers from waking for the trainer's own bookkeeping.
+func concernsWorkers(before, after *Snapshot) bool {
+	return after.Control.Epoch != before.Control.Epoch ||
+		after.Control.Urgent != before.Control.Urgent ||
+		after.Control.Answered != before.Control.Answered ||
+		after.Asked != before.Asked
+}
+
+// FollowControl refreshes the feed until ctx ends.
+func (f *Feed) FollowControl(ctx context.Context) error {
+	for Sleep(ctx, time.Until(NextTick(FeedPace))) == nil {
+		if err := f.Refresh(ctx); err != nil {
+			return IgnoreCancel(ctx, err)
+		}
+	}
+	return nil
+}
+
+// FollowErasures reads the erasures topic from its start until ctx ends.
+func (f *Feed) FollowErasures(ctx context.Context) error {
+	reader := f.kafka.Client.NewReader(ctx, map[broker.Partition]int64{f.erasures: 0}, broker.ReadOptions{})
+	defer reader.Close()
+	for fetch := range reader.Fetches() {
+		if fetch.Err != nil {
+			// The cause is not wrapped, because the remedies for other lost records do not apply.
+			return fmt.Errorf("%s; Shoal can no longer tell who must stay forgotten, so restore that topic", fetch.Err.Error())
+		}
+		part := fetch.Parts[0]
+		erasures, err := parseErasures(part.Records)
+		if err != nil {
+			return err
+		}
+		f.update(func(next *Snapshot) {
+			next.Erasures = append(next.Erasures, erasures...)
+			next.ErasedTo = part.Next
+		})
+		fetch.Release()
+	}
+	return nil
+}
+
+func parseErasures(records []*kgo.Record) ([]Erasure, error) {
+	erasures := make([]Erasure, len(records))
+	for i, record := range records {
+		erasures[i].Offset = record.Offset
+		if err := json.Unmarshal(record.Value, &erasures[i].Erasure); err != nil {
+			return nil, fmt.Errorf("offset %d of %s is not an erasure: %w", record.Offset, record.Topic, err)
+		}
+	}
+	return erasures, nil
+}
+
+// CatchUp returns once the feed has the current models and every erasure so far.
+func (f *Feed) CatchUp(ctx context.Context) error {
+	span, err := f.kafka.Span(ctx, f.erasures)
+	if err != nil {
+		return err
+	}
+	for snapshot := f.Current(); snapshot.ErasedTo < span.Stable; snapshot = f.Current() {
+		select {
+		case <-snapshot.Stale:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return f.Refresh(ctx)
+}

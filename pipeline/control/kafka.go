@@ -1,0 +1,116 @@
+package control
+
+import (
+	"context"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"shoal/pipeline/broker"
+)
+
+// Cluster is a *broker.Client, except in simulations.
+type Cluster interface {
+	Topics(ctx context.Context, names ...string) (map[string]broker.Topic, error)
+	CreateTopic(ctx context.Context, spec broker.TopicSpec) error
+	DeleteTopic(ctx context.Context, name string) error
+	Spans(ctx context.Context, partitions []broker.Partition) (map[broker.Partition]broker.Span, error)
+	OffsetsAt(ctx context.Context, partitions []broker.Partition, at time.Time) (map[broker.Partition]int64, error)
+	Produce(ctx context.Context, batches []broker.Batch) error
+	NewReader(ctx context.Context, from map[broker.Partition]int64, o broker.ReadOptions) *broker.Reader
+	ReadRange(ctx context.Context, p broker.Partition, from, to int64, visit func(*kgo.Record) error) error
+	Member(ctx context.Context, group string, topics []string, serve func(context.Context, *broker.Assignment) error) error
+	Members(ctx context.Context, group string) ([]broker.Member, error)
+	DeleteGroup(ctx context.Context, group string) error
+}
+
+// Kafka makes the calls that outwait an outage. Client makes single attempts.
+type Kafka struct {
+	Client Cluster
+	Retry  Retrier
+}
+
+// Produce writes the batches, repeating those that fail, and leaves in each the offset at which it last landed.
+func (k Kafka) Produce(ctx context.Context, batches []broker.Batch) error {
+	pending := make([]*broker.Batch, len(batches))
+	for i := range batches {
+		pending[i] = &batches[i]
+	}
+	return k.Retry.Do(ctx, "write to Kafka", func() error {
+		attempt := make([]broker.Batch, len(pending))
+		for i, batch := range pending {
+			attempt[i] = *batch
+		}
+		err := k.Client.Produce(ctx, attempt)
+		failed := pending[:0]
+		for i, batch := range pending {
+			*batch = attempt[i]
+			if batch.Err != nil {
+				failed = append(failed, batch)
+			}
+		}
+		pending = failed
+		return err
+	})
+}
+
+// ProduceOne writes a batch, and returns the offset at which it last landed.
+func (k Kafka) ProduceOne(ctx context.Context, batch broker.Batch) (landed int64, err error) {
+	batches := []broker.Batch{batch}
+	err = k.Produce(ctx, batches)
+	return batches[0].Offset, err
+}
+
+// Batches cuts any number of messages into batches that a broker accepts.
+func Batches(partition broker.Partition, messages []broker.Message) []broker.Batch {
+	var batches []broker.Batch
+	for len(messages) > 0 {
+		n, size := 1, messages[0].Size()
+		for ; n < len(messages) && size+messages[n].Size() <= broker.MaxBatchBytes; n++ {
+			size += messages[n].Size()
+		}
+		batches = append(batches, broker.Batch{Partition: partition, Messages: messages[:n]})
+		messages = messages[n:]
+	}
+	return batches
+}
+
+// Spans reads the extent of each partition.
+func (k Kafka) Spans(ctx context.Context, partitions ...broker.Partition) (map[broker.Partition]broker.Span, error) {
+	read := func(ctx context.Context) (map[broker.Partition]broker.Span, error) {
+		return k.Client.Spans(ctx, partitions)
+	}
+	return Get(ctx, k.Retry, "read Kafka's offsets", read)
+}
+
+// Span reads the extent of one partition.
+func (k Kafka) Span(ctx context.Context, partition broker.Partition) (broker.Span, error) {
+	spans, err := k.Spans(ctx, partition)
+	return spans[partition], err
+}
+
+// Topics describes those of the named topics that exist.
+func (k Kafka) Topics(ctx context.Context, names ...string) (map[string]broker.Topic, error) {
+	return Get(ctx, k.Retry, "look up topics", func(ctx context.Context) (map[string]broker.Topic, error) {
+		return k.Client.Topics(ctx, names...)
+	})
+}
+
+// Topic describes one topic, and says whether it exists.
+func (k Kafka) Topic(ctx context.Context, name string) (topic broker.Topic, exists bool, err error) {
+	topics, err := k.Topics(ctx, name)
+	topic, exists = topics[name]
+	return topic, exists, err
+}
+
+// TopicSpans reads the extent of each partition of a topic that must exist.
+func (k Kafka) TopicSpans(ctx context.Context, name string) (map[broker.Partition]broker.Span, error) {
+	topic, exists, err := k.Topic(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if !exists {
+		return nil, &broker.MissingTopicError{Topic: name}
+	}
+	return k.Spans(ctx, topic.All()...)
+}

@@ -1,0 +1,60 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+const (
+	// StreamPace gathers a steady stream into rounds, as each costs a write and a commit for every shard.
+	StreamPace = 30 * time.Millisecond
+	// RoutingTime is how long after the routers the workers read, so that a round's events share one commit.
+	RoutingTime = 8 * time.Millisecond
+	// FeedPace is how often a process reads the trainer's decisions.
+	FeedPace = 200 * time.Millisecond
+	// CatalogPace is how often a process reads the catalog.
+	CatalogPace = 2 * FeedPace
+	// drainTime is how long work in hand may go on after a rebalance or a signal.
+	drainTime = 5 * time.Second
+)
+
+// Sleep waits for d, or fails when ctx ends.
+func Sleep(ctx context.Context, d time.Duration) error {
+	if d <= 0 {
+		return ctx.Err()
+	}
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// NextTick is the next multiple of pace. Periodic work that falls due together wakes an idle process once.
+func NextTick(pace time.Duration) time.Time {
+	now := time.Now()
+	wait := now.Truncate(pace).Add(pace).Sub(now)
+	return now.Add(wait) // which keeps the monotonic reading that Truncate drops
+}
+
+// Draining returns a context that outlives ctx by a few seconds, for finishing the work in hand.
+func Draining(ctx context.Context) (context.Context, context.CancelFunc) {
+	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(drainTime, cancel) })
+	return longer, func() {
+		stop()
+		cancel()
+	}
+}
+
+// IgnoreCancel drops the error that ctx's own end has caused.
+func IgnoreCancel(ctx context.Context, err error) error {
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,34 @@
+package control
+
+import "fmt"
+
+// Remedy is a choice that an operator can make to get past an error. The command line says which flag makes it.
+type Remedy int
+
+// The remedies.
+const (
+	// RebuildFromRest agrees to rebuild a lost Redis from topics that retention has cut short.
+	RebuildFromRest Remedy = iota + 1
+	// SupplyArchives gives a replay the events that retention has taken, or agrees to do without them.
+	SupplyArchives
+	// ReplayToTheEnd builds a generation with no last event time.
+	ReplayToTheEnd
+	// ReplayAndPromote builds a candidate from an edited spec, and switches to it.
+	ReplayAndPromote
+)
+
+// RemediableError is an error that a Remedy gets past.
+type RemediableError struct {
+	Err    error
+	Remedy Remedy
+}
+
+func (e *RemediableError) Error() string { return e.Err.Error() }
+
+// Unwrap returns the cause.
+func (e *RemediableError) Unwrap() error { return e.Err }
+
+// Errorf formats an error that the remedy gets past.
+func (r Remedy) Errorf(format string, args ...any) error {
+	return &RemediableError{Err: fmt.Errorf(format, args...), Remedy: r}
+}

@@ -1,0 +1,89 @@
+// Package control owns what the roles share: the retry loop, retried calls to Kafka and the catalog, the feed that
+// carries the trainer's decisions to the workers, barriers, health and metrics. A role takes each as a named field.
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+
+	"shoal/pipeline/broker"
+	"shoal/state"
+)
+
+const (
+	shortestPause = 10 * time.Millisecond
+	longestPause  = 250 * time.Millisecond
+	// warningPace is how often a call that keeps failing is logged.
+	warningPace = 10 * time.Second
+)
+
+// Retrier repeats calls to Kafka, Redis or the schema registry. The `doing` that its methods take completes
+// the sentence "cannot …", in the log and in errors.
+type Retrier struct {
+	Log *zap.Logger
+	// OnRetry, unless nil, hears of each failure that is retried.
+	OnRetry func(doing string)
+}
+
+// With returns a Retrier whose log lines also carry the fields.
+func (r Retrier) With(fields ...zap.Field) Retrier {
+	r.Log = r.Log.With(fields...)
+	return r
+}
+
+// Do repeats call until it succeeds, fails for good, or ctx ends.
+func (r Retrier) Do(ctx context.Context, doing string, call func() error) error {
+	return r.Until(ctx, doing, func() (bool, error) { return true, call() })
+}
+
+// Until polls condition until it holds, fails for good, or ctx ends.
+func (r Retrier) Until(ctx context.Context, doing string, condition func() (bool, error)) error {
+	var pause time.Duration
+	var warned time.Time
+	for {
+		holds, err := condition()
+		Heartbeat(ctx)
+		switch {
+		case err == nil && holds:
+			return nil
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case err != nil && !retriable(err):
+			return fmt.Errorf("%s: %w", doing, err)
+		}
+		if err != nil && r.OnRetry != nil {
+			r.OnRetry(doing)
+		}
+		if err != nil && time.Since(warned) > warningPace {
+			r.Log.Warn("cannot "+doing+"; retrying", zap.Error(err))
+			warned = time.Now()
+		}
+		pause = min(max(pause*13/10, shortestPause), longestPause)
+		if err := Sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
+}
+
+// Get is Retrier.Do for a call with a result.
+func Get[T any](ctx context.Context, r Retrier, doing string, call func(context.Context) (T, error)) (T, error) {
+	var result T
+	err := r.Do(ctx, doing, func() (err error) {
+		result, err = call(ctx)
+		return err
+	})
+	return result, err
+}
+
+type retriableError struct{ error }
+
+// Retriable marks an error from neither Kafka nor Redis as worth retrying.
+func Retriable(err error) error { return retriableError{err} }
+
+func retriable(err error) bool {
+	return broker.Passing(err) || state.Retriable(err) || errors.As(err, new(retriableError))
+}

@@ -1,0 +1,82 @@
+package control
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"shoal/stages/aggregate"
+	"shoal/stages/assign"
+	"shoal/stages/fold"
+	"shoal/state"
+)
+
+// Snapshot is what the trainer had decided at one moment. It is immutable.
+type Snapshot struct {
+	Control *state.Control
+	Set     *assign.Set
+	// Asked counts the requests for a barrier.
+	Asked int64
+
+	// Only a Feed's snapshots have these.
+
+	// Erasures are all those read so far, in order, and ErasedTo is the next offset of their topic.
+	Erasures []Erasure
+	ErasedTo int64
+	// Stale is closed when there is a later snapshot.
+	Stale chan struct{}
+}
+
+// Erasure is a record of the erasures topic.
+type Erasure struct {
+	fold.Erasure
+	Offset int64
+}
+
+// Clock is the pipeline's clock, or aggregate.NoTime before the first barrier.
+func (s *Snapshot) Clock() int64 {
+	if s.Control.Epoch == 0 {
+		return aggregate.NoTime
+	}
+	return s.Control.Clock
+}
+
+// ReadSnapshot reads a generation's control and models. It reuses the models of known, if any, when they are the same.
+func ReadSnapshot(ctx context.Context, keys *state.Keyspace, known *Snapshot) (*Snapshot, error) {
+	for {
+		control, asked, err := keys.Control(ctx)
+		if err != nil {
+			return nil, err
+		}
+		snapshot := &Snapshot{Control: control, Asked: asked}
+		digest := control.Model().Digest
+		if digest == "" {
+			return snapshot, nil
+		}
+		if known != nil && known.Control.Model().Digest == digest {
+			snapshot.Set = known.Set
+			return snapshot, nil
+		}
+		snapshot.Set, err = ReadSet(ctx, keys, control.Model())
+		if err != nil || snapshot.Set != nil {
+			return snapshot, err
+		}
+		// The models were replaced between the two reads.
+		if err := Sleep(ctx, FeedPace); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// ReadSet reads a stored model set. It returns nil if the set is no longer kept.
+func ReadSet(ctx context.Context, keys *state.Keyspace, ref state.ModelRef) (*assign.Set, error) {
+	stored, err := keys.Model(ctx, ref)
+	if err != nil || stored == nil {
+		return nil, err
+	}
+	set := &assign.Set{}
+	if err := json.Unmarshal(stored, set); err != nil {
+		return nil, fmt.Errorf("not a Shoal model: %w", err)
+	}
+	return set, nil
+}

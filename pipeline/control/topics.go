@@ -1,0 +1,53 @@
+package control
+
+import (
+	"context"
+	"fmt"
+
+	"shoal/pipeline/broker"
+	"shoal/pipeline/topology"
+	"shoal/state"
+)
+
+// SourcePartitions lists the partitions that a generation reads now. It fails if a topic is no longer the one it was.
+func (k Kafka) SourcePartitions(ctx context.Context, g *state.Generation) ([]broker.Partition, error) {
+	names := topology.SourceTopics(g.Spec)
+	topics, err := k.Topics(ctx, names...)
+	if err != nil {
+		return nil, err
+	}
+	var partitions []broker.Partition
+	for _, name := range names {
+		known := g.Topics[name]
+		if known == nil {
+			continue
+		}
+		if topics[name].ID != known.ID {
+			return nil, &broker.TopicChangedError{Topic: name, Was: known.ID, Now: topics[name].ID}
+		}
+		partitions = append(partitions, topics[name].All()...)
+	}
+	return partitions, nil
+}
+
+// FromStart is the catalog's entry for a topic that is to be read from the oldest records that it holds.
+func (k Kafka) FromStart(ctx context.Context, topic broker.Topic) (*state.Topic, error) {
+	spans, err := k.Spans(ctx, topic.All()...)
+	entry := &state.Topic{ID: topic.ID, Floor: map[int]int64{}}
+	for partition, span := range spans {
+		if span.Start > 0 {
+			entry.Floor[partition.Index] = span.Start
+		}
+	}
+	return entry, err
+}
+
+// Publication identifies a pipeline's changes topic in a term.
+func (k Kafka) Publication(ctx context.Context, pipeline string, term int64) (state.Publication, error) {
+	name := topology.ChangesTopic(pipeline)
+	changes, exists, err := k.Topic(ctx, name)
+	if err == nil && !exists {
+		err = fmt.Errorf("topic %s has been deleted; restart Shoal to create and refill it", name)
+	}
+	return state.Publication{Topic: fmt.Sprintf("%x", changes.ID), Term: term}, err
+}

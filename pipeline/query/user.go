@@ -1,0 +1,109 @@
+package query
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"shoal/stages/assign"
+	"shoal/stages/describe"
+	"shoal/stages/feature"
+)
+
+// ErrNoUser says that a user has no row.
+var ErrNoUser = errors.New("no such user")
+
+// User is what Shoal holds on one user.
+type User struct {
+	User    string `json:"user"`
+	Version int64  `json:"version"`
+	// At is the time at which the features are evaluated.
+	At       time.Time            `json:"at,omitzero"`
+	Segments map[string]assign.ID `json:"segments"`
+	Names    map[string]string    `json:"names"`
+	// Features holds numbers, texts and maps of numbers; nil where missing.
+	Features map[string]any `json:"features"`
+	// Why holds, for each segmentation, the features that put the user in their segment.
+	Why    map[string][]Reason `json:"why"`
+	Offers []describe.Offer    `json:"offers,omitempty"`
+	Values feature.Values      `json:"-"`
+}
+
+// Reason sets a user's value of a feature beside their segment's typical one. Either is nil where there is none.
+type Reason struct {
+	Feature string `json:"feature"`
+	Value   any    `json:"value"`
+	Typical any    `json:"typical"`
+}
+
+// User looks a user up.
+func (v *View) User(ctx context.Context, id string) (*User, error) {
+	rows, err := v.generation.Rows(ctx, []string{id})
+	if err != nil {
+		return nil, err
+	}
+	row := rows[0]
+	if len(row) == 0 {
+		return nil, fmt.Errorf("%w in pipeline %s: %q", ErrNoUser, v.generation.Pipeline, id)
+	}
+	f := v.folder()
+	defer v.folders.Put(f)
+	if err := f.Use(v.Set()); err != nil {
+		return nil, err
+	}
+	stored, values, err := f.Read([]byte(id), row)
+	if err != nil {
+		return nil, err
+	}
+	u := &User{
+		User: id, Version: stored.Version, At: timeOf(f.ReadAt()), Values: values.Clone(),
+		Segments: map[string]assign.ID{}, Names: map[string]string{}, Why: map[string][]Reason{},
+	}
+	u.Features = featureMap(v.Plan.Schema(), &u.Values)
+	for slot, segment := range stored.Segments {
+		if name := v.Generation.Slots[slot]; segment != 0 {
+			u.Segments[name], u.Names[name] = segment, v.Set().Name(name, segment)
+			for _, reason := range f.Why(slot) {
+				u.Why[name] = append(u.Why[name], Reason{reason.Feature, orNil(reason.Value), orNil(reason.To)})
+			}
+		}
+	}
+	report, err := v.Report(ctx)
+	u.Offers = report.BestOffers(u.Segments, &u.Values)
+	return u, err
+}
+
+func featureMap(schema feature.Schema, values *feature.Values) map[string]any {
+	features := make(map[string]any, len(schema))
+	for _, column := range schema {
+		features[column.Name] = featureValue(column, values)
+	}
+	return features
+}
+
+func featureValue(column feature.Column, values *feature.Values) any {
+	switch column.Kind {
+	case feature.Number:
+		return orNil(values.Numbers[column.Index])
+	case feature.Text:
+		if text := values.Texts[column.Index]; text != "" {
+			return text
+		}
+		return nil
+	default:
+		entries := make(map[string]float64, len(values.Vectors[column.Index]))
+		for _, entry := range values.Vectors[column.Index] {
+			entries[entry.Key] = entry.Value
+		}
+		return entries
+	}
+}
+
+func orNil(number float64) any {
+	if math.IsNaN(number) {
+		return nil
+	}
+	return number
+}

@@ -1,0 +1,106 @@
+package pipeline
+
+import (
+	"context"
+
+	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
+
+	"shoal/pipeline/broker"
+	"shoal/pipeline/control"
+	"shoal/pipeline/router"
+	"shoal/pipeline/topology"
+	"shoal/pipeline/trainer"
+	"shoal/pipeline/worker"
+	"shoal/state"
+)
+
+// roles are one generation's routers, workers and trainer, as one process serves them.
+type roles struct {
+	feed    *control.Feed
+	routers *router.Group
+	workers *worker.Group
+	trainer trainer.Role
+}
+
+// newRoles hands each role the shared parts that it uses.
+func (p *Pipeline) newRoles(g *control.Generation, publication state.Publication, cacheBytes int) *roles {
+	generation := zap.String("generation", g.Entry.Name)
+	log := p.log.With(generation)
+	retry := p.retry.With(generation)
+	retried := control.Kafka{Client: p.cluster, Retry: retry}
+	r := &roles{feed: control.NewFeed(g, retried, retry)}
+	r.routers = &router.Group{
+		Generation: g,
+		Kafka:      retried,
+		Retry:      retry,
+		Registry:   p.Registry,
+		Watchdog:   p.watchdog,
+		Log:        log,
+	}
+	r.trainer = trainer.Role{
+		Generation: g,
+		Kafka:      retried,
+		Catalog:    control.Catalog{Store: p.store, Retry: retry},
+		Retry:      retry,
+		Feed:       r.feed,
+		Log:        log,
+	}
+	r.workers = &worker.Group{
+		Generation:  g,
+		Publication: publication,
+		Kafka:       retried,
+		Retry:       retry,
+		Feed:        r.feed,
+		Metrics:     p.metrics,
+		Watchdog:    p.watchdog,
+		Log:         log,
+		CacheBytes:  cacheBytes,
+		Lead:        r.trainer.Serve,
+	}
+	return r
+}
+
+// serveGeneration runs one generation's roles until ctx ends or one of them fails.
+func (p *Pipeline) serveGeneration(
+	ctx context.Context, catalog *state.Catalog, entry *state.Generation, cacheBytes int,
+) error {
+	g, err := control.OpenGeneration(p.store, catalog, entry)
+	if err != nil {
+		return err
+	}
+	// The stored spec need not be the one that this process was given.
+	if err := p.checkFormats(g.Plan); err != nil {
+		return err
+	}
+	retried := control.Kafka{Client: p.cluster, Retry: p.retry}
+	publication, err := retried.Publication(ctx, g.Pipeline, g.Term)
+	if err != nil {
+		return err
+	}
+	if _, err := retried.SourcePartitions(ctx, entry); err != nil {
+		return err
+	}
+	if err := p.retry.Do(ctx, "write to Redis", func() error { return g.Keys.SetFailure(ctx, "") }); err != nil {
+		return err
+	}
+
+	r := p.newRoles(g, publication, cacheBytes)
+	tasks, ctx := errgroup.WithContext(ctx)
+	join := func(group string, topics []string, serve func(context.Context, *broker.Assignment) error) error {
+		return p.cluster.Member(ctx, group, topics, func(ctx context.Context, assignment *broker.Assignment) error {
+			if g.Live {
+				leave := p.readiness.Join()
+				defer leave()
+			}
+			return serve(ctx, assignment)
+		})
+	}
+	routerGroup := topology.RouterGroup(g.Pipeline, entry.Name)
+	workerGroup := topology.WorkerGroup(g.Pipeline, entry.Name)
+	tasks.Go(func() error { return r.feed.FollowControl(ctx) })
+	tasks.Go(func() error { return r.feed.FollowErasures(ctx) })
+	tasks.Go(func() error { return join(routerGroup, g.PresentTopics(), r.routers.Serve) })
+	tasks.Go(func() error { return join(workerGroup, []string{g.ShardTopic()}, r.workers.Serve) })
+	return tasks.Wait()
+}

@@ -1,0 +1,106 @@
+package router
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"shoal/pipeline/control"
+	"shoal/pipeline/topology"
+	"shoal/stages/aggregate"
+	"shoal/stages/decode"
+	"shoal/state"
+)
+
+// routeRecord's outcome depends only on the record and the generation, so a repeat has the same one.
+func (r *Router) routeRecord(
+	ctx context.Context, record *kgo.Record, sources []source, incarnation int64, tally *state.Tally,
+) error {
+	var accepted, rejected bool
+	for _, source := range sources {
+		decoded, err := r.decode(ctx, source.decoder, record)
+		if err == nil {
+			err = r.pack(source.index, decoded, incarnation|record.Offset)
+		}
+		if err == nil {
+			accepted = true
+			r.batcher.Add(record.Offset, decoded.User, r.event)
+			continue
+		}
+		reject, isReject := errors.AsType[*decode.Reject](err)
+		switch {
+		case errors.Is(err, decode.ErrSkipped):
+			tally.Skipped++
+			return nil
+		case errors.Is(err, decode.ErrFiltered):
+		case !isReject:
+			return err
+		case !rejected:
+			rejected = true
+			tally.Reject(reject.Cause, 1)
+			r.addDeadLetter(record, source.index, reject)
+		}
+	}
+	switch {
+	case rejected:
+	case accepted:
+		tally.Accepted++
+	default:
+		tally.Filtered++
+	}
+	return nil
+}
+
+// decode waits out a schema registry's outage, which says nothing about the record.
+func (r *Router) decode(ctx context.Context, decoder *decode.Decoder, record *kgo.Record) (*decode.Record, error) {
+	latest := int64(math.MaxInt64)
+	if stamp := record.Timestamp.UnixMicro(); stamp > 0 {
+		latest = stamp + aggregate.Day
+	}
+	schema := topology.Header(record, decode.SchemaHeader)
+	decoded, verdict := decoder.MessageWithHeader(record.Value, schema, latest)
+	if isVerdict(verdict) {
+		return decoded, verdict
+	}
+	err := r.retry.Do(ctx, "decode a record", func() error {
+		decoded, verdict = decoder.MessageWithHeader(record.Value, schema, latest)
+		if isVerdict(verdict) {
+			return nil
+		}
+		return control.Retriable(verdict)
+	})
+	return decoded, cmp.Or(err, verdict)
+}
+
+// isVerdict reports whether the decoder has judged the record, rather than failed to.
+func isVerdict(err error) bool {
+	if err == nil {
+		return true
+	}
+	_, rejected := errors.AsType[*decode.Reject](err)
+	return rejected || errors.Is(err, decode.ErrFiltered) || errors.Is(err, decode.ErrSkipped)
+}
+
+func (r *Router) pack(source int, record *decode.Record, order int64) (err error) {
+	if outOfRange(r.generation.Entry, record) {
+		return decode.ErrFiltered
+	}
+	r.event, err = topology.PackEvent(r.event[:0], r.generation.Plan, source, record, order)
+	return err
+}
+
+// outOfRange reports whether a record is outside the event times that a replay takes from the topics.
+func outOfRange(g *state.Generation, record *decode.Record) bool {
+	if !g.Until.IsZero() && record.Time > g.Until.UnixMicro() {
+		return true
+	}
+	if g.Since.IsZero() || record.Time >= g.Since.UnixMicro() {
+		return false
+	}
+	// An archived event may be amended later, and its repeats count once, so the cut-over spares records with an id.
+	mayAmendArchive := len(g.Archives) > 0 && len(record.ID) > 0
+	return !record.Removed && !mayAmendArchive
+}

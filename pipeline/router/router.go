@@ -1,0 +1,178 @@
+package router
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	"shoal/pipeline/broker"
+	"shoal/pipeline/control"
+	"shoal/pipeline/topology"
+	"shoal/stages/aggregate"
+	"shoal/stages/decode"
+	"shoal/state"
+)
+
+const (
+	// Positions are saved soon after they move, and again now and then in case a failover lost them.
+	savePace   = 100 * time.Millisecond
+	resavePace = 3 * time.Second
+	// backlogAge is how long a record must have waited for its partition to count as behind.
+	backlogAge = time.Second
+)
+
+// Router decodes some source partitions and sends their events to the shards. It is for one goroutine.
+type Router struct {
+	generation *control.Generation
+	kafka      control.Kafka
+	retry      control.Retrier
+
+	// sources are by topic, and positions by stream.
+	sources   map[string][]source
+	streams   map[broker.Partition]string
+	positions map[string]*state.Position
+
+	event       aggregate.Event
+	batcher     *topology.ShardBatcher
+	deadLetters []broker.Message
+}
+
+type source struct {
+	index   int
+	decoder *decode.Decoder
+}
+
+// NewRouter returns a router that goes on from the stored positions.
+func (g *Group) NewRouter(partitions []broker.Partition, positions map[string]state.Position) *Router {
+	generation := g.Generation
+	r := &Router{
+		generation: generation,
+		kafka:      g.Kafka,
+		retry:      g.Retry,
+		sources:    map[string][]source{},
+		streams:    map[broker.Partition]string{},
+		positions:  map[string]*state.Position{},
+		batcher:    topology.NewShardBatcher(generation.ShardTopic(), generation.Spec.Shards),
+	}
+	for i, described := range generation.Spec.Sources {
+		decoder := generation.Plan.Source(i).NewDecoder()
+		decoder.UseRegistry(g.Registry)
+		r.sources[described.Topic] = append(r.sources[described.Topic], source{i, decoder})
+	}
+	for _, partition := range partitions {
+		stream := topology.Stream(generation.Entry, partition)
+		position := positions[stream]
+		position.Offset = topology.SourceOffset(generation.Entry, positions, partition)
+		position.Rejected = maps.Clone(position.Rejected)
+		r.streams[partition] = stream
+		r.positions[stream] = &position
+	}
+	return r
+}
+
+// Offsets are the next records to route.
+func (r *Router) Offsets() map[broker.Partition]int64 {
+	offsets := make(map[broker.Partition]int64, len(r.streams))
+	for partition, stream := range r.streams {
+		offsets[partition] = r.positions[stream].Offset
+	}
+	return offsets
+}
+
+func (r *Router) run(ctx context.Context, limit *rateLimit, mirror *control.OffsetMirror) error {
+	reader := r.kafka.Client.NewReader(ctx, r.Offsets(), broker.ReadOptions{
+		MaxBytes: limit.fetchBytes(),
+		Pace:     control.StreamPace,
+		TopicIDs: r.generation.TopicIDs(),
+	})
+	defer reader.Close()
+	work, cancel := control.Draining(ctx)
+	defer cancel()
+	save := func() error {
+		for partition, offset := range r.Offsets() {
+			mirror.Note(partition, offset)
+		}
+		return r.Save(work)
+	}
+
+	saveTimer := time.NewTimer(0)
+	defer saveTimer.Stop()
+	savedAt, moved := time.Now(), false
+	for {
+		select {
+		case fetch, open := <-reader.Fetches():
+			if !open {
+				return save()
+			}
+			began := time.Now()
+			records, err := r.Route(work, fetch)
+			if err != nil {
+				return err // positions in memory may be past what was acknowledged, so they are not saved
+			}
+			if !moved {
+				moved = true
+				saveTimer.Reset(savePace - time.Since(savedAt))
+			}
+			limit.rest(ctx, began, records)
+		case <-saveTimer.C:
+			if err := save(); err != nil {
+				return err
+			}
+			savedAt, moved = time.Now(), false
+			saveTimer.Reset(resavePace)
+		}
+	}
+}
+
+// Save stores the router's positions.
+func (r *Router) Save(ctx context.Context) error {
+	return r.retry.Do(ctx, "save the routers' positions", func() error {
+		return r.generation.Keys.SavePositions(ctx, r.positions)
+	})
+}
+
+// Route returns once every record of the fetch is acknowledged in the shard topic or the dead letters, or counted.
+func (r *Router) Route(ctx context.Context, fetch *broker.Fetch) (records int, err error) {
+	if fetch.Err != nil {
+		return 0, fetch.Err
+	}
+	defer fetch.Release()
+	for _, part := range fetch.Parts {
+		if err := r.routePart(ctx, part); err != nil {
+			return 0, err
+		}
+		records += len(part.Records)
+	}
+	if err := r.flushEvents(ctx); err != nil {
+		return 0, err
+	}
+	return records, r.flushDeadLetters(ctx)
+}
+
+func (r *Router) routePart(ctx context.Context, part broker.Part) error {
+	stream := r.streams[part.Partition]
+	position := r.positions[stream]
+	if len(part.Records) > 0 {
+		at := part.Records[0].Timestamp
+		backlog := part.Next < part.Stable && time.Since(at) > backlogAge
+		r.batcher.Begin(stream, topology.Arrival{At: at, Backlog: backlog})
+	}
+	sources := r.sources[part.Topic]
+	// Versions of an id in a recreated topic must outrank those in the old one.
+	incarnation := int64(r.generation.Entry.Topics[part.Topic].Incarnation) << 48
+	for _, record := range part.Records {
+		if err := r.routeRecord(ctx, record, sources, incarnation, &position.Tally); err != nil {
+			return err
+		}
+		if !r.batcher.Full() {
+			continue
+		}
+		if err := r.flushEvents(ctx); err != nil {
+			return err
+		}
+	}
+	position.Offset = part.Next
+	return nil
+}
+
+func (r *Router) flushEvents(ctx context.Context) error { return r.kafka.Produce(ctx, r.batcher.Cut()) }

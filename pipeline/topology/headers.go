@@ -1,0 +1,37 @@
+package topology
+
+import (
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"shoal/pipeline/broker"
+)
+
+// VersionHeader holds a change's version in decimal. A tombstone has it nowhere else.
+const VersionHeader = "version"
+
+// The headers that a dead letter has besides the original's.
+const (
+	TopicHeader     = "shoal_topic"
+	PartitionHeader = "shoal_partition"
+	OffsetHeader    = "shoal_offset"
+	SourceHeader    = "shoal_source"
+	CauseHeader     = "shoal_cause"
+	DetailHeader    = "shoal_detail"
+	// TruncatedHeader holds the length of a value that was too large to copy whole.
+	TruncatedHeader = "shoal_truncated"
+)
+
+// JSONContent marks a record whose value is JSON.
+var JSONContent = broker.Header{Key: "content-type", Value: []byte("application/json")}
+
+// Header returns the last value of a record's header, or nil.
+func Header(record *kgo.Record, key string) []byte {
+	for _, h := range slices.Backward(record.Headers) {
+		if h.Key == key {
+			return h.Value
+		}
+	}
+	return nil
+}

@@ -1,0 +1,54 @@
+package topology
+
+import (
+	"shoal/internal/spec"
+	"shoal/state"
+)
+
+// Needs is what a pipeline needs of a Kafka cluster and of Redis.
+type Needs struct {
+	Topics []NeededTopic `json:"topics"`
+	Groups []string      `json:"groups"`
+	ACLs   []ACL         `json:"acls"`
+	// RedisKeys is the pattern of every key.
+	RedisKeys string `json:"redis_keys"`
+}
+
+// NeededTopic is a topic to create.
+type NeededTopic struct {
+	Name       string            `json:"name"`
+	Partitions int               `json:"partitions"`
+	Configs    map[string]string `json:"configs"`
+}
+
+// ACL is a right on a topic or group, or on all whose names start with Name.
+type ACL struct {
+	Resource   string   `json:"resource"`
+	Name       string   `json:"name"`
+	Prefixed   bool     `json:"prefixed"`
+	Operations []string `json:"operations"`
+	For        string   `json:"for"`
+}
+
+// NeedsOf lists what one generation needs.
+func NeedsOf(s *spec.Spec, generation string) *Needs {
+	needs := &Needs{
+		Groups:    []string{RouterGroup(s.Name, generation), WorkerGroup(s.Name, generation)},
+		RedisKeys: state.KeyPattern(s.Name),
+	}
+	for _, topic := range OwnTopics(s, generation) {
+		needs.Topics = append(needs.Topics, NeededTopic(topic))
+	}
+	for _, topic := range SourceTopics(s) {
+		needs.ACLs = append(needs.ACLs, ACL{"topic", topic, false, []string{"Describe", "Read"}, "run"})
+	}
+	own := named(s.Name, "")
+	needs.ACLs = append(needs.ACLs,
+		ACL{"topic", own, true, []string{"Describe", "Read", "Write"}, "run"},
+		ACL{"group", own, true, []string{"Describe", "Read"}, "run"},
+		ACL{"topic", own, true, []string{"Create"}, "creating the topics, if nobody else does"},
+		ACL{"topic", own, true, []string{"Delete"}, "drop"},
+		ACL{"group", own, true, []string{"Delete"}, "drop"},
+	)
+	return needs
+}

@@ -1,0 +1,171 @@
+package topology
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"shoal/pipeline/broker"
+	"shoal/stages/aggregate"
+	"shoal/stages/decode"
+	"shoal/stages/fold"
+	"shoal/stages/wire"
+)
+
+// A record of the shard topic carries a run of one stream's events, in the stream's order:
+//
+//	format, whether the router had a backlog, the first record's Kafka timestamp, the stream's name
+//	for each event: its offset less the previous one's, the user, the event
+const shardRecordFormat = 1
+
+const (
+	// fullShardBatch leaves room under the broker's limit for one more event of the largest size.
+	fullShardBatch = 256 << 10
+	largestEvent   = broker.MaxBatchBytes - 2*fullShardBatch
+	// recordOverhead is an upper bound on what Kafka adds to a record.
+	recordOverhead = 64
+)
+
+// PackEvent appends the event for a decoded record, and rejects one that would not fit in the shard topic.
+func PackEvent(
+	dst []byte, plan *aggregate.Plan, source int, record *decode.Record, order int64,
+) (aggregate.Event, error) {
+	dst = plan.Pack(dst, source, record, order)
+	if len(dst)+len(record.User) > largestEvent {
+		return dst, &decode.Reject{Cause: decode.TooLarge, Detail: "the texts that features read are over 450 kB together"}
+	}
+	return dst, nil
+}
+
+// Arrival says when a run of records reached their source topic, and whether more were waiting behind them.
+type Arrival struct {
+	At      time.Time
+	Backlog bool
+}
+
+// ShardBatcher gathers events into one batch for each shard.
+type ShardBatcher struct {
+	topic  string
+	shards []shardBuffer
+	header []byte
+	// run counts the calls to Begin and Cut, after each of which a shard's next event starts a record.
+	run  int
+	full bool
+}
+
+type shardBuffer struct {
+	data   []byte
+	starts []int // of its records
+	run    int
+	offset int64
+}
+
+// NewShardBatcher returns an empty batcher for a shard topic.
+func NewShardBatcher(topic string, shards int) *ShardBatcher {
+	return &ShardBatcher{topic: topic, shards: make([]shardBuffer, shards)}
+}
+
+// Begin says which stream the next events come from.
+func (b *ShardBatcher) Begin(stream string, from Arrival) {
+	backlog := byte(0)
+	if from.Backlog {
+		backlog = 1
+	}
+	b.header = append(b.header[:0], shardRecordFormat, backlog)
+	b.header = binary.AppendVarint(b.header, from.At.UnixMilli())
+	b.header = wire.AppendBytes(b.header, stream)
+	b.run++
+}
+
+// Add copies in the event of the record at offset.
+func (b *ShardBatcher) Add(offset int64, user []byte, event aggregate.Event) {
+	shard := &b.shards[fold.ShardOf(user, len(b.shards))]
+	if shard.run != b.run {
+		shard.run = b.run
+		shard.offset = 0
+		shard.starts = append(shard.starts, len(shard.data))
+		shard.data = append(shard.data, b.header...)
+	}
+	data := binary.AppendUvarint(shard.data, uint64(offset-shard.offset))
+	data = wire.AppendBytes(data, user)
+	shard.data = wire.AppendBytes(data, event)
+	shard.offset = offset
+	if len(shard.data)+recordOverhead*len(shard.starts) > fullShardBatch {
+		b.full = true
+	}
+}
+
+// Full reports that the batches must be cut before the next event is added.
+func (b *ShardBatcher) Full() bool { return b.full }
+
+// Cut empties the batcher and returns its batches, which are valid until the next Add. All must be acknowledged
+// before then, so that no shard gets a stream's later events before its earlier ones. That is what lets a
+// high-water mark drop repeats and nothing else.
+func (b *ShardBatcher) Cut() []broker.Batch {
+	var batches []broker.Batch
+	for index := range b.shards {
+		shard := &b.shards[index]
+		if len(shard.starts) == 0 {
+			continue
+		}
+		messages := make([]broker.Message, len(shard.starts))
+		end := len(shard.data)
+		for i, start := range slices.Backward(shard.starts) {
+			messages[i].Value = shard.data[start:end]
+			end = start
+		}
+		partition := broker.Partition{Topic: b.topic, Index: index}
+		batches = append(batches, broker.Batch{Partition: partition, Messages: messages})
+		shard.data = shard.data[:0]
+		shard.starts = shard.starts[:0]
+	}
+	b.full = false
+	b.run++
+	return batches
+}
+
+// Marks are a shard's high-water marks: for each stream and source, the offset after the last event taken.
+type Marks map[string][]int64
+
+// Clone returns a copy that shares nothing with m.
+func (m Marks) Clone() Marks {
+	clone := make(Marks, len(m))
+	for stream, next := range m {
+		clone[stream] = slices.Clone(next)
+	}
+	return clone
+}
+
+// Take adds to waiting those events of a shard record that are past their mark. Two routers cut
+// their batches differently, so a record may be part repeat and part new.
+func (m Marks) Take(waiting *fold.Entries, plan *aggregate.Plan, record []byte) (taken int64, from Arrival, err error) {
+	r := wire.NewReader(record)
+	format := r.Byte()
+	if format != shardRecordFormat {
+		return 0, from, fmt.Errorf("format %d is not Shoal's, or needs a newer Shoal", format)
+	}
+	from.Backlog = r.Byte() != 0
+	from.At = time.UnixMilli(r.Int())
+	stream := r.Bytes()
+	next := m[string(stream)]
+	if sources := len(plan.Spec().Sources); len(next) < sources {
+		next = make([]int64, sources)
+		m[string(stream)] = next
+	}
+	for offset := int64(0); r.Len() > 0; {
+		offset += int64(r.Uint())
+		user := r.Bytes()
+		event := aggregate.Event(r.Bytes())
+		if !plan.Valid(event) || offset == math.MaxInt64 || len(user) > fold.LongestEntryUser {
+			return taken, from, wire.ErrCorrupt
+		}
+		if mark := &next[event.Source()]; offset >= *mark {
+			*mark = offset + 1
+			waiting.Add(user, event)
+			taken++
+		}
+	}
+	return taken, from, r.Err()
+}

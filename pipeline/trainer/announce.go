@@ -1,0 +1,108 @@
+package trainer
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"shoal/pipeline/broker"
+	"shoal/pipeline/control"
+	"shoal/pipeline/topology"
+	"shoal/stages/assign"
+	"shoal/stages/learn"
+)
+
+// announcements are the models topic's last word on each segment, by key.
+type announcements map[string]learn.Announcement
+
+// errOutOfTurn says that the models topic holds records which this trainer has not read. They may
+// have taken the ids that it chose, so it must start over from the topic.
+var errOutOfTurn = errors.New("another trainer has written to the models topic")
+
+// readAnnouncements learns every id ever used, which Redis may have lost in a failover (promise 5).
+func (t *trainer) readAnnouncements(ctx context.Context) (announcements, error) {
+	partition := topology.ModelsPartition(t.generation.Pipeline)
+	span, err := t.kafka.Span(ctx, partition)
+	if err != nil {
+		return nil, err
+	}
+	all := announcements{}
+	t.announcedTo = span.End
+	return all, t.kafka.Client.ReadRange(ctx, partition, span.Start, span.End, func(record *kgo.Record) error {
+		var a learn.Announcement
+		if err := json.Unmarshal(record.Value, &a); err != nil {
+			return fmt.Errorf("offset %d of %s is not an announcement: %w", record.Offset, record.Topic, err)
+		}
+		all[string(record.Key)] = a
+		return nil
+	})
+}
+
+func (all announcements) lastIDs() map[string]assign.ID {
+	last := map[string]assign.ID{}
+	for _, a := range all {
+		last[a.Segmentation] = max(last[a.Segmentation], a.Segment)
+	}
+	return last
+}
+
+// corrections bring the topic back in line with set, after a crash, failover or rebuild left it ahead of Redis.
+func (all announcements) corrections(set *assign.Set) (corrections []learn.Announcement) {
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		a := all[key]
+		segment := set.Model(a.Segmentation).Segment(a.Segment)
+		switch {
+		case segment == nil && a.Live:
+			a.Event = assign.Retirement
+			a.Live = false
+			a.From = nil
+		case segment != nil && (!a.Live || a.Name != segment.Name):
+			a.Event = learn.Renamed
+			a.Live = true
+			a.Name = segment.Name
+			a.Into = nil
+		default:
+			continue
+		}
+		corrections = append(corrections, a)
+	}
+	return corrections
+}
+
+func (t *trainer) announce(ctx context.Context, list []learn.Announcement) error {
+	if len(list) == 0 {
+		return nil
+	}
+	// Kafka cannot fence, so a former trainer is at least stopped just before it writes.
+	err := t.retry.Do(ctx, "check the trainer's claim", func() error {
+		return t.generation.Keys.CheckTrainer(ctx, t.owner, t.generation.Term, t.control.Revision)
+	})
+	if err != nil {
+		return err
+	}
+	messages := make([]broker.Message, len(list))
+	for i, a := range list {
+		value, err := json.Marshal(a)
+		if err != nil {
+			return err
+		}
+		key := a.Segmentation + "/" + a.Segment.String()
+		messages[i] = broker.Message{Key: []byte(key), Value: value, Headers: []broker.Header{topology.JSONContent}}
+	}
+	for _, batch := range control.Batches(topology.ModelsPartition(t.generation.Pipeline), messages) {
+		landed, err := t.kafka.ProduceOne(ctx, batch)
+		if err != nil {
+			return err
+		}
+		if landed != t.announcedTo {
+			return errOutOfTurn
+		}
+		t.announcedTo += int64(len(batch.Messages))
+	}
+	return nil
+}

@@ -1,0 +1,134 @@
+package trainer
+
+import (
+	"context"
+
+	"shoal/pipeline/control"
+	"shoal/stages/assign"
+	"shoal/stages/feature"
+	"shoal/stages/fold"
+	"shoal/stages/learn"
+	"shoal/state"
+)
+
+// hasLiveIDs reports that a promotion in this term has given the candidate's segments their live ids.
+func (t *trainer) hasLiveIDs() bool { return t.control.Matched > t.generation.Term }
+
+// stillPromoting reports that the catalog wants the promotion which this trainer was started for.
+func (t *trainer) stillPromoting(c *state.Catalog) bool {
+	return c.Term == t.generation.Term && c.Promoting == t.generation.Entry.Name
+}
+
+// promote runs after a barrier. Each step can be repeated, so the next trainer may start it over.
+func (t *trainer) promote(ctx context.Context) error {
+	catalog, err := t.catalog.Read(ctx)
+	if err != nil {
+		return err
+	}
+	if !t.stillPromoting(catalog) {
+		return control.ErrCatalogChanged
+	}
+	live, err := control.OpenGeneration(t.catalog.Store, catalog, catalog.Generations[catalog.Live])
+	if err != nil {
+		return err
+	}
+	if !t.hasLiveIDs() {
+		if err := t.matchIDs(ctx, live); err != nil {
+			return err
+		}
+	}
+	swept := func(_ int, shard *state.Progress) bool { return shard.SweptAt(t.control.Urgent) }
+	if err := control.AwaitShards(ctx, t.retry, t.generation.Keys, swept, nil); err != nil {
+		return err
+	}
+	for index := range live.Spec.Shards {
+		seal := func() error { return live.Keys.Shard(index).Seal(ctx, live.Term) }
+		if err := t.retry.Do(ctx, "seal a shard", seal); err != nil {
+			return err
+		}
+	}
+	_, err = t.catalog.Edit(ctx, func(c *state.Catalog) error {
+		if t.stillPromoting(c) {
+			c.Live = c.Promoting
+			c.Promoting = ""
+			c.Term++
+			t.log.Info("promoted")
+		}
+		return nil
+	})
+	return err
+}
+
+// matchIDs gives the candidate's segments the live ids that their members have, and new ones to the rest.
+func (t *trainer) matchIDs(ctx context.Context, live *control.Generation) error {
+	// The live trainer must mint no id from here on.
+	freeze := func() error { return live.Keys.Freeze(ctx, live.Term) }
+	if err := t.retry.Do(ctx, "stop the live trainer", freeze); err != nil {
+		return err
+	}
+	frozen, err := t.readSnapshot(ctx, live.Keys)
+	if err != nil {
+		return err
+	}
+	announced, err := t.readAnnouncements(ctx)
+	if err != nil {
+		return err
+	}
+	sample, err := t.sampleUsers(ctx)
+	if err != nil {
+		return err
+	}
+	pairings, err := t.pair(ctx, live, sample.users)
+	if err != nil {
+		return err
+	}
+	t.learner, err = learn.New(t.generation.Spec, t.generation.Plan.Schema())
+	if err != nil {
+		return err
+	}
+	t.learner.Resume(frozen.Set, announced.lastIDs())
+	outcome, _ := t.learner.Promote(t.set, pairings, t.now())
+	outcome.Adopted = true
+	t.control.Matched = t.generation.Term + 1
+	if err := t.adopt(ctx, outcome); err != nil {
+		return err
+	}
+	t.control.Refit.Settings = "" // the report still has the provisional ids
+	return t.save(ctx, nil, nil)
+}
+
+// pair finds each user's live segment, and the one that the candidate's models give.
+func (t *trainer) pair(
+	ctx context.Context, live *control.Generation, users []feature.User,
+) (map[string]learn.Pairing, error) {
+	ids := make([]string, len(users))
+	for i := range users {
+		ids[i] = users[i].ID
+	}
+	rows, err := t.loadRows(ctx, live, ids)
+	if err != nil {
+		return nil, err
+	}
+	liveSegments := map[string][]assign.ID{}
+	var stored fold.Stored
+	for _, row := range rows {
+		if err := stored.Read(row, len(live.Entry.Slots)); err != nil {
+			return nil, err
+		}
+		for slot, name := range live.Entry.Slots {
+			liveSegments[name] = append(liveSegments[name], stored.Segments[slot])
+		}
+	}
+	pairings := map[string]learn.Pairing{}
+	for name, segments := range liveSegments {
+		if t.set.Model(name) == nil {
+			continue
+		}
+		candidate, err := t.set.Segments(t.generation.Plan.Schema(), name, users)
+		if err != nil {
+			return nil, err
+		}
+		pairings[name] = learn.Pairing{Live: segments, Candidate: candidate}
+	}
+	return pairings, nil
+}

@@ -1,0 +1,136 @@
+package trainer
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+
+	"shoal/stages/describe"
+	"shoal/stages/feature"
+	"shoal/stages/learn"
+	"shoal/state"
+)
+
+// A refit comes early when the population has grown by these factors since the last: the first
+// when someone is waiting, and the second in any case.
+const awaitedGrowth, refitGrowth = 1.05, 1.5
+
+// settings is a digest of what a refit depends on besides the users.
+func (t *trainer) settings() string {
+	s := t.generation.Spec
+	settings, _ := json.Marshal([]any{s.Segmentations, s.Report, s.Seed, t.control.Pinned}) // a Spec always marshals
+	return state.Digest(settings)
+}
+
+// refitDue is true every interval, and sooner when the last refit saw too little of what there is now.
+func (t *trainer) refitDue(now state.Census, asked bool) bool {
+	last := t.control.Refit
+	if last.Settings != t.settings() {
+		return true
+	}
+	if now == last.Census {
+		return false
+	}
+	modelMissing := t.set == nil || len(t.set.Models) < len(t.generation.Spec.Segmentations)
+	if asked && (grown(last.Census, now, awaitedGrowth) || now.Labels != last.Labels || modelMissing) {
+		return true
+	}
+	return grown(last.Census, now, refitGrowth) || time.Since(last.At) >= t.generation.Spec.Interval
+}
+
+func grown(before, after state.Census, factor float64) bool {
+	return float64(after.Rows) > factor*float64(before.Rows) ||
+		float64(after.Labels) > factor*float64(before.Labels) ||
+		float64(after.Events) > factor*factor*float64(before.Events)
+}
+
+func (t *trainer) refit(ctx context.Context, census state.Census) error {
+	began := time.Now()
+	sample, err := t.sampleUsers(ctx)
+	if err != nil {
+		return err
+	}
+	outcome, err := t.fit(ctx, sample.users, census)
+	if err != nil {
+		return err
+	}
+	for _, topic := range t.generation.AbsentTopics() {
+		outcome.Notes = append(outcome.Notes, "labels topic "+topic+" does not exist; it will be read once it does")
+	}
+	for _, note := range outcome.Notes {
+		if !slices.Contains(t.control.Notes, note) {
+			t.log.Info(note)
+		}
+	}
+	t.control.Notes = outcome.Notes
+	if err := t.adopt(ctx, outcome); err != nil {
+		return err
+	}
+
+	// The report comes second, so that the workers need not wait for it.
+	report, err := t.describe(sample, census)
+	if err != nil {
+		return err
+	}
+	t.control.Refit = state.Refit{Census: census, At: began, Settings: t.settings()}
+	t.log.Info("refitted",
+		zap.Int("users", len(sample.users)), zap.Bool("adopted", outcome.Adopted),
+		zap.Int("model", t.control.Model().Number), zap.Duration("took", time.Since(began)))
+	return t.save(ctx, nil, report)
+}
+
+func (t *trainer) fit(ctx context.Context, users []feature.User, census state.Census) (learn.Outcome, error) {
+	if t.control.Pinned {
+		return learn.Outcome{Set: t.set, Notes: []string{"the models are pinned"}}, nil
+	}
+	var examples []feature.Example
+	if census.Labels > 0 {
+		var err error
+		examples, err = t.examples(ctx)
+		if err != nil {
+			return learn.Outcome{}, err
+		}
+	}
+	return t.learner.Refit(users, examples, t.now()), nil
+}
+
+// describe reports on the sample as the current models will leave it once the sweep has passed.
+func (t *trainer) describe(sample userSample, census state.Census) ([]byte, error) {
+	slots := t.generation.Entry.Slots
+	in := describe.Input{
+		Spec:       t.generation.Spec,
+		Schema:     t.generation.Plan.Schema(),
+		Set:        t.set,
+		Slots:      slots,
+		Users:      sample.users,
+		Segments:   sample.segments,
+		Sizes:      state.Sizes(nil, slots),
+		Population: census.Population(sample.rows, len(sample.users)),
+		At:         t.now(),
+		Notes:      t.control.Notes,
+		Previous:   t.described,
+	}
+	assigner, err := t.set.Bind(in.Schema, slots)
+	if err != nil {
+		return nil, err
+	}
+	for i, segments := range in.Segments {
+		assigner.Assign([]byte(in.Users[i].ID), &in.Users[i].Values, segments, segments)
+		for slot, id := range segments {
+			if id != 0 {
+				in.Sizes[slots[slot]][id]++
+			}
+		}
+	}
+	for _, sizes := range in.Sizes {
+		for id, n := range sizes {
+			sizes[id] = n * in.Population / int64(len(in.Users))
+		}
+	}
+	var report *describe.Report
+	report, t.described = describe.Describe(in)
+	return json.Marshal(report)
+}

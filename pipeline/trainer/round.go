@@ -1,0 +1,108 @@
+package trainer
+
+import (
+	"context"
+	"time"
+
+	"shoal/pipeline/control"
+	"shoal/stages/aggregate"
+	"shoal/state"
+)
+
+// arrivalTime is how long the first fit waits for a load that is still arriving.
+const arrivalTime = 5 * time.Second
+
+// round passes a barrier, advances the clock, and learns from whatever has changed.
+func (t *trainer) round(ctx context.Context) error {
+	if err := t.feed.Refresh(ctx); err != nil {
+		return err
+	}
+	request := t.feed.Current().Asked
+	// Orders come first, so that a pinned model need not wait for a backlog.
+	if err := t.carryOutOrders(ctx); err != nil {
+		return err
+	}
+	survey, err := t.barrier.Pass(ctx)
+	if err != nil {
+		return err
+	}
+	if t.generation.Live && survey.AnnouncedTo != t.announcedTo {
+		return errOutOfTurn
+	}
+	asked := request > t.control.Answered
+	census := state.Count(survey.Shards)
+	mayWaitForLoad := t.control.Epoch == 0 && !asked && !t.generation.Promoting
+	if mayWaitForLoad && !t.loadHasArrived(census.Events) {
+		return nil
+	}
+
+	t.judgeRejects(survey.Tallies)
+	t.advanceClock(survey)
+	census.Clock = t.control.Clock
+	if edition := t.generation.Entry.Edition; t.control.Edition != edition {
+		t.newEpoch()
+		t.control.Edition = edition
+		t.control.Urgent = t.control.Epoch
+	}
+	if err := t.learn(ctx, census, asked); err != nil {
+		return err
+	}
+	t.control.Seen = census
+	if asked {
+		t.control.Answered = request
+		t.control.Urgent = t.control.Epoch
+	}
+	return t.save(ctx, nil, nil)
+}
+
+// loadHasArrived keeps the first model from being fitted on the first few users of a load.
+func (t *trainer) loadHasArrived(events int64) bool {
+	if events > 0 && t.arrivingSince.IsZero() {
+		t.arrivingSince = time.Now()
+	}
+	quiet := events == t.arrived
+	t.arrived = events
+	return events > 0 && (quiet || time.Since(t.arrivingSince) > arrivalTime)
+}
+
+func (t *trainer) advanceClock(survey *control.Survey) {
+	// While a source is being rejected its users only seem silent, so the clock holds.
+	held := len(t.control.Alarms) > 0 && t.control.Clock != aggregate.NoTime
+	if t.control.Epoch == 0 || !held && survey.Latest > t.control.Clock {
+		t.control.Clock = survey.Latest
+		t.newEpoch()
+	}
+	t.folder.Clock = t.control.Clock
+}
+
+// newEpoch uses the wall clock so that an epoch which a failover lost is not used again.
+func (t *trainer) newEpoch() { t.control.Epoch = max(t.control.Epoch+1, time.Now().UnixMicro()) }
+
+func (t *trainer) learn(ctx context.Context, census state.Census, asked bool) error {
+	if t.generation.Promoting && t.hasLiveIDs() {
+		return nil // the promotion has fixed the ids that the rows are taking on
+	}
+	if t.refitDue(census, asked) {
+		return t.refit(ctx, census)
+	}
+	if census == t.control.Seen || t.control.Pinned {
+		return nil
+	}
+	users, err := t.draw(ctx)
+	if err != nil {
+		return err
+	}
+	outcome := t.learner.Update(users, t.now())
+	if err := t.adopt(ctx, outcome); err != nil || !outcome.RefitDue {
+		return err
+	}
+	return t.refit(ctx, census)
+}
+
+// now is the pipeline's clock, or the wall clock before there is one.
+func (t *trainer) now() int64 {
+	if t.control.Clock == aggregate.NoTime {
+		return time.Now().UnixMicro()
+	}
+	return t.control.Clock
+}

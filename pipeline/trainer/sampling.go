@@ -1,0 +1,98 @@
+package trainer
+
+import (
+	"bytes"
+	"context"
+	"math/rand/v2"
+	"slices"
+
+	"shoal/pipeline/control"
+	"shoal/stages/assign"
+	"shoal/stages/feature"
+	"shoal/stages/fold"
+	"shoal/stages/learn"
+	"shoal/state"
+)
+
+// shardsInDraw is how many shards a mini-batch is drawn from. Users are spread by hash, so a few stand for all.
+const shardsInDraw = 8
+
+// userSample is the active users of the standard sample, with their stored segments.
+type userSample struct {
+	users    []feature.User
+	segments [][]assign.ID
+	// rows counts the inactive users too.
+	rows int
+}
+
+func (t *trainer) sampleUsers(ctx context.Context) (userSample, error) {
+	members, err := control.Get(ctx, t.retry, "sample users", t.generation.SampleRows)
+	if err != nil {
+		return userSample{}, err
+	}
+	users, segments, err := t.folder.Users(members)
+	return userSample{users: users, segments: segments, rows: len(members)}, err
+}
+
+// draw picks a mini-batch of users, not of events, so that heavy users do not own the centroids.
+func (t *trainer) draw(ctx context.Context) ([]feature.User, error) {
+	shards := t.generation.Spec.Shards
+	var members []fold.Member
+	for _, index := range rand.Perm(shards) {
+		if len(members) >= learn.BatchSize {
+			break
+		}
+		page, err := control.Get(ctx, t.retry, "sample users", func(ctx context.Context) (state.Page, error) {
+			return t.generation.Keys.Shard(index).Rows.Draw(ctx, learn.BatchSize/min(shards, shardsInDraw))
+		})
+		if err != nil {
+			return nil, err
+		}
+		for user, row := range page.All() {
+			members = append(members, fold.Member{User: user, Row: row})
+		}
+	}
+	// In order, a small population is learned from repeatably.
+	slices.SortFunc(members, func(a, b fold.Member) int { return bytes.Compare(a.User, b.User) })
+	users, _, err := t.folder.Users(members)
+	return users, err
+}
+
+// examples returns the labelled users, each as they were when labelled, or else as they are now.
+func (t *trainer) examples(ctx context.Context) ([]feature.Example, error) {
+	members, err := control.Get(ctx, t.retry, "sample users", t.generation.SampleExamples)
+	if err != nil {
+		return nil, err
+	}
+	examples := make([]feature.Example, len(members))
+	// early holds the places of the users whose labels came before any activity.
+	var early []int
+	var earlyUsers []string
+	for i, m := range members {
+		examples[i], err = t.folder.Example(m.User, m.Row)
+		if err != nil {
+			return nil, err
+		}
+		if !examples[i].Active {
+			early = append(early, i)
+			earlyUsers = append(earlyUsers, examples[i].ID)
+		}
+	}
+	rows, err := t.loadRows(ctx, t.generation, earlyUsers)
+	if err != nil {
+		return nil, err
+	}
+	for j, i := range early {
+		examples[i], err = t.folder.CurrentExample(members[i].User, rows[j])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return slices.DeleteFunc(examples, func(e feature.Example) bool { return !e.Active }), nil
+}
+
+func (t *trainer) loadRows(ctx context.Context, g *control.Generation, users []string) ([][]byte, error) {
+	return control.Get(ctx, t.retry, "load rows", func(ctx context.Context) ([][]byte, error) {
+		return g.Rows(ctx, users)
+	})
+}
