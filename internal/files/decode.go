@@ -66,8 +66,9 @@ func Decode[T any](ctx context.Context, job Job, visit func(*T, Event), deliver 
 			return func(c *chunk, out *decoded[T]) {
 				f.each(c, func(line int, cells [][]byte, err error) {
 					for n, source := range input.Sources {
-						if record := r.decode(n, line, cells, err, &out.outcome); record != nil {
-							visit(&out.gathered, Event{record, source, line, int64(i)<<40 + int64(line)})
+						records := r.decode(n, line, cells, err, &out.outcome)
+						for j := range records {
+							visit(&out.gathered, Event{&records[j], source, line, int64(i)<<40 + int64(line)})
 						}
 					}
 				})

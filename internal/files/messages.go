@@ -76,7 +76,7 @@ func (out *encoded) add(r *reader, encoder *decode.RowEncoder, line int, cells [
 	m := Message{Topic: r.input.Topic}
 	for n := range r.decoders {
 		if record := r.decode(n, line, cells, err, &out.outcome); record != nil && m.Key == nil {
-			m.Key = out.keep(append(out.arena, record.User...))
+			m.Key = out.keep(append(out.arena, record[0].User...))
 		}
 	}
 	switch {

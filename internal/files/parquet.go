@@ -157,11 +157,11 @@ func parquetWriter(t parquet.Type) func([]byte, parquet.Value) []byte {
 			var whole [8]byte
 			switch v.Kind() {
 			case parquet.Int32:
-				return decode.AppendDecimal(dst, binary.BigEndian.AppendUint32(whole[:0], v.Uint32()), int(meaning.Scale))
+				return scalar.AppendDecimal(dst, binary.BigEndian.AppendUint32(whole[:0], v.Uint32()), int(meaning.Scale))
 			case parquet.Int64:
-				return decode.AppendDecimal(dst, binary.BigEndian.AppendUint64(whole[:0], v.Uint64()), int(meaning.Scale))
+				return scalar.AppendDecimal(dst, binary.BigEndian.AppendUint64(whole[:0], v.Uint64()), int(meaning.Scale))
 			default:
-				return decode.AppendDecimal(dst, v.ByteArray(), int(meaning.Scale))
+				return scalar.AppendDecimal(dst, v.ByteArray(), int(meaning.Scale))
 			}
 		}
 	case *format.UUIDType:

@@ -26,7 +26,9 @@ func newReader(f *file, input Input, sources []*decode.Source) *reader {
 		d := source.NewDecoder()
 		if f.header != nil {
 			_ = d.BindColumns(f.header) // open has accepted the header
-			d.SetDecimal(f.decimal)
+			notation := source.Notation()
+			notation.Decimal = f.decimal
+			d.SetNotation(notation)
 		}
 		r.decoders = append(r.decoders, d)
 	}
@@ -34,7 +36,7 @@ func newReader(f *file, input Input, sources []*decode.Source) *reader {
 }
 
 // decode returns a record for the input's n-th source, or notes why there is none.
-func (r *reader) decode(n, line int, cells [][]byte, err error, o *outcome) (record *decode.Record) {
+func (r *reader) decode(n, line int, cells [][]byte, err error, o *outcome) (record []decode.Record) {
 	switch {
 	case err != nil:
 	case r.file.header == nil:
@@ -64,15 +66,15 @@ func (r *reader) note(n, line int, err error, o *outcome) {
 // checkSmallTimes refuses a time field whose first values, read as seconds since 1970, all fall where other spellings would.
 func (r *reader) checkSmallTimes() error {
 	for n, d := range r.decoders {
-		source := d.Spec()
+		source := d.Source().Spec()
 		low, high := slices.Repeat([]float64{math.Inf(1)}, len(source.Fields)), slices.Repeat([]float64{math.Inf(-1)}, len(source.Fields))
 		var o outcome
 		r.file.each(r.file.first, func(line int, cells [][]byte, err error) {
 			if o.Used+o.Rejected > 1000 {
 				return
 			}
-			if record := r.decode(n, line, cells, err, &o); record != nil && !record.Removed {
-				for i, v := range record.Env.Values {
+			if record := r.decode(n, line, cells, err, &o); record != nil && !record[0].Removed {
+				for i, v := range record[0].Env.Values {
 					if seconds := v.Number / scalar.Second; !math.IsNaN(seconds) {
 						low[i], high[i] = min(low[i], seconds), max(high[i], seconds)
 					}

@@ -129,6 +129,8 @@ func (l *Lookup) findColumns(header []string) (key, value int, err error) {
 	return found[0], found[1], nil
 }
 
+var registryImport = regexp.MustCompile(`^(google/type|confluent)/`)
+
 var protoImport = regexp.MustCompile(`(?m)^\s*import\s+(?:public\s+|weak\s+)?"([^"]+)"`)
 
 // readSchema inlines the schema file and its imports, which are found from the schema's own directory.
@@ -144,6 +146,9 @@ func (s *Source) readSchema(read fileReader) error {
 			location = path.Join(path.Dir(s.Schema), name)
 		}
 		text, err := read.text(s.at("schema"), location)
+		if err != nil && name != s.Schema && registryImport.MatchString(name) {
+			continue // the decoder has these built in
+		}
 		if err != nil {
 			return err
 		}

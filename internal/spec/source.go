@@ -13,6 +13,10 @@ type Source struct {
 	Name   string `json:"name" yaml:"-"`
 	Topic  string `json:"topic" yaml:"topic"`
 	Format string `json:"format" yaml:"format"`
+	// Kind is empty for events, or KindProfile.
+	Kind string `json:"kind,omitempty" yaml:"kind"`
+	// Each is the path of a list, every entry of which is an event.
+	Each string `json:"each,omitempty" yaml:"each"`
 
 	// User, Time, ID and Updated are written as paths, expressions or whole fields.
 	// Once the spec is parsed, each is the name of one of Fields.
@@ -52,6 +56,15 @@ const (
 	FormatProtobuf = "protobuf"
 )
 
+// KindProfile is the value of Source.Kind for records of which the latest holds the user's attributes.
+const KindProfile = "profile"
+
+// IsProfile reports whether the source's records are attributes, and not events.
+func (s *Source) IsProfile() bool { return s.Kind == KindProfile }
+
+// TimestampPath leads to a Kafka record's timestamp, which is the time of a source that names none.
+const TimestampPath = "$timestamp"
+
 // Debezium is the value of Source.Envelope for change events.
 const Debezium = "debezium"
 
@@ -77,6 +90,8 @@ type Field struct {
 	Since    string   `json:"since,omitempty" yaml:"since"`
 	// Scale is the number of decimal places of a number that arrives as the bytes of an integer, as Debezium's do.
 	Scale *int `json:"scale,omitempty" yaml:"scale"`
+	// Currency is the one sign or code, such as $ or EUR, that the field's amounts may carry.
+	Currency string `json:"currency,omitempty" yaml:"currency"`
 }
 
 // The values of Field.Type.
@@ -86,6 +101,8 @@ const (
 	TypeTime   = "time"
 	TypeBool   = "bool"
 	TypeIP     = "ip" // text, in the one standard spelling of a network address
+
+	TypeDuration = "duration" // a number of seconds, which may be written as 00:54:40 or PT54M40S
 )
 
 // Field returns the field with the given name, or nil.

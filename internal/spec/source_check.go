@@ -13,16 +13,22 @@ var (
 	topicName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
 	// expressionSigns tell `user: in_cidr(src, "10.0.0.0/8") ? src : dst` from `user: Guest ID (masked)`.
 	expressionSigns = regexp.MustCompile(`[?"+]|^[a-z_0-9]+\(`)
+	entryChoice     = regexp.MustCompile(`\[[^\]]*\]`)
 )
 
 func (s *Source) check(read fileReader) error {
 	s.Topic = cmp.Or(s.Topic, s.Name)
 	if !topicName.MatchString(s.Topic) || s.Topic == "." || s.Topic == ".." {
-		return s.Errorf("topic", "%q is not a topic name: Kafka allows up to 249 letters, digits, dots, hyphens and underscores", s.Topic)
+		const allowed = "Kafka allows up to 249 letters, digits, dots, hyphens and underscores"
+		return s.Errorf("topic", "%q is not a topic name: %s", s.Topic, allowed)
 	}
 	if err := s.checkFormat(read); err != nil {
 		return err
 	}
+	if err := s.checkKind(); err != nil {
+		return err
+	}
+	s.Time = cmp.Or(s.Time, TimestampPath)
 	for _, r := range s.roles() {
 		if err := s.checkRole(r); err != nil {
 			return err
@@ -42,10 +48,23 @@ func (s *Source) check(read fileReader) error {
 	return nil
 }
 
-func (s *Source) checkFormat(read fileReader) error {
-	if err := s.oneOf("format", &s.Format, FormatJSON, FormatCSV, FormatAvro, FormatProtobuf); err != nil {
+func (s *Source) checkKind() error {
+	const events = "events"
+	if err := s.oneOf("kind", &s.Kind, events, KindProfile); err != nil {
 		return err
 	}
+	if s.Kind == events {
+		s.Kind = ""
+	}
+	if s.IsProfile() && s.ID+s.Updated != "" {
+		return s.Errorf("kind", "a user has one profile, the latest by `time`, so it takes no `id` or `updated`")
+	}
+	return nil
+}
+
+// checkFormat leaves the format's name to the decoder, which lists the formats.
+func (s *Source) checkFormat(read fileReader) error {
+	s.Format = cmp.Or(s.Format, FormatJSON)
 	if s.Envelope != "" {
 		if err := s.oneOf("envelope", &s.Envelope, Debezium); err != nil {
 			return err
@@ -57,8 +76,8 @@ func (s *Source) checkFormat(read fileReader) error {
 	switch {
 	case s.Decimal != "" && s.Decimal != "." && s.Decimal != ",":
 		return s.Errorf("decimal", `decimal must be "." or ","`)
-	case s.Envelope != "" && s.ID == "":
-		return s.Errorf("envelope", "a Debezium source needs `id`, the row's key, so that updates and deletes find their event")
+	case s.Envelope != "" && s.ID == "" && !s.IsProfile():
+		return s.Errorf("envelope", "a Debezium source needs `id`, the row's key, so that a change finds its event")
 	case s.Envelope != "" && s.Format == FormatCSV:
 		return s.Errorf("envelope", "a Debezium envelope is json, avro or protobuf, not csv")
 	case s.Schema != "" && s.Format != FormatAvro && s.Format != FormatProtobuf:
@@ -87,20 +106,21 @@ func checkDelimiter(o Origin, delimiter *string) error {
 func (s *Source) checkRole(r role) error {
 	written := *r.field
 	if written == "" {
-		if r.key == "user" || r.key == "time" {
+		if r.key == "user" {
 			return s.Errorf(r.key, "source %q needs `%s`: the path or column that holds it", s.Name, r.key)
 		}
 		return nil
 	}
 	f := s.Field(written)
 	if f == nil { // a declared field that reads the same path lends its layout
-		if i := slices.IndexFunc(s.Fields, func(f *Field) bool { return f.From == written && f.Type == r.types[0] && f.Lookup == nil }); i >= 0 {
+		readsIt := func(f *Field) bool { return f.From == written && f.Type == r.types[0] && f.Lookup == nil }
+		if i := slices.IndexFunc(s.Fields, readsIt); i >= 0 {
 			f = s.Fields[i]
 		}
 	}
 	if f == nil {
 		f = &Field{Origin: s.at(r.key), Name: written, From: written}
-		if expressionSigns.MatchString(written) {
+		if expressionSigns.MatchString(entryChoice.ReplaceAllString(written, "")) {
 			f.From, f.Expr = "", written
 		}
 		if !identifier.MatchString(written) {
@@ -122,7 +142,7 @@ func (s *Source) checkRole(r role) error {
 
 func (f *Field) check(s *Source, read fileReader) error {
 	if !identifier.MatchString(f.Name) {
-		return f.Errorf("", "field name %q must be letters, digits and underscores; give the column or path with `from`", f.Name)
+		return f.Errorf("", "field name %q must be letters, digits and underscores; give its path with `from`", f.Name)
 	}
 	origins := slices.DeleteFunc([]string{f.From, f.Expr, f.Value}, func(text string) bool { return text == "" })
 	switch {
@@ -149,22 +169,28 @@ func (f *Field) checkType() error {
 		f.Type = TypeText
 	case f.Layout != "" || f.Since != "":
 		f.Type = TypeTime
+	case f.Currency != "":
+		f.Type = TypeNumber
 	case f.Value != "":
 		f.Type = constantType(f.Value)
 	case f.Expr != "":
 		return nil
 	default:
-		return f.Errorf("type", "field %q needs a `type`: number, text, time or bool", f.Name)
+		return f.Errorf("type", "field %q needs a `type`: number, text, time, duration or bool", f.Name)
 	}
-	if err := f.oneOf("type", &f.Type, TypeNumber, TypeText, TypeTime, TypeBool, TypeIP); err != nil {
+	if err := f.oneOf("type", &f.Type, TypeNumber, TypeText, TypeTime, TypeDuration, TypeBool, TypeIP); err != nil {
 		return err
 	}
 	for _, option := range []struct {
 		key, only string
 		given     bool
 	}{
-		{"values", TypeText, len(f.Values) > 0}, {"split", TypeText, f.Split != ""},
-		{"layout", TypeTime, f.Layout != ""}, {"since", TypeTime, f.Since != ""}, {"scale", TypeNumber, f.Scale != nil},
+		{"values", TypeText, len(f.Values) > 0},
+		{"split", TypeText, f.Split != ""},
+		{"layout", TypeTime, f.Layout != ""},
+		{"since", TypeTime, f.Since != ""},
+		{"scale", TypeNumber, f.Scale != nil},
+		{"currency", TypeNumber, f.Currency != ""},
 	} {
 		if option.given && f.Type != option.only {
 			return f.Errorf(option.key, "`%s` goes with type %s, but %q is %s", option.key, option.only, f.Name, f.Type)

@@ -2,162 +2,25 @@ package decode
 
 import (
 	"encoding/binary"
-	"errors"
-	"math"
-	"strconv"
 
-	"github.com/hamba/avro/v2"
-
+	"shoal/internal/spec"
 	"shoal/stages/scalar"
 )
 
-// avroKind is how a value is laid out in Avro's binary encoding.
-type avroKind uint8
-
-const (
-	avroNull avroKind = iota
-	avroBool
-	avroLong
-	avroFloat
-	avroDouble
-	avroBytes // and strings
-	avroFixed
-	avroEnum
-	avroUnion
-	avroRecord
-	avroArray
-	avroMap
-)
-
-var avroKinds = map[avro.Type]avroKind{
-	avro.Boolean: avroBool, avro.Int: avroLong, avro.Long: avroLong, avro.Float: avroFloat, avro.Double: avroDouble, avro.String: avroBytes,
-	avro.Bytes: avroBytes, avro.Fixed: avroFixed, avro.Enum: avroEnum, avro.Union: avroUnion, avro.Record: avroRecord, avro.Array: avroArray, avro.Map: avroMap,
+func (t *avroType) scanRegistered(into *cells, afterID, apart []byte) error {
+	if apart != nil {
+		return t.scan(into, apart)
+	}
+	return t.scan(into, afterID)
 }
 
-// avroType reads one type of the writer's schema, at one place in a record.
-type avroType struct {
-	kind    avroKind
-	cell    cellKind
-	input   int
-	size    int // of a fixed; the scale of a decimal is separate
-	scale   int
-	micros  int64 // in one unit of a time; negative for units in one microsecond
-	symbols [][]byte
-	// parts are a record's fields, a union's branches, or the item of a list or a map.
-	parts []*avroType
-	// picked replaces the item for the indexes or keys that paths name.
-	picked map[string]*avroType
-	join   string
-}
-
-var avroTimes = map[string]struct {
-	cell   cellKind
-	micros int64
-}{
-	"date":             {wallCell, scalar.Day},
-	"timestamp-millis": {instantCell, 1000}, "timestamp-micros": {instantCell, 1}, "timestamp-nanos": {instantCell, -1000},
-	"local-timestamp-millis": {wallCell, 1000}, "local-timestamp-micros": {wallCell, 1}, "local-timestamp-nanos": {wallCell, -1000},
-}
-
-func compileAvro(schema Schema, root *node) (*avroType, error) {
-	var parsed avro.Schema
-	named := &avro.SchemaCache{}
-	for _, file := range schema.Files {
-		var err error
-		if parsed, err = avro.ParseWithCache(file.Text, "", named); err != nil {
-			return nil, err
-		}
+func (t *avroType) scanLocal(into *cells, value []byte, _ *spec.Source, hasHeader bool) error {
+	err := t.scan(into, value)
+	if _, _, framed := cutFrame(value); err != nil && framed || hasHeader {
+		return rejectf(Malformed, "the record seems to carry a Schema Registry id, so it may not be in the `schema` "+
+			"file's version; remove `schema` and give the registry")
 	}
-	t := avroCompiler{}.compile(parsed, root)
-	if t.kind != avroRecord && t.kind != avroUnion && t.kind != avroMap {
-		return nil, errors.New("it does not describe a record")
-	}
-	return t, nil
-}
-
-// avroCompiler holds the records that no path enters. Sharing them is what ends a recursive schema.
-type avroCompiler map[string]*avroType
-
-func (skipped avroCompiler) compile(schema avro.Schema, n *node) *avroType {
-	if reference, ok := schema.(*avro.RefSchema); ok {
-		schema = reference.Schema()
-	}
-	t := &avroType{kind: avroKinds[schema.Type()], input: noInput}
-	if n.isInput() {
-		t.input, t.join = n.input, n.join
-	}
-	switch s := schema.(type) {
-	case *avro.RecordSchema:
-		if n == nil {
-			if known := skipped[s.FullName()]; known != nil {
-				return known
-			}
-			skipped[s.FullName()] = t
-		}
-		for _, f := range s.Fields() {
-			child := n.child(f.Name())
-			for _, alias := range f.Aliases() { // a renamed field still answers to its old name
-				if child == nil {
-					child = n.child(alias)
-				}
-			}
-			t.parts = append(t.parts, skipped.compile(f.Type(), child))
-		}
-	case *avro.UnionSchema:
-		for _, branch := range s.Types() {
-			t.parts = append(t.parts, skipped.compile(branch, n))
-		}
-	case *avro.ArraySchema:
-		skipped.compileItems(t, s.Items(), n)
-	case *avro.MapSchema:
-		skipped.compileItems(t, s.Values(), n)
-	case *avro.EnumSchema:
-		for _, symbol := range s.Symbols() {
-			t.symbols = append(t.symbols, []byte(symbol))
-		}
-	case *avro.FixedSchema:
-		t.size = s.Size()
-		t.interpret(s, s.Logical(), s.Prop("logicalType"))
-	case *avro.PrimitiveSchema:
-		t.interpret(s, s.Logical(), s.Prop("logicalType"))
-	}
-	return t
-}
-
-func (skipped avroCompiler) compileItems(t *avroType, item avro.Schema, n *node) {
-	if t.kind == avroArray && t.join != "" {
-		t.parts = []*avroType{skipped.compile(item, &node{input: t.input})}
-		return
-	}
-	t.parts, t.join = []*avroType{skipped.compile(item, nil)}, ""
-	if n != nil && n.children != nil {
-		t.picked = map[string]*avroType{}
-		for key, child := range n.children {
-			t.picked[key] = skipped.compile(item, child)
-		}
-	}
-}
-
-// interpret applies a logical type, which the library leaves among the properties if it does not know it.
-func (t *avroType) interpret(schema avro.Schema, logical avro.LogicalSchema, property any) {
-	name, _ := property.(string)
-	if logical != nil {
-		name = string(logical.Type())
-	}
-	decimal, isDecimal := logical.(*avro.DecimalLogicalSchema)
-	unit, isTime := avroTimes[name]
-	switch {
-	case isDecimal:
-		t.cell, t.scale = numeralCell, decimal.Scale()
-	case t.kind == avroLong && isTime:
-		t.cell, t.micros = unit.cell, unit.micros
-	case t.kind == avroLong:
-		t.cell = integerCell
-	case schema.Type() == avro.String:
-		t.cell = textCell
-	default:
-		t.cell = bytesCell
-	}
+	return err
 }
 
 // maxAvroValues bounds the work on one record, as a null or an empty record takes no bytes.
@@ -165,15 +28,16 @@ const maxAvroValues = 2 * MaxRecordBytes
 
 // avroReader consumes a record. After a fault it yields zeros.
 type avroReader struct {
-	*Decoder
+	cells  *cells
 	data   []byte
 	budget int
 	fault  int // 0, or a negative number as the JSON scanner's
 }
 
-func (d *Decoder) scanAvro(data []byte, t *avroType) error {
-	r := avroReader{Decoder: d, data: data, budget: maxAvroValues}
-	switch r.read(t, 0); {
+func (t *avroType) scan(into *cells, data []byte) error {
+	r := avroReader{cells: into, data: data, budget: maxAvroValues}
+	r.read(t, 0)
+	switch {
 	case r.fault == tooDeep:
 		return rejectNesting()
 	case r.fault != 0:
@@ -201,7 +65,7 @@ func (r *avroReader) long() int64 {
 	return n
 }
 
-var zeros [8]byte
+var zeros [16]byte
 
 func (r *avroReader) take(size int64) []byte {
 	if uint64(size) > uint64(len(r.data)) {
@@ -221,11 +85,13 @@ func (r *avroReader) read(t *avroType, depth int) {
 	case avroFixed:
 		c.kind, c.text = t.cell, r.take(int64(t.size))
 	case avroLong:
-		c.kind, c.bits = t.cell, uint64(inMicros(r.long(), t.micros))
+		c.kind, c.bits = integerCell, uint64(r.long())
 	case avroDouble:
 		c.kind, c.bits = floatCell, binary.LittleEndian.Uint64(r.take(8))
 	case avroFloat:
-		c.kind, c.bits = floatCell, math.Float64bits(float64(math.Float32frombits(binary.LittleEndian.Uint32(r.take(4)))))
+		if bits := binary.LittleEndian.Uint32(r.take(4)); t.node != nil {
+			c = float32Cell(bits)
+		}
 	case avroBool:
 		c.kind, c.bits = boolCell, uint64(r.take(1)[0])
 	case avroEnum:
@@ -242,80 +108,94 @@ func (r *avroReader) read(t *avroType, depth int) {
 		}
 		return
 	case avroRecord, avroArray, avroMap:
-		c = r.nested(t, depth+1)
+		r.nested(t, depth+1)
+		return
 	case avroNull:
 	}
 	if t.input != noInput {
-		if c.kind == numeralCell {
-			c.text = r.keep(AppendDecimal(r.scratch, c.text, t.scale))
-		}
-		out := &r.cells[t.input]
+		out := &r.cells.at[t.input]
 		out.kind, out.bits, out.text = c.kind, c.bits, c.text
+	} else if t.node != nil {
+		r.putMeaning(t, &c)
 	}
 }
 
-// inMicros scales a time, and keeps one that is out of range from wrapping round into it.
-func inMicros(n, unit int64) int64 {
-	const limit = 1 << 58
-	switch {
-	case unit < 0:
-		return n / -unit
-	case unit <= 1:
-		return n
+func (r *avroReader) putMeaning(t *avroType, c *cell) {
+	switch t.meaning {
+	case meansTime:
+		*c = t.unit.cell(int64(c.bits))
+	case meansDecimal:
+		*c = r.cells.decimalCell(c.text, t.scale)
+	case meansBigDecimal:
+		inner := avroReader{data: c.text}
+		unscaled := inner.take(inner.long())
+		*c = r.cells.decimalCell(unscaled, int(inner.long()))
+		if inner.fault != 0 {
+			r.fail()
+		}
+	case meansUUID:
+		*c = cell{kind: asciiCell, text: r.cells.keep(scalar.AppendUUID(r.cells.scratch, [16]byte(c.text)))}
+	default:
 	}
-	if scaled := float64(n) * float64(unit); math.Abs(scaled) > limit {
-		return int64(math.Copysign(limit, scaled))
-	}
-	return n * unit
+	r.cells.put(t.node, *c)
 }
 
-func (r *avroReader) nested(t *avroType, depth int) cell {
+func (r *avroReader) nested(t *avroType, depth int) {
 	if depth > MaxDepth {
 		r.fault = tooDeep
 	}
-	if r.budget -= len(t.parts); r.budget < 0 || r.fault != 0 {
+	r.budget -= len(t.parts)
+	if r.budget < 0 || r.fault != 0 {
 		r.fail()
-		return cell{}
+		return
 	}
-	if t.kind != avroRecord {
-		return r.items(t, depth)
+	start := r.data
+	if t.kind == avroRecord {
+		for _, part := range t.parts {
+			r.read(part, depth)
+		}
+	} else {
+		r.items(t, depth)
 	}
-	for _, part := range t.parts {
-		r.read(part, depth)
+	if t.meaning == meansVariableDecimal {
+		again := avroReader{data: start}
+		scale := again.long()
+		r.cells.put(t.node, r.cells.decimalCell(again.take(again.long()), int(scale)))
+	} else if t.node.isInput() {
+		r.cells.putNested(t.node, t.kind == avroArray, nil)
 	}
-	return cell{kind: nestedCell}
 }
 
 // items reads a list or a map, which come in counted blocks.
-func (r *avroReader) items(t *avroType, depth int) cell {
-	var joined cell
-	var digits [20]byte
-	for index, count := int64(0), r.long(); count != 0 && r.fault == 0; count = r.long() {
+func (r *avroReader) items(t *avroType, depth int) {
+	for count := r.long(); count != 0 && r.fault == 0; count = r.long() {
 		if count < 0 {
 			count = -count
 			r.long() // the block's size in bytes
 		}
-		if r.budget -= int(min(uint64(count), maxAvroValues+1)); r.budget < 0 {
+		r.budget -= int(min(uint64(count), maxAvroValues+1))
+		if r.budget < 0 {
 			r.fail()
 		}
-		for ; count > 0 && r.fault == 0; count, index = count-1, index+1 {
-			item := t.parts[0]
-			var key []byte
-			if t.kind == avroMap {
-				key = r.take(r.long())
-			} else if t.picked != nil {
-				key = strconv.AppendInt(digits[:0], index, 10)
-			}
-			if picked := t.picked[string(key)]; picked != nil {
-				item = picked
-			}
-			if r.read(item, depth); t.join != "" {
-				joined = r.join(joined, r.cells[t.input], t.join)
-			}
+		for ; count > 0 && r.fault == 0; count-- {
+			r.item(t, depth)
 		}
 	}
-	if t.join == "" {
-		return cell{kind: nestedCell}
+}
+
+func (r *avroReader) item(t *avroType, depth int) {
+	item := t.parts[0]
+	switch {
+	case t.kind == avroMap:
+		if picked := t.picked[string(r.take(r.long()))]; picked != nil {
+			item = picked
+		}
+		r.read(item, depth)
+	case item.node != nil:
+		r.cells.beginEntry(t.node.list)
+		r.read(item, depth)
+		r.cells.endEntry(t.node.list)
+	default:
+		r.read(item, depth)
 	}
-	return joined
 }

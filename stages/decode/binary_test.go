@@ -145,8 +145,8 @@ func TestEveryFraming(t *testing.T) {
 		d.UseRegistry(registry{{Number: 7}: schemaOf(format, schema), {GUID: guid}: schemaOf(format, schema)})
 		for _, id := range [][]byte{framed(7), byGUID} {
 			want(t, d, slices.Concat(id, indexes, payload), wanted)
-			r, err := d.MessageWithHeader(payload, slices.Concat(id, indexes), latest)
-			if got := show(d, r, err); got != wanted || !fits(got, "amount=79.19…") {
+			m := decode.Message{Value: payload, Header: headers(decode.SchemaHeader, slices.Concat(id, indexes))}
+			if got := events(d, m); got != wanted || !fits(got, "amount=79.19…") {
 				t.Errorf("%s with the id in a header: got %s", format, got)
 			}
 		}
@@ -180,7 +180,7 @@ func TestLocalSchemas(t *testing.T) {
 	_, messages := orders(t, "avro")
 	d := decoder(t, orderFields+"format: avro\nschema: order.avsc", "order.avsc", orderAvro)
 	want(t, d, messages[1][5:], "amount=79.19…")
-	want(t, d, messages[1], "malformed: …--schema-registry")
+	want(t, d, messages[1], "malformed: …give the registry")
 
 	_, messages = orders(t, "protobuf")
 	d = decoder(t, orderFields+"format: protobuf\nschema: order.proto\nmessage: Order", "order.proto", orderProto)
@@ -217,8 +217,22 @@ func TestBytesFromConfluentsSerializers(t *testing.T) {
 		d, schema := decoder(t, bare+"fields: {n: number}\nformat: "+c.format), schemaOf(c.format, c.schema)
 		d.UseRegistry(registry{{Number: uint32(unhex(c.prefix)[4])}: schema, {GUID: [16]byte(unhex(c.header)[1:])}: schema})
 		want(t, d, unhex(c.prefix+c.value), wanted)
-		if r, err := d.MessageWithHeader(unhex(c.value), unhex(c.header), latest); show(d, r, err) != wanted {
-			t.Errorf("%s with a header: got %s", c.format, show(d, r, err))
+		m := decode.Message{Value: unhex(c.value), Header: headers(decode.SchemaHeader, unhex(c.header))}
+		if got := events(d, m); got != wanted {
+			t.Errorf("%s with a header: got %s", c.format, got)
 		}
 	}
+}
+
+func avroFromJSON(t testing.TB, schema, record string) []byte {
+	t.Helper()
+	codec, err := goavro.NewCodec(schema)
+	if err != nil {
+		t.Fatal(err)
+	}
+	native, _, err := codec.NativeFromTextual([]byte(record))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return avroBytes(t, schema, native.(map[string]any))
 }

@@ -1,10 +1,9 @@
 package decode
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"shoal/internal/spec"
@@ -15,8 +14,9 @@ import (
 type Source struct {
 	described *spec.Source
 	siblings  []*spec.Source // all that read its topic, itself included
-	format    string
+	format    format
 	zone      *time.Location
+	isProfile bool
 
 	variables               []formula.Variable
 	fields                  []*field // by slot
@@ -27,64 +27,51 @@ type Source struct {
 	filter, rest, identity, idOnly, timeOnly []*field
 
 	paths    []string // what the fields read; paths[i] fills cell i
+	tree     *tree
 	root     *node
-	inputs   int // the number of cells, an envelope's included
-	nodes    int
-	envelope *envelope
-	local    *writerSchema // from the source's schema file
+	row      *node // where paths start: the root, or an envelope's row
+	metadata metadata
+	wrapper  connectWrapper
+	entries  *entryList // nil without `each`
+	envelope *envelope  // nil without one
+	// deletedMarker is the cell for the mark that Debezium puts on an unwrapped delete, or noInput.
+	deletedMarker int
 }
 
 // Compile checks a source's fields and expressions, and prepares to decode its records.
 func Compile(s *spec.Spec, source *spec.Source) (*Source, error) {
-	c := &Source{described: source, format: source.Format, zone: s.Location()}
-	c.siblings = slices.DeleteFunc(slices.Clone(s.Sources), func(other *spec.Source) bool { return other.Topic != source.Topic })
-	for slot, described := range source.Fields {
-		f, err := c.newField(slot, described)
-		if err != nil {
-			return nil, err
+	c := &Source{described: source, zone: s.Location(), isProfile: source.IsProfile()}
+	for _, other := range s.Sources {
+		if other.Topic == source.Topic {
+			c.siblings = append(c.siblings, other)
 		}
-		c.fields = append(c.fields, f)
 	}
-	c.user, c.time, c.id, c.updated = c.field(source.User), c.field(source.Time), c.field(source.ID), c.field(source.Updated)
-	if c.user == nil || c.time == nil {
-		return nil, source.Errorf("", "source %q has no field for its user or its time", source.Name)
-	}
-	ordered, err := c.compileExpressions()
-	if err != nil {
+	if err := c.compileFields(); err != nil {
 		return nil, err
 	}
-	if err := c.schedule(ordered); err != nil {
-		return nil, err
+	if err := checkPath(source.Each); err != nil || takesAll(c.eachSteps()) {
+		return nil, source.Errorf("each", "`each` must be the path of one list, such as order.line_items")
 	}
 	c.growTree()
-	if source.Schema != "" {
-		if err := c.compileLocalSchema(); err != nil {
-			return nil, source.Errorf("schema", "%s: %w", source.Schema, err)
-		}
+	var err error
+	if c.format, err = newFormat(c); err != nil {
+		return nil, err
 	}
 	return c, nil
 }
 
-// Variables lists the source's fields, in the order of a Record's values. The user and the time also answer to those two words.
+// Variables lists the source's fields, in the order of a Record's values.
+// The user and the time also answer to those two words.
 func (s *Source) Variables() []formula.Variable { return s.variables }
 
 // Spec returns the source as the spec describes it.
 func (s *Source) Spec() *spec.Source { return s.described }
 
-// CheckTopic reports what a source lacks to read its topic. Files need neither thing.
-func (s *Source) CheckTopic(hasRegistry bool) error {
-	switch source := s.described; {
-	case s.format == spec.FormatCSV && len(source.Columns) == 0:
-		return source.Errorf("format", "source %q reads CSV from a topic, which has no header; list its `columns`", source.Name)
-	case s.format == spec.FormatCSV:
-		if _, err := s.bind(source.Columns); err != nil {
-			return source.Errorf("columns", "%w", err)
-		}
-	case s.format != spec.FormatJSON && s.local == nil && !hasRegistry:
-		return source.Errorf("format", "source %q is %s, so it needs --schema-registry URL or a `schema` file", source.Name, s.format)
-	}
-	return nil
-}
+// CheckTopic reports what a source lacks to read its topic. Files need none of it.
+func (s *Source) CheckTopic(hasRegistry bool) error { return s.format.checkTopic(hasRegistry) }
+
+// removes reports whether a later record can take back an earlier one.
+func (s *Source) removes() bool { return s.id != nil || s.isProfile }
 
 func (s *Source) field(name string) *field {
 	if i := slices.IndexFunc(s.fields, func(f *field) bool { return f.name == name }); i >= 0 {
@@ -93,7 +80,30 @@ func (s *Source) field(name string) *field {
 	return nil
 }
 
-func (s *Source) statedDecimal() byte { return cmp.Or(s.described.Decimal, "\x00")[0] }
+func (s *Source) compileFields() error {
+	source := s.described
+	for slot, described := range source.Fields {
+		f, err := s.newField(slot, described)
+		if err != nil {
+			return err
+		}
+		s.fields = append(s.fields, f)
+	}
+	s.user, s.time = s.field(source.User), s.field(source.Time)
+	s.id, s.updated = s.field(source.ID), s.field(source.Updated)
+	if s.user == nil || s.time == nil {
+		return source.Errorf("", "source %q has no field for its user or its time", source.Name)
+	}
+	ordered, err := s.compileExpressions()
+	if err != nil {
+		return err
+	}
+	if err := s.compileWhere(); err != nil {
+		return err
+	}
+	s.schedule(ordered)
+	return nil
+}
 
 // compileExpressions returns the fields with each after those that it uses. A field becomes
 // a variable only once its type is known, so an expression waits until all of its names are.
@@ -103,17 +113,20 @@ func (s *Source) compileExpressions() (ordered []*field, err error) {
 		var waiting []*field
 		for _, f := range pending {
 			err := f.compileExpression(s)
-			if unknown := new(formula.UnknownNameError); errors.As(err, &unknown) && s.declares(unknown.Name) {
+			if unknown, ok := errors.AsType[*formula.UnknownNameError](err); ok && s.declares(unknown.Name) {
 				waiting = append(waiting, f)
 				continue
-			} else if err != nil {
+			}
+			if err != nil {
 				return nil, err
 			}
-			s.variables[f.slot], ordered = s.variable(f), append(ordered, f)
+			s.variables[f.slot] = s.variable(f)
+			ordered = append(ordered, f)
 		}
 		if len(waiting) == len(pending) {
 			f := waiting[0]
-			return nil, f.described.Errorf("expr", "field %q is computed from itself, directly or through other fields; read the raw value into a field of another name with `from`", f.name)
+			return nil, f.described.Errorf("expr", "field %q is computed from itself, directly or through other fields; "+
+				"read the raw value into a field of another name with `from`", f.name)
 		}
 		pending = waiting
 	}
@@ -125,7 +138,7 @@ func (s *Source) declares(name string) bool {
 }
 
 func (s *Source) variable(f *field) formula.Variable {
-	v := formula.Variable{Name: f.name, Type: f.kind, Split: f.described.Split}
+	v := formula.Variable{Name: f.name, Type: f.kind, Split: f.split}
 	if f == s.user && s.field("user") == nil {
 		v.Alias = "user"
 	} else if f == s.time && s.field("time") == nil {
@@ -134,14 +147,22 @@ func (s *Source) variable(f *field) formula.Variable {
 	return v
 }
 
-func (s *Source) schedule(ordered []*field) (err error) {
-	if source := s.described; source.Where != "" {
-		if s.where, err = formula.Compile(source.Where, s.variables, s.zone); err == nil && s.where.Type() != formula.Bool {
-			err = fmt.Errorf("%q gives %s, not a condition", source.Where, s.where.Type())
-		}
-		if err != nil {
-			return source.Errorf("where", "where: %w", err)
-		}
+func (s *Source) compileWhere() (err error) {
+	source := s.described
+	if source.Where == "" {
+		return nil
+	}
+	if s.where, err = formula.Compile(source.Where, s.variables, s.zone); err != nil {
+		return source.Errorf("where", "where: %w", err)
+	}
+	if s.where.Type() != formula.Bool {
+		return source.Errorf("where", "where: %q gives %s, not a condition", source.Where, s.where.Type())
+	}
+	return nil
+}
+
+func (s *Source) schedule(ordered []*field) {
+	if s.where != nil {
 		var used []*field
 		for _, slot := range s.where.Uses() {
 			used = append(used, s.fields[slot])
@@ -153,19 +174,70 @@ func (s *Source) schedule(ordered []*field) (err error) {
 		// A record with no user is rejected for that, whatever else it lacks.
 		s.rest = slices.Insert(slices.Delete(s.rest, i, i+1), 0, s.user)
 	}
-	s.identity, s.idOnly, s.timeOnly = needed(ordered, s.user, s.id, s.updated), needed(ordered, s.id), needed(ordered, s.time)
-	return nil
+	s.identity = needed(ordered, s.user, s.id, s.updated)
+	s.idOnly = needed(ordered, s.id)
+	s.timeOnly = needed(ordered, s.time)
 }
 
 // needed returns those of the ordered fields that are wanted, or that a wanted one is computed from.
 func needed(ordered []*field, wanted ...*field) []*field {
 	slots := map[int]bool{}
 	for _, f := range slices.Backward(ordered) {
-		if slots[f.slot] = slots[f.slot] || slices.Contains(wanted, f); slots[f.slot] && f.program != nil {
+		slots[f.slot] = slots[f.slot] || slices.Contains(wanted, f)
+		if slots[f.slot] && f.program != nil {
 			for _, slot := range f.program.Uses() {
 				slots[slot] = true
 			}
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(ordered), func(f *field) bool { return !slots[f.slot] })
+}
+
+// input returns the cell for a path, which several fields may share.
+func (s *Source) input(path string) int {
+	if i := slices.Index(s.paths, path); i >= 0 {
+		return i
+	}
+	s.paths = append(s.paths, path)
+	return len(s.paths) - 1
+}
+
+// target says what the fields of a path need, for the path's cell or for one that stands in for it.
+func (s *Source) target(input, cell int) target {
+	to := target{cell: cell}
+	for _, f := range s.fields {
+		if f.input == input {
+			to.takesList = to.takesList || f.described.Split != ""
+			to.isTime = to.isTime || f.isTime() && f.described.Since == ""
+		}
+	}
+	return to
+}
+
+func (s *Source) growTree() {
+	s.tree = &tree{cells: len(s.paths)}
+	s.root = s.tree.newNode()
+	s.row, s.deletedMarker = s.root, noInput
+	if s.described.Envelope != "" {
+		s.growEnvelope()
+	} else {
+		for input := range s.paths {
+			s.graftInRow(s.root, input, input)
+		}
+		if !slices.ContainsFunc(s.paths, func(path string) bool { return strings.HasSuffix(path, deletedKey) }) {
+			s.deletedMarker = s.tree.cellAt(s.root, deletedKey)
+		}
+	}
+	s.entries = s.growEntries(s.row)
+	s.wrapper = newConnectWrapper(s.tree, s.root)
+	s.root.seal()
+	s.growMetadata()
+}
+
+// graftInRow makes the path of an input fill a cell from a row, unless it is only for the entries of `each`.
+func (s *Source) graftInRow(row *node, input, cell int) {
+	path := s.rowPath(s.paths[input])
+	if _, inEntry := s.withinEntry(path); !inEntry {
+		s.tree.graftPath(row, path, s.target(input, cell))
+	}
 }

@@ -2,197 +2,208 @@ package decode
 
 import (
 	"bytes"
-	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"math"
-	"math/big"
 	"slices"
-	"strconv"
 	"strings"
 
 	"shoal/stages/scalar"
 )
 
-// envelope locates the parts of a Debezium change event. With n paths, cells 0 to n-1
-// come from the row after the change and the next n from the row before it.
+const (
+	// unavailableValue stands for a large value that an update did not change, and so did not log.
+	unavailableValue = "__debezium_unavailable_value"
+	// deletedKey marks a delete once a connector has unwrapped its change events.
+	deletedKey = "__deleted"
+
+	wholeRowAdvice = "a delete must carry the whole old row (in PostgreSQL, REPLICA IDENTITY FULL)"
+)
+
+// envelope locates the parts of a Debezium change event. The row after the change fills the paths' own cells.
 type envelope struct {
-	op, schema, payload int
+	op int
+	// before moves the row before the change into those cells.
+	before        []cellCopy
+	beforeEntries *entryList
 }
 
 // inEnvelope reports whether a path leads into the change event itself, and not into its row.
-func inEnvelope(path string) bool {
-	return strings.HasPrefix(path, "$.") || strings.HasPrefix(path, "source.") || slices.Contains([]string{"ts_ms", "ts_us", "ts_ns"}, path)
+func (s *Source) inEnvelope(path string) bool {
+	if s.described.Envelope == "" {
+		return false
+	}
+	isTime := slices.Contains([]string{"ts_ms", "ts_us", "ts_ns"}, path)
+	return isTime || strings.HasPrefix(path, "$.") || strings.HasPrefix(path, "source.") || IsMetadata(path)
 }
 
-func rowPath(path string) string {
+// rowPath returns a path as it is within the source's row.
+func (s *Source) rowPath(path string) string { return withinRow(s.described.Envelope, path) }
+
+func withinRow(envelope, path string) string {
+	if envelope == "" {
+		return path
+	}
 	return strings.TrimPrefix(strings.TrimPrefix(path, "payload."), "after.")
 }
 
 func (s *Source) growEnvelope() {
-	n := len(s.paths)
-	s.envelope, s.inputs = &envelope{op: 2 * n, schema: 2*n + 1, payload: 2*n + 2}, 2*n+3
-	s.descend(s.root, "schema").input, s.descend(s.root, "payload").input = s.envelope.schema, s.envelope.payload
-	for _, event := range []*node{s.root, s.descend(s.root, "payload")} {
-		for i, path := range s.paths {
-			if inEnvelope(path) {
-				s.graft(event, path, i)
-				continue
-			}
-			s.graft(s.descend(event, "after"), rowPath(path), i)
-			s.graft(s.descend(event, "before"), rowPath(path), n+i)
+	t, e := s.tree, &envelope{}
+	s.row = t.descend(s.root, "after")
+	before := t.descend(s.root, "before")
+	for input, path := range s.paths {
+		if s.inEnvelope(path) {
+			t.graftPath(s.root, path, s.target(input, input))
+			continue
 		}
-		if op := s.descend(event, "op"); op.isInput() {
-			s.envelope.op = op.input // a field reads it too
-		} else {
-			op.input = s.envelope.op
-		}
+		e.before = append(e.before, cellCopy{from: t.newCell(), to: input})
+		s.graftInRow(s.row, input, input)
+		s.graftInRow(before, input, e.before[len(e.before)-1].from)
 	}
+	e.beforeEntries = s.growEntries(before)
+	op := t.descend(s.root, "op")
+	if !op.isInput() {
+		op.input = t.newCell()
+	}
+	e.op = op.input
+	s.envelope = e
 }
 
-// unwrap finishes a record, choosing the row if it is a change event.
-func (d *Decoder) unwrap(latest int64) (*Record, error) {
-	if d.envelope == nil {
-		return d.finish(false, latest)
-	}
-	op := d.cells[d.envelope.op]
-	if op.kind == absent {
-		if d.json.records > 0 && d.cells[d.envelope.payload].kind == absent && d.json.objects[d.root.child("payload").index].visit == d.json.records {
-			return nil, ErrSkipped // a tombstone, which some converters write as {"schema": null, "payload": null}
-		}
-		return nil, rejectf(Malformed, "the record has no `op`, so it is not a Debezium change event; remove `envelope` if the connector unwraps them")
-	}
-	switch text := d.text(op); scalar.View(text) {
-	case "c", "r", "u":
-		return d.finish(false, latest)
+func (d *Decoder) addChange(latest int64) error {
+	op := d.cells.spell(d.cells.at[d.source.envelope.op])
+	switch scalar.View(op) {
+	case "c", "r":
+		return d.addRow(d.source.entries, false, latest)
+	case "u":
+		return d.addUpdate(latest)
 	case "d":
-		return d.deletion(latest)
+		d.useRowBefore()
+		return d.addDelete(d.source.envelope.beforeEntries, latest)
 	case "t":
-		return nil, rejectf(BadValue, "the table was truncated, which names no rows to remove; rebuild with `shoal replay`")
+		return rejectf(BadValue, "the table was truncated, which names no rows to remove; rebuild with `shoal replay`")
+	case "":
+		return rejectf(Malformed, "the record has no `op`, so it is not a Debezium change event; "+
+			"remove `envelope` if the connector unwraps them")
 	default:
-		return nil, rejectf(BadValue, "op is %s, not one of c, r, u, d", quote(text))
+		return rejectf(BadValue, "op is %s, not one of c, r, u, d", quote(op))
 	}
 }
 
-func (d *Decoder) deletion(latest int64) (*Record, error) {
-	for i, path := range d.paths {
-		if !inEnvelope(path) {
-			d.cells[i] = d.cells[len(d.paths)+i]
-		}
+// addUnwrappedChange reads a row that has Debezium's mark of whether it was deleted.
+func (d *Decoder) addUnwrappedChange(latest int64) error {
+	s := d.source
+	switch deleted, _ := scalar.Bool(d.cells.spell(d.cells.at[s.deletedMarker])); {
+	case !deleted:
+		return d.addRow(s.entries, false, latest)
+	case !s.removes():
+		return rejectf(BadValue, "%s is true; give the source an `id`, so that a delete can find its event", deletedKey)
 	}
-	record, err := d.finish(true, latest)
-	if reject := (*Reject)(nil); err != nil && errors.As(err, &reject) && (reject.Cause == NoUser || reject.Cause == MissingField) {
-		reject.Detail += "; a delete must carry the whole old row (in PostgreSQL, REPLICA IDENTITY FULL)"
-	}
-	return record, err
+	return d.addDelete(s.entries, latest)
 }
 
-// connectDate reads a small count as days, which is how Kafka Connect writes a date.
-func connectDate(c cell) cell {
-	if c.kind == numeralCell || c.kind == integerCell {
-		if days, _ := c.number(0); math.Abs(days) < 3e6 {
-			return cell{kind: wallCell, bits: uint64(int64(days) * scalar.Day)}
-		}
-	}
-	return c
-}
-
-// connectSchema remembers the decimal scales in the last schema that came with a record.
-type connectSchema struct {
-	text   []byte
-	scales map[string]int
-}
-
-func (s *connectSchema) update(text []byte) {
-	if bytes.Equal(text, s.text) {
-		return
-	}
-	type schema struct {
-		Field      string
-		Fields     []schema
-		Parameters struct{ Scale json.Number }
-	}
-	var event schema
-	_ = json.Unmarshal(text, &event) // the parts that fit are enough
-	s.text, s.scales = bytes.Clone(text), map[string]int{}
-	for _, row := range event.Fields {
-		for _, column := range row.Fields {
-			if scale, err := strconv.Atoi(string(column.Parameters.Scale)); err == nil && row.Field == "after" {
-				s.scales[column.Field] = scale
-			}
-		}
+func (d *Decoder) useRowBefore() {
+	for _, moved := range d.source.envelope.before {
+		d.cells.at[moved.to] = d.cells.at[moved.from]
 	}
 }
 
-// decimalScale reports whether a cell holds a decimal as the bytes of an integer, and its number of places.
-func (d *Decoder) decimalScale(f *field, c cell) (scale int, ok bool) {
-	if c.kind > nestedCell || d.tabular {
-		return 0, false
+func (d *Decoder) addDelete(entries *entryList, latest int64) error {
+	if d.isZeroFilled() {
+		return d.source.user.rejectf(NoUser, "is zero, like the rest of the deleted row; %s", wholeRowAdvice)
 	}
-	if d.envelope != nil && d.cells[d.envelope.schema].kind == nestedCell {
-		d.connect.update(d.cells[d.envelope.schema].text)
-		if scale, ok = d.connect.scales[rowPath(f.described.From)]; ok {
-			return scale, true
-		}
+	err := d.addRow(entries, true, latest)
+	if reject, ok := errors.AsType[*Reject](err); ok && (reject.Cause == NoUser || reject.Cause == MissingField) {
+		reject.Detail += "; " + wholeRowAdvice
 	}
-	if f.described.Scale != nil {
-		return *f.described.Scale, true
-	}
-	return 0, c.kind == nestedCell
+	return err
 }
 
-func (d *Decoder) encodedDecimal(f *field, c cell, scale int) (float64, error) {
-	var err error
-	unscaled := c.text
-	if c.kind == nestedCell { // a column with no fixed scale
-		var variable struct {
-			Scale int
-			Value []byte
+// isZeroFilled spots the old row of a table that logs only its key. Its other columns are then null or zero.
+func (d *Decoder) isZeroFilled() bool {
+	s := d.source
+	if s.user.input == noInput || s.user == s.id || d.cells.at[s.user.input].isEmpty() {
+		return false
+	}
+	for _, f := range s.fields {
+		isRowValue := f.input != noInput && f != s.id && !s.inEnvelope(f.described.From) && !IsMetadata(f.described.From)
+		if isRowValue && !d.isZero(d.cells.at[f.input]) {
+			return false
 		}
-		err = json.Unmarshal(c.text, &variable)
-		unscaled, scale = variable.Value, variable.Scale
-	} else if c.kind != bytesCell {
-		unscaled, err = base64.StdEncoding.AppendDecode(d.scratch, c.text)
-		unscaled = d.keep(unscaled)
 	}
-	if n, ok := scalar.Number(d.keep(AppendDecimal(d.scratch, unscaled, scale))); ok && err == nil {
-		return n, nil
-	}
-	return 0, f.rejectf(BadValue, "is %s, not a base64 decimal", quote(c.text))
+	return true
 }
 
-// AppendDecimal writes a big-endian two's complement integer divided by 10^scale, as Avro, Parquet and Kafka Connect
-// store a decimal. It writes "invalid" for what cannot be one.
-func AppendDecimal(dst, unscaled []byte, scale int) []byte {
-	const maxBytes, maxScale = 64, 200
-	if len(unscaled) == 0 || len(unscaled) > maxBytes || max(scale, -scale) > maxScale {
-		return append(dst, "invalid"...)
+func (d *Decoder) isZero(c cell) bool {
+	if c.kind == absent || c.kind >= integerCell {
+		return c.kind == absent || c.bits == 0
 	}
-	start := len(dst)
-	if len(unscaled) <= 8 {
-		n := int64(int8(unscaled[0]))
-		for _, b := range unscaled[1:] {
-			n = n<<8 | int64(b)
+	text := bytes.TrimPrefix(c.text, []byte("1970-01-01"))
+	return len(bytes.Trim(text, "0-.:TZ\x00")) == 0 || scalar.View(text) == "AA=="
+}
+
+// addUpdate adds the new row and, if the old one had another user or id, its removal.
+func (d *Decoder) addUpdate(latest int64) error {
+	e, at := d.source.envelope, d.cells.at
+	for _, moved := range e.before {
+		if after := at[moved.to]; after.kind != absent && scalar.View(after.text) == unavailableValue && !at[moved.from].isEmpty() {
+			at[moved.to] = at[moved.from]
 		}
-		dst = strconv.AppendInt(dst, n, 10)
-	} else {
-		n := new(big.Int).SetBytes(unscaled)
-		if unscaled[0] >= 0x80 {
-			n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(unscaled))))
+	}
+	if err := d.addRow(d.source.entries, false, latest); err != nil && !errors.Is(err, ErrFiltered) {
+		return err
+	}
+	current := len(d.records)
+	d.useRowBefore()
+	// An update need not carry its old row. Then there is nothing more to learn from it.
+	if d.isZeroFilled() || d.addRow(e.beforeEntries, true, latest) != nil {
+		d.records = d.records[:current]
+	}
+	d.dropReplaced(current)
+	return nil
+}
+
+// dropReplaced drops those removals, after the first current records, whose events one of these replaces.
+func (d *Decoder) dropReplaced(current int) {
+	kept := current
+	for i := current; i < len(d.records); i++ {
+		old := &d.records[i]
+		replaces := func(r Record) bool { return bytes.Equal(r.ID, old.ID) && bytes.Equal(r.User, old.User) }
+		if slices.ContainsFunc(d.records[:current], replaces) {
+			continue
 		}
-		dst = n.Append(dst, 10)
+		if current > 0 {
+			old.Updated = max(old.Updated, d.records[0].Updated)
+		}
+		d.records[kept], d.records[i] = d.records[i], d.records[kept]
+		kept++
 	}
-	if dst[start] == '-' {
-		start++
+	d.records = d.records[:kept]
+}
+
+func (f *field) rejectUnavailable() error {
+	return f.rejectf(BadValue, "is Debezium's stand-in for a large value that the update left out; "+
+		"have the table log whole rows (in PostgreSQL, REPLICA IDENTITY FULL)")
+}
+
+// undeclaredTime reads a count that no schema explains. A small one is days, as Kafka Connect writes a date.
+// A larger one has its unit guessed from its size, which fails for the early 1970s and for the far future.
+func undeclaredTime(f *field, c cell) (cell, error) {
+	const (
+		mostDays   = 3e6
+		year2200   = 7258118400 * scalar.Second
+		lastMillis = 253402300799999 // the end of 9999, which stands for "no end" in many tables
+	)
+	count, ok := c.number(0)
+	switch {
+	case !ok || c.kind != numeralCell && c.kind != integerCell:
+		return c, nil
+	case math.Abs(count) < mostDays:
+		return timeUnit{wallCell, scalar.Day}.cell(int64(count)), nil
+	case count <= lastMillis && count > lastMillis-scalar.Day/1000:
+		return timeUnit{instantCell, 1000}.cell(int64(count)), nil
 	}
-	for ; scale < 0; scale++ {
-		dst = append(dst, '0')
+	if guess, _ := scalar.Epoch(int64(count)); guess > year2200 || guess < earliest {
+		return c, f.rejectf(BadTime, "is %.0f, whose unit is not clear; state its `layout`, such as milliseconds, "+
+			"or have the connector send its schemas", count)
 	}
-	for len(dst)-start <= scale {
-		dst = slices.Insert(dst, start, '0')
-	}
-	if scale > 0 {
-		dst = slices.Insert(dst, len(dst)-scale, '.')
-	}
-	return dst
+	return c, nil
 }

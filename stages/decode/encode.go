@@ -13,41 +13,63 @@ import (
 )
 
 // RowEncoder turns a table's rows into messages for the source's topic, which decode just as the rows do.
+// What only the file proves about its numbers and dates is spelled out, since the topic's readers cannot know it.
 type RowEncoder struct {
-	*Source
-	table   binding
-	decimal byte
+	source  *Source
+	table   *table
+	file    Notation
+	decimal byte // the mark that the topic's readers expect
 	outputs []output
+
+	isCSV                       bool
+	opening, separator, closing string
 }
 
 // output is one member or cell of a message.
 type output struct {
 	name   string
 	column int
-	number bool
+	field  *spec.Field // nil if none reads the column, or if it is a lookup's key
 }
+
+func (o output) is(fieldType string) bool { return o.field != nil && o.field.Type == fieldType }
 
 // NewRowEncoder returns an encoder for the table that the decoder is bound to.
 func (d *Decoder) NewRowEncoder() (*RowEncoder, error) {
-	e := &RowEncoder{Source: d.Source, table: d.table, decimal: d.decimal}
-	if d.format != spec.FormatJSON && d.format != spec.FormatCSV {
-		return nil, fmt.Errorf("source %q is %s, and a file can be sent only as json or csv", d.described.Name, d.format)
+	source := d.source.described
+	e := &RowEncoder{source: d.source, table: d.table, file: d.notation, decimal: d.source.Notation().Decimal}
+	e.addOutputs()
+	switch {
+	case source.Format == spec.FormatCSV:
+		e.isCSV = true
+		e.separator = strings.Replace(cmp.Or(source.Delimiter, ","), delimited.Whitespace, " ", 1)
+		e.arrangeAsColumns()
+	case source.Format != spec.FormatJSON:
+		return nil, fmt.Errorf("source %q is %s, and a file can be sent only as json or csv", source.Name, source.Format)
+	case source.Envelope != "":
+		e.opening, e.separator, e.closing = `{"op":"r","after":{`, ",", "}}"
+	default:
+		e.opening, e.separator, e.closing = "{", ",", "}"
 	}
-	if err := d.CheckTopic(false); err != nil {
-		return nil, err
-	}
-	// A column goes out under every name that a source on the topic may look for, with or without the same --map.
-	// The other columns go too, for the fields of a later spec.
+	return e, d.source.CheckTopic(false)
+}
+
+// addOutputs sends a column under every name that a source on the topic may look for, mapped or not.
+// The other columns go too, for the fields of a later spec.
+func (e *RowEncoder) addOutputs() {
+	h := newHeader(e.table.header)
 	for _, unmapped := range []bool{false, true} {
-		for _, source := range d.siblings {
+		for _, source := range e.source.siblings {
 			for _, f := range source.Fields {
-				path, name := rowPathIn(source, f.From), f.From
+				o := output{name: withinRow(source.Envelope, f.From)}
+				o.column, _ = h.find(o.name)
 				if unmapped {
-					name = f.Unmapped
+					o.name = withinRow(source.Envelope, f.Unmapped)
 				}
-				if column, _ := FindColumn(e.table.header, path); column != noColumn {
-					e.add(output{rowPathIn(source, name), column, f.Type == spec.TypeNumber && f.Lookup == nil})
+				if f.Lookup == nil {
+					o.field = f
 				}
+				e.add(o)
 			}
 		}
 	}
@@ -56,29 +78,19 @@ func (d *Decoder) NewRowEncoder() (*RowEncoder, error) {
 			e.add(output{name: name, column: column})
 		}
 	}
-	if d.format == spec.FormatCSV {
-		e.arrangeAsColumns()
-	}
-	return e, nil
-}
-
-func rowPathIn(source *spec.Source, path string) string {
-	if source.Envelope != "" {
-		return rowPath(path)
-	}
-	return path
 }
 
 func (e *RowEncoder) add(o output) {
-	if o.name != "" && !slices.ContainsFunc(e.outputs, func(other output) bool { return other.name == o.name }) {
+	isTaken := slices.ContainsFunc(e.outputs, func(other output) bool { return other.name == o.name })
+	if o.name != "" && o.column != noColumn && !isTaken {
 		e.outputs = append(e.outputs, o)
 	}
 }
 
 func (e *RowEncoder) arrangeAsColumns() {
-	named := e.outputs
-	e.outputs = make([]output, len(e.described.Columns))
-	for i, name := range e.described.Columns {
+	named, columns := e.outputs, e.source.described.Columns
+	e.outputs = make([]output, len(columns))
+	for i, name := range columns {
 		e.outputs[i].column = noColumn
 		if j := slices.IndexFunc(named, func(o output) bool { return Fold(o.name) == Fold(name) }); j >= 0 {
 			e.outputs[i] = named[j]
@@ -86,57 +98,67 @@ func (e *RowEncoder) arrangeAsColumns() {
 	}
 }
 
-// Append appends a row's message to dst. It fails, with a Reject or ErrSkipped, only for a row that no message can stand for.
-func (e *RowEncoder) Append(dst []byte, cells [][]byte) ([]byte, error) {
-	if err := e.table.check(cells); err != nil {
+// Append appends a row's message to dst.
+// It fails, with a Reject or ErrSkipped, only for a row that no message can stand for.
+func (e *RowEncoder) Append(dst []byte, row [][]byte) ([]byte, error) {
+	if err := e.table.checkWidth(row); err != nil {
 		return dst, err
 	}
-	if e.table.isHeader(cells) {
+	if e.table.isHeader(row) {
 		return dst, ErrSkipped
 	}
-	opening, separator, closing := "{", ",", "}"
-	if e.format == spec.FormatCSV {
-		opening, separator, closing = "", strings.Replace(cmp.Or(e.described.Delimiter, ","), delimited.Whitespace, " ", 1), ""
-	} else if e.envelope != nil {
-		opening, closing = `{"op":"r","after":{`, "}}"
-	}
-	message := append(dst, opening...)
+	message := append(dst, e.opening...)
 	for i, o := range e.outputs {
-		text, err := e.cell(o, cells)
+		text, err := e.text(o, row)
 		if err != nil {
 			return dst, err
 		}
 		if i > 0 {
-			message = append(message, separator...)
+			message = append(message, e.separator...)
 		}
-		switch {
-		case e.format == spec.FormatCSV:
-			message = appendCSV(message, text, separator)
-		case o.number && e.statedDecimal() != ',' && isJSONNumber(text):
-			message = append(append(appendJSON(message, []byte(o.name)), ':'), text...)
-		default:
-			message = appendJSON(append(appendJSON(message, []byte(o.name)), ':'), text)
+		if e.isCSV {
+			message = appendCSV(message, text, e.separator)
+			continue
+		}
+		message = append(appendJSON(message, []byte(o.name)), ':')
+		if o.is(spec.TypeNumber) && e.decimal != ',' && isJSONNumber(text) {
+			message = append(message, text...)
+		} else {
+			message = appendJSON(message, text)
 		}
 	}
-	return append(message, closing...), nil
+	return append(message, e.closing...), nil
 }
 
-// cell returns an output's text, with the decimal mark that the topic's readers expect.
-func (e *RowEncoder) cell(o output, cells [][]byte) ([]byte, error) {
+func (e *RowEncoder) text(o output, row [][]byte) ([]byte, error) {
 	if o.column == noColumn {
 		return nil, nil
 	}
-	c := cell{kind: textCell, text: scalar.Trim(cells[o.column])}
-	if !o.number || e.decimal == e.statedDecimal() {
-		return c.text, nil
+	text := scalar.Trim(row[o.column])
+	switch {
+	case o.is(spec.TypeNumber):
+		return e.respellNumber(o, text)
+	case o.is(spec.TypeTime) && o.field.Layout == "" && e.source.described.Layout == "":
+		if yearFirst, ok := e.file.DateOrder.AppendYearFirst(nil, text); ok {
+			return yearFirst, nil
+		}
 	}
-	if n, ok := c.number(e.decimal); ok {
-		return bytes.Replace(scalar.AppendNumber(nil, n), []byte("."), []byte{cmp.Or(e.statedDecimal(), '.')}, 1), nil
+	return text, nil
+}
+
+func (e *RowEncoder) respellNumber(o output, text []byte) ([]byte, error) {
+	currency := e.file.Currencies[o.field.Name]
+	if e.file.Decimal == e.decimal && currency == o.field.Currency {
+		return text, nil
 	}
-	if _, ok := c.number(e.statedDecimal()); ok {
-		return nil, rejectf(BadValue, "%s is %s, whose decimal mark is not that of the rest of the file", o.name, quote(c.text))
+	amount := scalar.CutAmount(text)
+	if n, ok := amount.Value(e.file.Decimal); ok && (len(amount.Currency) == 0 || string(amount.Currency) == currency) {
+		return bytes.Replace(scalar.AppendNumber(nil, n), []byte("."), []byte{cmp.Or(e.decimal, '.')}, 1), nil
 	}
-	return c.text, nil
+	if _, ok := amount.Value(e.decimal); ok && len(amount.Currency) == 0 {
+		return nil, rejectf(BadValue, "%s is %s, whose decimal mark is not that of the rest of the file", o.name, quote(text))
+	}
+	return text, nil
 }
 
 // appendJSON differs from encoding/json in leaving invalid UTF-8 as it is, for the reader to reject.
@@ -156,7 +178,8 @@ func appendJSON(dst, text []byte) []byte {
 }
 
 func appendCSV(dst, text []byte, separator string) []byte {
-	needsQuotes := bytes.ContainsAny(text, "\"\r\n\t") || bytes.Contains(text, []byte(separator)) || len(text) == 0 && separator == " "
+	wouldVanish := len(text) == 0 && separator == " "
+	needsQuotes := bytes.ContainsAny(text, "\"\r\n\t") || bytes.Contains(text, []byte(separator)) || wouldVanish
 	if !needsQuotes || len([]rune(separator)) > 1 {
 		return append(dst, text...)
 	}

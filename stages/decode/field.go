@@ -2,7 +2,7 @@ package decode
 
 import (
 	"cmp"
-	"fmt"
+	"errors"
 	"math"
 	"slices"
 
@@ -11,23 +11,29 @@ import (
 	"shoal/stages/scalar"
 )
 
+// ListSeparator separates the texts that a path with [*] gives, unless its field has a `split`.
+const ListSeparator = "\x1f"
+
 // field is a compiled spec.Field.
 type field struct {
 	slot, input int
 	kind        formula.Type
 	// simple says that a well-formed cell needs no more than its type's conversion.
-	simple   bool
-	optional bool
-	required bool // a record must hold its path
-	isID     bool // the user or the event's id
-	isUser   bool
-	isIP     bool
-	maxBytes int
-	program  *formula.Program
-	fallback formula.Value // the default or the constant; missing if there is neither
+	simple     bool
+	optional   bool
+	required   bool // a record must hold its path
+	isID       bool // the user or the event's id
+	isUser     bool
+	isIP       bool
+	isDuration bool
+	isList     bool // its path has [*]
+	maxBytes   int
+	program    *formula.Program
+	fallback   formula.Value // the default or the constant; missing if there is neither
 
 	missing *spellings
 	listed  [][]byte
+	split   string
 	layout  *scalar.Layout
 	lookup  *lookup
 
@@ -36,32 +42,43 @@ type field struct {
 }
 
 var kinds = map[string]formula.Type{
-	spec.TypeNumber: formula.Number, spec.TypeText: formula.Text, spec.TypeIP: formula.Text, spec.TypeTime: formula.Time, spec.TypeBool: formula.Bool,
+	spec.TypeNumber:   formula.Number,
+	spec.TypeDuration: formula.Number,
+	spec.TypeText:     formula.Text,
+	spec.TypeIP:       formula.Text,
+	spec.TypeTime:     formula.Time,
+	spec.TypeBool:     formula.Bool,
 }
 
-// Spellings of a missing value. Ordinary text has none, as NA is also Namibia.
-var (
-	nullIDs    = []string{"NULL", "null", `\N`}
-	nullValues = append([]string{"NA", "N/A", "n/a", "#N/A", "None"}, nullIDs...)
-)
+func (f *field) isTime() bool { return f.kind == formula.Time }
 
 func (s *Source) newField(slot int, described *spec.Field) (*field, error) {
 	source := s.described
 	f := &field{
-		slot: slot, input: noInput, kind: kinds[described.Type], name: described.Name, described: described,
-		optional: described.Optional, isUser: described.Name == source.User, isIP: described.Type == spec.TypeIP,
-		maxBytes: MaxTextBytes, fallback: formula.Value{Number: math.NaN()},
+		slot:       slot,
+		input:      noInput,
+		kind:       kinds[described.Type],
+		optional:   described.Optional,
+		isID:       described.Name == source.User || described.Name == source.ID,
+		isUser:     described.Name == source.User,
+		isIP:       described.Type == spec.TypeIP,
+		isDuration: described.Type == spec.TypeDuration,
+		maxBytes:   MaxTextBytes,
+		fallback:   formula.Value{Number: math.NaN()},
+		split:      described.Split,
+		name:       described.Name,
+		described:  described,
 	}
-	if f.isID = f.isUser || f.name == source.ID; f.isID {
+	if f.isID {
 		f.maxBytes = MaxIDBytes
-	}
-	if described.From != "" {
-		f.input, f.required = s.input(described.From), !f.optional && described.Default == ""
 	}
 	for _, value := range described.Values {
 		f.listed = append(f.listed, []byte(value))
 	}
-	var err error
+	err := s.setPath(f)
+	if err != nil {
+		return nil, err
+	}
 	if f.missing, err = newSpellings(slices.Concat(described.Missing, source.Missing)); err != nil {
 		return nil, described.Errorf("missing", "missing: %w", err)
 	}
@@ -73,12 +90,36 @@ func (s *Source) newField(slot int, described *spec.Field) (*field, error) {
 			return nil, err
 		}
 	}
-	f.simple = f.input != noInput && f.lookup == nil && f.layout == nil && !f.isIP && described.Scale == nil && source.Envelope == "" &&
-		(f.missing == nil || f.kind == formula.Text)
+	hasOptions := f.lookup != nil || f.layout != nil || described.Scale != nil || f.missing != nil && f.kind != formula.Text
+	f.simple = f.input != noInput && !hasOptions && !f.isIP && !f.isDuration && source.Envelope == ""
 	return f, nil
 }
 
-func (s *Source) layout(f *spec.Field) (layout *scalar.Layout, err error) {
+func (s *Source) setPath(f *field) error {
+	path := f.described.From
+	if path == "" {
+		return nil
+	}
+	if err := checkPath(path); err != nil {
+		return f.described.Errorf("from", "%w", err)
+	}
+	f.input = s.input(path)
+	isAttribute := s.isProfile && !f.isUser // which a null clears
+	f.required = !f.optional && f.described.Default == "" && !isAttribute
+	steps, _ := s.withinEntry(s.rowPath(path))
+	f.isList = takesAll(steps)
+	switch {
+	case !f.isList || f.kind == formula.Number:
+	case f.kind == formula.Text && !f.isID:
+		f.split = cmp.Or(f.split, ListSeparator)
+	default:
+		return f.described.Errorf("from", "%s is a list, but %q must be one value; pick an entry, or give the source `each`",
+			path, f.name)
+	}
+	return nil
+}
+
+func (s *Source) layout(f *spec.Field) (*scalar.Layout, error) {
 	name, origin := f.Layout, f.Origin
 	switch {
 	case f.Type != spec.TypeTime:
@@ -92,10 +133,12 @@ func (s *Source) layout(f *spec.Field) (layout *scalar.Layout, err error) {
 	if f.Since != "" && !ok {
 		return nil, f.Errorf("since", "since must be a time such as 2014-01-31, not %q", f.Since)
 	}
-	if name != "" {
-		if layout, err = scalar.NewLayout(name, since, s.zone); err != nil {
-			return nil, origin.Errorf("layout", "%w", err)
-		}
+	if name == "" {
+		return nil, nil
+	}
+	layout, err := scalar.NewLayout(name, since, s.zone)
+	if err != nil {
+		return nil, origin.Errorf("layout", "%w", err)
 	}
 	return layout, nil
 }
@@ -111,48 +154,27 @@ func (f *field) compileExpression(s *Source) (err error) {
 		if described.Type == "" {
 			f.kind = gives
 		}
-		convertible := f.kind == formula.Text || gives == formula.Text || f.lookup != nil || gives == formula.Number && f.kind == formula.Time
-		if gives != f.kind && !convertible {
+		throughText := f.kind == formula.Text || gives == formula.Text || f.lookup != nil
+		countsTime := gives == formula.Number && f.isTime()
+		if gives != f.kind && !throughText && !countsTime {
 			return described.Errorf("expr", "field %q is %s, but its expression gives %s", f.name, f.kind, gives)
 		}
 	}
-	key, written := "default", described.Default
-	if described.Value != "" {
-		key, written = "value", described.Value
+	return f.compileFallback(s)
+}
+
+func (f *field) compileFallback(s *Source) (err error) {
+	key, written := "default", f.described.Default
+	if f.described.Value != "" {
+		key, written = "value", f.described.Value
 	}
 	if written == "" {
 		return nil
 	}
-	d := &Decoder{Source: s, tabular: true}
-	if f.fallback, err = d.convert(f, cell{kind: textCell, text: []byte(written)}); err != nil {
-		return described.Errorf(key, "the %s does not fit: %s", key, err.(*Reject).Detail) //nolint:errorlint,forcetypeassert // convert only rejects
+	d := &Decoder{source: s, cells: &cells{origin: fromTable}}
+	f.fallback, err = d.convert(f, cell{kind: textCell, text: []byte(written)})
+	if reject, ok := errors.AsType[*Reject](err); ok {
+		return f.described.Errorf(key, "the %s does not fit: %s", key, reject.Detail)
 	}
-	return nil
-}
-
-func (f *field) rejectf(cause, format string, args ...any) error {
-	subject := f.name
-	if from := f.described.From; from != "" && from != f.name {
-		subject = fmt.Sprintf("%s (from %s)", f.name, from)
-	}
-	return &Reject{Cause: cause, Field: f.name, Detail: subject + " " + fmt.Sprintf(format, args...)}
-}
-
-func (f *field) rejectMissing() error {
-	switch {
-	case f.isUser:
-		return f.rejectf(NoUser, "is missing, empty or masked, so the record has no user")
-	case f.kind == formula.Time && f.program != nil:
-		return f.rejectf(BadTime, "is missing: %s gives no time", f.described.Expr)
-	}
-	return f.rejectf(MissingField, "is missing or empty")
-}
-
-// quote shows a value in a message, cut short if it is long.
-func quote(text []byte) string {
-	const shown = 60
-	if len(text) > shown {
-		return fmt.Sprintf("%q…", text[:shown])
-	}
-	return fmt.Sprintf("%q", text)
+	return err
 }

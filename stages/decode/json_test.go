@@ -39,7 +39,7 @@ fields:
 }
 
 func agreeWithStandard(t *testing.T, d *decode.Decoder, data []byte) {
-	record, err := d.JSON(data, latest)
+	records, err := d.JSON(data, latest)
 	cause := ""
 	if reject, ok := errors.AsType[*decode.Reject](err); ok {
 		cause = reject.Cause
@@ -78,7 +78,7 @@ func agreeWithStandard(t *testing.T, d *decode.Decoder, data []byte) {
 		t.Fatalf("%q: %v", data, err)
 	}
 	for i, text := range wanted {
-		if got := string(record.Env.Values[i].Text); got != text {
+		if got := string(records[0].Env.Values[i].Text); got != text {
 			t.Fatalf("%q: field %d is %q, want %q", data, i, got, text)
 		}
 	}

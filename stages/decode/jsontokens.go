@@ -26,8 +26,10 @@ func scanString(data []byte, i int) (end int, kind cellKind) {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for i++; i+8 <= len(data); i += 8 {
 		word := binary.LittleEndian.Uint64(data[i:])
-		if hits := (word | (word ^ ones*'"' - ones) | (word ^ ones*'\\' - ones) | (word - ones*' ')) & highs; hits != 0 {
-			if i += bits.TrailingZeros64(hits) / 8; data[i] == '"' {
+		hits := (word | (word ^ ones*'"' - ones) | (word ^ ones*'\\' - ones) | (word - ones*' ')) & highs
+		if hits != 0 {
+			i += bits.TrailingZeros64(hits) / 8
+			if data[i] == '"' {
 				return i + 1, asciiCell
 			}
 			break
@@ -49,7 +51,10 @@ func finishString(data []byte, i int) (end int, kind cellKind) {
 			kind = escaped
 			if _, ok := codeUnit(data[i:]); ok {
 				i += len(`u0000`)
-			} else if i++; i >= len(data) || strings.IndexByte(escapeLetters, data[i]) < 0 {
+				continue
+			}
+			i++
+			if i >= len(data) || strings.IndexByte(escapeLetters, data[i]) < 0 {
 				return ^i, kind
 			}
 		}
@@ -95,7 +100,8 @@ func scanKey(data []byte, start int) (key []byte, kind cellKind, end int) {
 	if start >= len(data) || data[start] != '"' {
 		return nil, 0, ^start
 	}
-	if end, kind = scanString(data, start); end < 0 {
+	end, kind = scanString(data, start)
+	if end < 0 {
 		return nil, 0, end
 	}
 	colon := skipSpace(data, end)
@@ -129,7 +135,8 @@ func scanNumber(data []byte, i int) int {
 		i = skipDigits(data, i+1)
 	}
 	if uint(i) < uint(len(data)) && data[i]|0x20 == 'e' {
-		if i++; i < len(data) && (data[i] == '+' || data[i] == '-') {
+		i++
+		if i < len(data) && (data[i] == '+' || data[i] == '-') {
 			i++
 		}
 		i = skipDigits(data, i)
@@ -173,7 +180,8 @@ func skipNested(data []byte, i, depth int) int {
 	keyed := data[i] == '{'
 	return eachItem(data, i, func(i int) int {
 		if keyed {
-			if _, _, i = scanKey(data, i); i < 0 {
+			_, _, i = scanKey(data, i)
+			if i < 0 {
 				return i
 			}
 		}
@@ -184,14 +192,17 @@ func skipNested(data []byte, i, depth int) int {
 // eachItem has scan read each item of a list or member of an object, and checks the punctuation between them.
 func eachItem(data []byte, i int, scan func(start int) (end int)) int {
 	closing := data[i] + 2 // in ASCII, for both kinds of bracket
-	if i = skipSpace(data, i+1); i < len(data) && data[i] == closing {
+	i = skipSpace(data, i+1)
+	if i < len(data) && data[i] == closing {
 		return i + 1
 	}
 	for i < len(data) {
-		if i = scan(i); i < 0 {
+		i = scan(i)
+		if i < 0 {
 			return i
 		}
-		switch i = skipSpace(data, i); {
+		i = skipSpace(data, i)
+		switch {
 		case i < len(data) && data[i] == closing:
 			return i + 1
 		case i >= len(data) || data[i] != ',':

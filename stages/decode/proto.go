@@ -2,77 +2,56 @@ package decode
 
 import (
 	"encoding/binary"
-	"math"
-	"strconv"
 
 	"google.golang.org/protobuf/encoding/protowire"
-	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"shoal/stages/scalar"
+	"shoal/internal/spec"
 )
 
-func (d *Decoder) scanProto(data []byte, m *protoMessage) error {
-	if !d.readMessage(data, m) {
-		return rejectf(Malformed, "the Protobuf record is cut off, or was not written with this schema (goflow2's need `length_prefixed: true`)")
+func (f *protoFile) scanRegistered(into *cells, afterID, apart []byte) error {
+	message, value := f.pick(afterID)
+	if message == nil {
+		return rejectf(Malformed, "the record's message index is not in its schema")
+	}
+	if apart != nil {
+		value = apart
+	}
+	return message.scan(into, value)
+}
+
+func (f *protoFile) scanLocal(into *cells, value []byte, source *spec.Source, hasHeader bool) error {
+	_, payload, framed := cutFrame(value)
+	switch {
+	case source.LengthPrefixed:
+		length, width := binary.Uvarint(value)
+		if width <= 0 || length != uint64(len(value)-width) {
+			return rejectf(Malformed, "the record does not start with its own length, as `length_prefixed` says")
+		}
+		value = value[width:]
+	case framed && !hasHeader: // no field has the number 0, and any version of a message can read any other
+		_, value = f.pick(payload)
+	}
+	return f.chosen.scan(into, value)
+}
+
+func (m *protoMessage) scan(into *cells, data []byte) error {
+	if !m.read(into, data) {
+		return rejectf(Malformed, "the Protobuf record is cut off, or was not written with this schema "+
+			"(goflow2's need `length_prefixed: true`)")
 	}
 	return nil
 }
 
-// protoValue is a field's value on the wire: text if its type is BytesType, and bits otherwise.
-type protoValue struct {
-	number protowire.Number
-	wire   protowire.Type
-	bits   uint64
-	text   []byte
-}
-
-// next reads one field and returns what follows it.
-func (v *protoValue) next(data []byte) (rest []byte, ok bool) {
-	width := 1
-	if tag := data[0]; tag < 0x80 && tag >= 8 {
-		v.number, v.wire = protowire.Number(tag>>3), protowire.Type(tag&7)
-	} else if v.number, v.wire, width = protowire.ConsumeTag(data); width < 0 {
-		return nil, false
-	}
-	return v.consume(data[width:])
-}
-
-func (v *protoValue) consume(data []byte) (rest []byte, ok bool) {
-	width := -1
-	switch v.wire {
-	case protowire.VarintType:
-		v.bits, width = protowire.ConsumeVarint(data)
-	case protowire.BytesType:
-		if len(data) > 0 && int(data[0]) < min(len(data), 0x80) {
-			width = 1 + int(data[0])
-			v.text = data[1:width]
-		} else {
-			v.text, width = protowire.ConsumeBytes(data)
-		}
-	case protowire.Fixed64Type:
-		v.bits, width = protowire.ConsumeFixed64(data)
-	case protowire.Fixed32Type:
-		var bits uint32
-		bits, width = protowire.ConsumeFixed32(data)
-		v.bits = uint64(bits)
-	case protowire.StartGroupType:
-		width = protowire.ConsumeFieldValue(v.number, v.wire, data)
-	default:
-	}
-	return data[max(width, 0):], width >= 0
-}
-
-// readMessage recurses only along the spec's paths, so its depth is bounded by theirs.
-func (d *Decoder) readMessage(data []byte, m *protoMessage) (ok bool) {
+// read recurses only along the spec's paths, so its depth is bounded by theirs.
+func (m *protoMessage) read(into *cells, data []byte) (ok bool) {
 	var v protoValue
-	var list protowire.Number // the repeated field that index counts
-	index := int64(0)
 	for len(data) > 0 {
-		if size := d.readCommon(data, m); size > 0 {
+		if size := m.readCommon(into.at, data); size > 0 {
 			data = data[size:]
 			continue
 		}
-		if data, ok = v.next(data); !ok {
+		data, ok = v.next(data)
+		if !ok {
 			return false
 		}
 		var f *protoField
@@ -81,24 +60,12 @@ func (d *Decoder) readMessage(data []byte, m *protoMessage) (ok bool) {
 		} else {
 			f = m.far[v.number]
 		}
-		switch {
-		case f == nil:
-		case f.entries != nil:
-			ok = v.wire == protowire.BytesType && d.readEntry(v.text, f)
-		case f.repeated:
-			if list != v.number {
-				list, index = v.number, 0
-			}
-			ok = d.readRepeated(v, f, &index)
-		default:
-			ok = d.readField(&v, f)
-		}
-		if !ok {
+		if f != nil && !f.read(into, &v) {
 			return false
 		}
 	}
 	for i := range m.defaults {
-		if c := &d.cells[m.defaults[i].input]; c.kind == absent {
+		if c := &into.at[m.defaults[i].input]; c.kind == absent {
 			*c = m.defaults[i].cell
 		}
 	}
@@ -106,19 +73,19 @@ func (d *Decoder) readMessage(data []byte, m *protoMessage) (ok bool) {
 }
 
 // readCommon reads a run of short texts, doubles and small integers that have one-byte tags, and returns its length.
-func (d *Decoder) readCommon(data []byte, m *protoMessage) (i int) {
+func (m *protoMessage) readCommon(at []cell, data []byte) (i int) {
 	for i+1 < len(data) && data[i] < 0x80 {
 		f, first := &m.common[data[i]], int(data[i+1])
 		switch {
 		case f.kind == textCell && first < 0x80 && i+2+first <= len(data):
-			c := &d.cells[f.input]
-			c.kind, c.text, i = textCell, data[i+2:i+2+first], i+2+first
+			at[f.input].kind, at[f.input].text = textCell, data[i+2:i+2+first]
+			i += 2 + first
 		case f.kind == floatCell && i+9 <= len(data):
-			c := &d.cells[f.input]
-			c.kind, c.bits, i = floatCell, binary.LittleEndian.Uint64(data[i+1:]), i+9
+			at[f.input].kind, at[f.input].bits = floatCell, binary.LittleEndian.Uint64(data[i+1:])
+			i += 9
 		case f.kind == integerCell && first < 0x80:
-			c := &d.cells[f.input]
-			c.kind, c.bits, i = integerCell, uint64(first), i+2
+			at[f.input].kind, at[f.input].bits = integerCell, uint64(first)
+			i += 2
 		default:
 			return i
 		}
@@ -126,129 +93,88 @@ func (d *Decoder) readCommon(data []byte, m *protoMessage) (i int) {
 	return i
 }
 
-func (d *Decoder) readField(v *protoValue, f *protoField) bool {
-	if v.wire != f.wire {
+func (f *protoField) read(into *cells, v *protoValue) bool {
+	for _, rival := range f.rivals {
+		into.forget(rival)
+	}
+	switch {
+	case f.node == nil:
+		return true
+	case !f.repeated:
+		return f.item.read(into, v)
+	case f.entries != nil && (v.wire != protowire.BytesType || !f.readMapEntry(into, v.text)):
 		return false
 	}
-	if f.message != nil {
-		return d.readNested(v.text, f)
-	}
-	if f.node.input == noInput {
-		return true
-	}
-	c := &d.cells[f.node.input]
-	switch c.kind, c.bits = integerCell, v.bits; f.kind {
-	case protoreflect.StringKind:
-		c.kind, c.text = textCell, v.text
-	case protoreflect.BytesKind:
-		c.kind, c.text = bytesCell, v.text
-	case protoreflect.DoubleKind:
-		c.kind = floatCell
-	case protoreflect.FloatKind:
-		c.kind, c.bits = floatCell, math.Float64bits(float64(math.Float32frombits(uint32(v.bits))))
-	case protoreflect.BoolKind:
-		c.kind = boolCell
-	case protoreflect.Uint32Kind, protoreflect.Uint64Kind, protoreflect.Fixed32Kind, protoreflect.Fixed64Kind:
-		c.kind = unsignedCell
-	case protoreflect.Sint32Kind, protoreflect.Sint64Kind:
-		c.bits = uint64(protowire.DecodeZigZag(v.bits))
-	case protoreflect.Int32Kind, protoreflect.Sfixed32Kind:
-		c.bits = uint64(int32(v.bits))
-	case protoreflect.EnumKind:
-		if symbol := f.symbols[int32(v.bits)]; symbol != nil { // one that the schema lacks stays a number
-			c.kind, c.text = asciiCell, symbol
-		}
-	default:
-	}
-	return true
-}
-
-func (d *Decoder) readNested(data []byte, f *protoField) bool {
-	if f.known <= wrapperMessage {
-		if f.known == ordinaryMessage && f.node.isInput() {
-			d.cells[f.node.input] = cell{kind: nestedCell}
-		}
-		return d.readMessage(data, f.message)
-	}
-	var parts [4]int64
-	var v protoValue
-	unscaled := zeros[:1]
-	for len(data) > 0 {
-		var ok bool
-		if data, ok = v.next(data); !ok {
-			return false
-		} else if v.wire == protowire.BytesType {
-			unscaled = v.text
-		} else if int(v.number) < len(parts) {
-			parts[v.number] = int64(v.bits)
-		}
-	}
-	c := &d.cells[f.node.input]
-	switch f.known {
-	case timestampMessage:
-		c.kind, c.bits = instantCell, uint64(inMicros(parts[1], scalar.Second)+int64(int32(parts[2]))/1000)
-	case dateMessage:
-		if wall, ok := scalar.Date(int(parts[1]), int(parts[2]), int(parts[3])); ok {
-			c.kind, c.bits = wallCell, uint64(wall)
-		}
-	default:
-		c.kind, c.text = numeralCell, d.keep(AppendDecimal(d.scratch, unscaled, int(int32(parts[3]))))
-	}
-	return true
+	into.putNested(f.node, true, nil)
+	return f.item == nil || f.readRepeated(into, *v)
 }
 
 // readRepeated reads one item of a list, or a packed run of them.
-func (d *Decoder) readRepeated(v protoValue, f *protoField, index *int64) (ok bool) {
-	if v.wire != protowire.BytesType || f.wire == protowire.BytesType {
-		return d.readItem(&v, f, index)
+func (f *protoField) readRepeated(into *cells, v protoValue) (ok bool) {
+	if v.wire != protowire.BytesType || f.item.wire == protowire.BytesType {
+		return f.readListItem(into, &v)
 	}
-	v.wire = f.wire
+	v.wire = f.item.wire
 	for packed := v.text; len(packed) > 0; {
-		if packed, ok = v.consume(packed); !ok || !d.readItem(&v, f, index) {
+		packed, ok = v.consume(packed)
+		if !ok || !f.readListItem(into, &v) {
 			return false
 		}
 	}
 	return true
 }
 
-func (d *Decoder) readItem(v *protoValue, f *protoField, index *int64) bool {
-	if f.items != nil {
-		var digits [20]byte
-		item := f.items[string(strconv.AppendInt(digits[:0], *index, 10))]
-		if *index++; item != nil && !d.readField(v, item) {
-			return false
-		}
-	}
-	if !f.node.isInput() {
-		return true
-	}
-	c := &d.cells[f.node.input]
-	if f.node.join == "" {
-		*c = cell{kind: nestedCell}
-		return true
-	}
-	list := *c
-	if list.kind == absent {
-		list = cell{}
-	}
-	c.kind = absent
-	ok := d.readField(v, f)
-	*c = d.join(list, *c, f.node.join)
+func (f *protoField) readListItem(into *cells, v *protoValue) bool {
+	into.beginEntry(f.node.list)
+	ok := f.item.read(into, v)
+	into.endEntry(f.node.list)
 	return ok
 }
 
-// readEntry reads one entry of a map with text keys.
-func (d *Decoder) readEntry(data []byte, f *protoField) (ok bool) {
+// readMapEntry takes a key or a value that is left out to be zero.
+func (f *protoField) readMapEntry(into *cells, data []byte) (ok bool) {
 	var v, key, value protoValue
 	for len(data) > 0 {
-		if data, ok = v.next(data); !ok {
+		data, ok = v.next(data)
+		switch {
+		case !ok:
 			return false
-		} else if v.number == 1 {
+		case v.number == 1:
 			key = v
-		} else if v.number == 2 {
+		case v.number == 2:
 			value = v
 		}
 	}
-	entry := f.entries[string(key.text)]
-	return entry == nil || value.number == 0 || d.readField(&value, entry)
+	item := f.entries[string(into.spell(key.cell(f.keyKind)))]
+	if item == nil {
+		return true
+	}
+	if value.number == 0 {
+		value.wire = item.wire
+	}
+	into.forget(item.node)
+	return item.read(into, &value)
+}
+
+func (item *protoItem) read(into *cells, v *protoValue) bool {
+	switch {
+	case v.wire != item.wire:
+		return false
+	case item.isNull:
+		into.forget(item.node)
+	case item.message == nil:
+		c := v.cell(item.kind)
+		if symbol := item.symbols[int32(v.bits)]; symbol != nil { // one that the schema lacks stays a number
+			c = cell{kind: asciiCell, text: symbol}
+		}
+		into.put(item.node, c)
+	case item.wellKnown != nil:
+		return item.readWellKnown(into, v.text) && (item.node.isLeaf || item.message.read(into, v.text))
+	default:
+		if !item.isTransparent {
+			into.putNested(item.node, false, nil)
+		}
+		return item.message.read(into, v.text)
+	}
+	return true
 }

@@ -1,7 +1,10 @@
 package decode
 
 import (
+	"cmp"
 	"math"
+	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -9,18 +12,30 @@ import (
 
 // protoMessage reads one message type, at one place in a record.
 type protoMessage struct {
-	// fields holds those that paths lead to: by number where that is small, and the others in far.
+	// fields holds those that matter to the paths: by number where that is small, and the others in far.
 	fields [64]*protoField
 	far    map[protowire.Number]*protoField
 	// common repeats the plainest fields by their one-byte tags.
-	common [0x80]struct {
-		kind  cellKind
-		input int32
-	}
+	common   [0x80]commonField
 	defaults []protoDefault
 	paths    int // how many of its fields paths lead to
-	// nested are the types declared inside it, for message indexes: with and without those that stand for a map's entries.
+	// nested are the types declared inside it, for message indexes:
+	// with and without those that stand for a map's entries.
 	nested [2][]*protoMessage
+}
+
+type commonField struct {
+	kind  cellKind
+	input int32
+}
+
+var commonKinds = map[protoreflect.Kind]cellKind{
+	protoreflect.StringKind: textCell,
+	protoreflect.DoubleKind: floatCell,
+	protoreflect.Int32Kind:  integerCell,
+	protoreflect.Int64Kind:  integerCell,
+	protoreflect.Uint32Kind: integerCell,
+	protoreflect.Uint64Kind: integerCell,
 }
 
 // protoDefault is the value of a field that proto3 leaves out when it is zero.
@@ -30,121 +45,152 @@ type protoDefault struct {
 }
 
 type protoField struct {
-	kind     protoreflect.Kind
-	wire     protowire.Type
-	node     *node
+	node *node // nil if the field matters only for its rivals
+	// rivals are where the other members of its oneof go. Setting one member clears the rest.
+	rivals   []*node
 	repeated bool
-	symbols  map[int32][]byte
-	message  *protoMessage
-	known    wellKnown
-	entries  map[string]*protoField // a map's value, for each key that a path names
-	items    map[string]*protoField // a list's item, for each index that a path names
+	// item reads the field's value or, if it is repeated, each of its values. It is nil if no path takes those.
+	item *protoItem
+	// entries holds a map's value, for each key that a path names.
+	entries map[string]*protoItem
+	keyKind protoreflect.Kind
 }
 
-var commonKinds = map[protoreflect.Kind]cellKind{
-	protoreflect.StringKind: textCell, protoreflect.DoubleKind: floatCell,
-	protoreflect.Int32Kind: integerCell, protoreflect.Int64Kind: integerCell, protoreflect.Uint32Kind: integerCell, protoreflect.Uint64Kind: integerCell,
+// protoItem reads one value.
+type protoItem struct {
+	kind    protoreflect.Kind
+	wire    protowire.Type
+	node    *node
+	symbols map[int32][]byte
+	isNull  bool
+
+	message       *protoMessage
+	wellKnown     wellKnownType
+	isTransparent bool
 }
 
-// wellKnown marks the messages that stand for one value.
-type wellKnown uint8
-
-const (
-	ordinaryMessage wellKnown = iota
-	wrapperMessage
-	timestampMessage
-	dateMessage
-	decimalMessage
-)
-
-var wellKnownTypes = map[protoreflect.FullName]wellKnown{
-	"google.protobuf.Timestamp": timestampMessage, "google.type.Date": dateMessage, "confluent.type.Decimal": decimalMessage,
-}
-
+// compileMessage compiles a message whose fields lead to the children of a node.
 func compileMessage(descriptor protoreflect.MessageDescriptor, parent *node) *protoMessage {
+	return compileFields(descriptor, func(field protoreflect.FieldDescriptor) *node {
+		return cmp.Or(parent.child(string(field.Name())), parent.child(field.JSONName()))
+	})
+}
+
+func compileFields(message protoreflect.MessageDescriptor, nodeOf func(protoreflect.FieldDescriptor) *node) *protoMessage {
 	m := &protoMessage{far: map[protowire.Number]*protoField{}}
-	for i := range descriptor.Fields().Len() {
-		field := descriptor.Fields().Get(i)
-		n := parent.child(string(field.Name()))
-		if n == nil {
-			n = parent.child(field.JSONName())
-		}
-		if n == nil || field.Kind() == protoreflect.GroupKind {
+	for i := range message.Fields().Len() {
+		field := message.Fields().Get(i)
+		f := &protoField{node: nodeOf(field), rivals: rivalsOf(field, nodeOf)}
+		switch {
+		case f.node != nil:
+			f.compile(field)
+			m.paths++
+			m.addShortcuts(field, f)
+		case f.rivals == nil:
 			continue
-		}
-		f := compileField(field, n)
-		m.paths++
-		if tag := protowire.EncodeTag(field.Number(), f.wire); tag < uint64(len(m.common)) && n.isInput() && !f.repeated {
-			m.common[tag].kind, m.common[tag].input = commonKinds[f.kind], int32(n.input)
 		}
 		if number := field.Number(); int(number) < len(m.fields) {
 			m.fields[number] = f
 		} else {
 			m.far[number] = f
 		}
-		if n.isInput() && !n.isTime && !f.repeated && f.message == nil && (!field.HasPresence() || field.HasDefault()) {
-			m.defaults = append(m.defaults, protoDefault{n.input, f.defaultCell(field.Default())})
-		}
 	}
 	return m
 }
 
-func compileField(descriptor protoreflect.FieldDescriptor, n *node) *protoField {
-	f := compileItem(descriptor, n)
-	if f.repeated = descriptor.Cardinality() == protoreflect.Repeated; !f.repeated || n.children == nil {
-		return f
+func rivalsOf(field protoreflect.FieldDescriptor, nodeOf func(protoreflect.FieldDescriptor) *node) (rivals []*node) {
+	oneof := field.ContainingOneof()
+	for i := 0; oneof != nil && i < oneof.Fields().Len(); i++ {
+		other := oneof.Fields().Get(i)
+		if n := nodeOf(other); n != nil && other.Number() != field.Number() && !slices.Contains(rivals, n) {
+			rivals = append(rivals, n)
+		}
 	}
-	picked := map[string]*protoField{}
-	if f.items = picked; descriptor.IsMap() {
-		f.entries, f.items, descriptor = picked, nil, descriptor.MapValue()
+	return rivals
+}
+
+// addShortcuts enters a single value among the message's common fields and its defaults, where it belongs there.
+func (m *protoMessage) addShortcuts(field protoreflect.FieldDescriptor, f *protoField) {
+	n := f.node
+	if !n.isInput() || f.repeated || f.item.message != nil {
+		return
 	}
-	for key, child := range n.children {
-		picked[key] = compileItem(descriptor, child)
+	tag := protowire.EncodeTag(field.Number(), f.item.wire)
+	if tag < uint64(len(m.common)) && n.isLeaf && f.rivals == nil {
+		m.common[tag] = commonField{commonKinds[f.item.kind], int32(n.input)}
 	}
-	return f
+	if !n.isTime && (!field.HasPresence() || field.HasDefault()) {
+		m.defaults = append(m.defaults, protoDefault{n.input, f.item.defaultCell(field.Default())})
+	}
+}
+
+func (f *protoField) compile(field protoreflect.FieldDescriptor) {
+	f.repeated = field.Cardinality() == protoreflect.Repeated
+	if !f.repeated {
+		f.item = compileItem(field, f.node)
+		return
+	}
+	if item := f.node.item(); item != nil {
+		f.item = compileItem(field, item)
+	}
+	if key, value, isMap := mapFields(field); isMap {
+		f.keyKind, f.entries = key.Kind(), map[string]*protoItem{}
+		for name, child := range f.node.children {
+			f.entries[name] = compileItem(value, child)
+		}
+	}
+}
+
+// mapFields knows a map by the shape of its entries, since parseProto drops the option that marks them.
+func mapFields(field protoreflect.FieldDescriptor) (key, value protoreflect.FieldDescriptor, isMap bool) {
+	entry := field.Message()
+	if entry == nil || !strings.HasSuffix(string(entry.Name()), "Entry") || entry.Fields().Len() != 2 {
+		return nil, nil, false
+	}
+	key, value = entry.Fields().ByNumber(1), entry.Fields().ByNumber(2)
+	return key, value, key != nil && value != nil && key.Name() == "key" && value.Name() == "value"
 }
 
 // compileItem compiles a field as if it were not repeated.
-func compileItem(descriptor protoreflect.FieldDescriptor, n *node) *protoField {
-	f := &protoField{kind: descriptor.Kind(), node: n, wire: protowire.VarintType}
-	switch f.kind {
-	case protoreflect.DoubleKind, protoreflect.Fixed64Kind, protoreflect.Sfixed64Kind:
-		f.wire = protowire.Fixed64Type
-	case protoreflect.FloatKind, protoreflect.Fixed32Kind, protoreflect.Sfixed32Kind:
-		f.wire = protowire.Fixed32Type
-	case protoreflect.StringKind, protoreflect.BytesKind:
-		f.wire = protowire.BytesType
-	case protoreflect.EnumKind:
-		f.symbols = map[int32][]byte{}
-		for values, i := descriptor.Enum().Values(), descriptor.Enum().Values().Len()-1; i >= 0; i-- {
-			f.symbols[int32(values.Get(i).Number())] = []byte(values.Get(i).Name())
+func compileItem(field protoreflect.FieldDescriptor, n *node) *protoItem {
+	item := &protoItem{kind: field.Kind(), wire: wireType(field.Kind()), node: n}
+	if enum := field.Enum(); enum != nil {
+		item.isNull = enum.FullName() == "google.protobuf.NullValue"
+		item.symbols = map[int32][]byte{}
+		for i := enum.Values().Len() - 1; i >= 0; i-- { // of two names for one number, the first wins
+			value := enum.Values().Get(i)
+			item.symbols[int32(value.Number())] = []byte(value.Name())
 		}
-	case protoreflect.MessageKind:
-		message := descriptor.Message()
-		if f.wire = protowire.BytesType; n.isInput() {
-			f.known = wellKnownTypes[message.FullName()]
-		}
-		if n.isInput() && message.ParentFile().Path() == "google/protobuf/wrappers.proto" {
-			f.known, n = wrapperMessage, &node{children: map[string]*node{"value": {input: n.input}}}
-		}
-		f.message = compileMessage(message, n)
-	default:
 	}
-	return f
+	message := field.Message()
+	switch {
+	case message == nil:
+	case isTransparent(message, n):
+		item.isTransparent = true
+		item.message = compileFields(message, func(protoreflect.FieldDescriptor) *node { return n })
+	default:
+		item.message = compileMessage(message, n)
+		if n.isInput() {
+			item.wellKnown = wellKnownTypes[message.FullName()]
+		}
+	}
+	return item
 }
 
-func (f *protoField) defaultCell(value protoreflect.Value) cell {
+func (item *protoItem) defaultCell(value protoreflect.Value) cell {
 	switch v := value.Interface().(type) {
 	case int32, int64:
 		return cell{kind: integerCell, bits: uint64(value.Int())}
 	case uint32, uint64:
 		return cell{kind: unsignedCell, bits: value.Uint()}
-	case float32, float64:
-		return cell{kind: floatCell, bits: math.Float64bits(value.Float())}
+	case float32:
+		return float32Cell(math.Float32bits(v))
+	case float64:
+		return numberCell(v)
 	case bool:
 		return cell{kind: boolCell, bits: protowire.EncodeBool(v)}
 	case protoreflect.EnumNumber:
-		return cell{kind: asciiCell, text: f.symbols[int32(v)]}
+		return cell{kind: asciiCell, text: item.symbols[int32(v)]}
 	case string:
 		return cell{kind: textCell, text: []byte(v)}
 	default:

@@ -57,7 +57,7 @@ func show(d *decode.Decoder, r *decode.Record, err error) string {
 		return fmt.Sprintf("removed %s of %s", r.ID, r.User)
 	}
 	var parts []string
-	for i, variable := range d.Variables() {
+	for i, variable := range d.Source().Variables() {
 		switch v := r.Env.Values[i]; {
 		case variable.Type == formula.Text && len(v.Text) > 0:
 			parts = append(parts, variable.Name+"="+string(v.Text))
@@ -71,9 +71,23 @@ func show(d *decode.Decoder, r *decode.Record, err error) string {
 	return strings.Join(parts, " ")
 }
 
-func outcome(d *decode.Decoder, message []byte) string {
-	r, err := d.Message(message, latest)
-	return show(d, r, err)
+// events shows all that a message gives.
+func events(d *decode.Decoder, m decode.Message) string {
+	records, err := d.Decode(&m, latest)
+	if err != nil {
+		return show(d, nil, err)
+	}
+	shown := make([]string, len(records))
+	for i := range records {
+		shown[i] = show(d, &records[i], nil)
+	}
+	return strings.ReplaceAll(strings.Join(shown, " + "), decode.ListSeparator, "¦")
+}
+
+func outcome(d *decode.Decoder, value []byte) string { return events(d, decode.Message{Value: value}) }
+
+func headers(name string, value []byte) func(string) []byte {
+	return func(asked string) []byte { return map[string][]byte{name: value}[asked] }
 }
 
 // fits compares an outcome with a wanted one, in which … stands for anything.

@@ -1,4 +1,4 @@
-// Package scalar reads numbers, times and truth values from text, without allocating.
+// Package scalar reads numbers, money, times, durations and truth values from text, without allocating.
 package scalar
 
 import (
@@ -9,15 +9,18 @@ import (
 )
 
 // View returns text as a string that shares its memory, and is valid only while text is unchanged.
-func View(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) } //nolint:gosec // callers do not keep the string
+func View(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
 
 // Trim drops the spaces around text.
 func Trim(text []byte) []byte {
-	if len(text) == 0 || text[0]-'!' <= '~'-'!' && text[len(text)-1]-'!' <= '~'-'!' {
+	if len(text) == 0 || IsTrimmed(text) {
 		return text
 	}
 	return bytes.TrimSpace(text)
 }
+
+// IsTrimmed reports whether text, which is not empty, starts and ends in visible ASCII, and so is sure to need no Trim.
+func IsTrimmed(text []byte) bool { return text[0]-'!' <= '~'-'!' && text[len(text)-1]-'!' <= '~'-'!' }
 
 var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
 

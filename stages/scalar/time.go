@@ -166,12 +166,16 @@ func countedTime(text []byte, whole, nanos int64, zone *time.Location) (int64, b
 	if len(text) > 1 && text[0] == '0' && text[1] != '.' {
 		return 0, false // 01032026 is a date, in an unknown order
 	}
-	return sinceEpoch(whole, nanos), true
+	return sinceEpoch(whole, nanos), max(whole, -whole) < endOfCounts
 }
+
+// endOfCounts is just short of the largest int64. Counts beyond it stand for infinity, not for the year 2262.
+const endOfCounts = 9_223_372_036_000_000_000
 
 // Epoch reads a count since 1970 as Time would. It declines those that might be a date such as 19970101.
 func Epoch(count int64) (int64, bool) {
-	return sinceEpoch(count, 0), count >= 1e8 && count < 1e11 || count >= 1e12 && count < 1e13 || count >= 1e14
+	isSeconds, isMillis := count >= 1e8 && count < 1e11, count >= 1e12 && count < 1e13
+	return sinceEpoch(count, 0), isSeconds || isMillis || count >= 1e14 && count < endOfCounts
 }
 
 func sinceEpoch(whole, nanos int64) int64 {
