@@ -4,6 +4,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/parquet-go/parquet-go"
 )
@@ -28,6 +29,7 @@ var parquetTypes = [...]parquet.Node{
 	textColumn:    parquet.String(),
 	numberColumn:  parquet.Leaf(parquet.DoubleType),
 	integerColumn: parquet.Int(64),
+	timeColumn:    parquet.Timestamp(parquet.Microsecond),
 }
 
 func newParquetTable(out io.Writer, name string, columns []column) table {
@@ -66,6 +68,10 @@ func (r *parquetRows) number(value float64) {
 		cell = parquet.Int64Value(int64(value))
 	}
 	r.add(cell, math.IsNaN(value))
+}
+
+func (r *parquetRows) time(value time.Time) {
+	r.add(parquet.Int64Value(value.UnixMicro()), value.IsZero())
 }
 
 func (r *parquetRows) ending(write func(rows)) func() { return func() { write(r) } }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"time"
 )
 
 // Format is how tables are written. It is a flag value; the zero Format is CSV.
@@ -36,6 +37,7 @@ const (
 	textColumn columnKind = iota
 	numberColumn
 	integerColumn
+	timeColumn
 )
 
 type column struct {
@@ -49,10 +51,11 @@ type table interface {
 	finish() error
 }
 
-// rows encodes cells, left to right, in memory. Empty text and NaN are missing.
+// rows encodes cells, left to right, in memory. Empty text, NaN and the zero time are missing.
 type rows interface {
 	text(value string)
 	number(value float64)
+	time(value time.Time)
 	// ending returns a function that does as write does, which is to write all of a row but its first cell.
 	// It is for cells that end many rows, and need be encoded only once.
 	ending(write func(rows)) func()

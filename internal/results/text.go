@@ -6,6 +6,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // textTable is CSV or JSON Lines, which differ only in what surrounds a cell and how text is quoted.
@@ -75,6 +76,14 @@ func (r *textRows) number(value float64) {
 		r.bytes = strconv.AppendFloat(r.bytes, value, 'f', -1, 64)
 	}
 	r.advance()
+}
+
+func (r *textRows) time(value time.Time) {
+	if value.IsZero() {
+		r.text("")
+		return
+	}
+	r.text(value.UTC().Format(time.RFC3339))
 }
 
 func (r *textRows) ending(write func(rows)) func() {

@@ -1,8 +1,6 @@
 package results
 
 import (
-	"errors"
-
 	"shoal/stages/assign"
 	"shoal/stages/describe"
 	"shoal/stages/feature"
@@ -26,11 +24,12 @@ var offerColumns = []column{
 // Users is the tables that have rows for each user.
 type Users struct {
 	assignments, features table
-	scalars               feature.Schema
+	scalars, vectors      feature.Schema
 	slots                 []string
 	set                   *assign.Set
 	offers                table
 	rules                 *describe.Offers
+	entries, entered      table
 }
 
 // Users adds the assignments and features tables. slots names the segmentations in the order
@@ -45,6 +44,7 @@ func (d *Directory) Users(schema feature.Schema, slots []string, set *assign.Set
 		case feature.Text:
 			columns = append(columns, column{c.Name, textColumn})
 		case feature.Vector:
+			u.vectors = append(u.vectors, c)
 			continue
 		}
 		u.scalars = append(u.scalars, c)
@@ -68,10 +68,10 @@ func (d *Directory) Offers(u *Users, rules *describe.Offers) (err error) {
 // Block encodes users in memory until it is flushed. Several goroutines may each fill a block
 // of their own, but only one at a time may flush.
 type Block struct {
-	users                 *Users
-	assignments, features rows
-	offers                rows
-	offerer               *describe.Offerer
+	users                    *Users
+	assignments, features    rows
+	offers, entries, entered rows
+	offerer                  *describe.Offerer
 	// These hold the ending of each segment's rows, by slot, and of each offer's.
 	segmentEndings []map[assign.ID]func()
 	offerEndings   map[rankedOffer]func()
@@ -90,6 +90,12 @@ func (u *Users) NewBlock() *Block {
 		b.offers = u.offers.newRows()
 		b.offerer = u.rules.NewOfferer(u.slots)
 		b.offerEndings = map[rankedOffer]func(){}
+	}
+	if u.entries != nil {
+		b.entries = u.entries.newRows()
+	}
+	if u.entered != nil {
+		b.entered = u.entered.newRows()
 	}
 	for range u.slots {
 		b.segmentEndings = append(b.segmentEndings, map[assign.ID]func(){})
@@ -115,6 +121,9 @@ func (b *Block) Add(user string, v *feature.Values, segments []assign.ID) {
 		} else {
 			b.features.text(v.Texts[c.Index])
 		}
+	}
+	if b.entries != nil {
+		b.addVectors(user, v)
 	}
 	if b.offerer != nil {
 		for i, offer := range b.offerer.Best(segments, v) {
@@ -157,9 +166,13 @@ func (o rankedOffer) write(r rows) {
 
 // Flush appends the block's users to the files and empties it.
 func (b *Block) Flush() error {
-	err := errors.Join(b.assignments.flush(), b.features.flush())
-	if err == nil && b.offers != nil {
-		err = b.offers.flush()
+	for _, table := range []rows{b.assignments, b.features, b.offers, b.entries, b.entered} {
+		if table == nil {
+			continue
+		}
+		if err := table.flush(); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
