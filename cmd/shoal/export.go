@@ -1,30 +1,42 @@
 package main
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"shoal/internal/results"
 	"shoal/internal/summary"
+	"shoal/pipeline/query"
 )
 
 func exportCommand() *cobra.Command {
 	var out string
 	var format results.Format
+	var segments []string
+	var export query.Export
 	cmd := &cobra.Command{Use: "export --out DIR", Short: "Write the live state as the files that `segment` writes"}
 	cmd.Flags().StringVar(&out, "out", "", "`DIR` to write to")
 	cmd.Flags().Var(&format, "format", "csv, jsonl or parquet")
+	cmd.Flags().StringArrayVar(&segments, "segment", nil,
+		"write only the members of a segment, given as `SEGMENTATION=ID` or by its name")
+	cmd.Flags().BoolVar(&export.Vectors, "vectors", false, "also write vector features, with a row for each entry")
 	_ = cmd.MarkFlagRequired("out") // fails only for an unknown flag
 	return pipelineCommand(cmd, takesGeneration, func(c call) error {
 		view, err := c.view()
 		if err != nil {
 			return err
 		}
+		export.Audience, err = view.Audience(segments)
+		if err != nil {
+			return usageError{err}
+		}
 		dir, err := results.Create(out, format)
 		if err != nil {
 			return err
 		}
 		defer dir.Discard()
-		report, err := view.Export(c.ctx, dir)
+		exported, err := view.Export(c.ctx, dir, export)
 		if err != nil {
 			return err
 		}
@@ -32,6 +44,10 @@ func exportCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return c.print(map[string]any{"files": written}, func() error { return summary.Write(cmd.OutOrStdout(), report) })
+		answer := map[string]any{"files": written, "users": exported.Users}
+		if exported.Report == nil {
+			return c.done(answer, "Wrote %d users to %s", exported.Users, strings.Join(written, ", "))
+		}
+		return c.print(answer, func() error { return summary.Write(cmd.OutOrStdout(), exported.Report) })
 	})
 }

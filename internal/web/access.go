@@ -44,19 +44,22 @@ func (a Access) check(who audience, r *http.Request) error {
 	switch {
 	case !a.Exposed && !isLocal(r.Host):
 		// Otherwise a web page could point its own name at 127.0.0.1 and read the answers.
-		return problemf(http.StatusForbidden, "the Host header %q is not this machine's; use localhost, or listen beyond loopback with SHOAL_TOKEN", r.Host)
+		return problemf(http.StatusForbidden,
+			"the Host header %q is not this machine's; use localhost, or listen beyond loopback with SHOAL_TOKEN", r.Host)
 	case !a.Exposed || who == anyone:
 		return nil
 	case a.Token == "":
-		return problemf(http.StatusForbidden, "beyond loopback, only the probes and metrics are served until SHOAL_TOKEN is set")
-	case who == readers && !a.borne(r):
-		return problemf(http.StatusUnauthorized, "the token is missing or wrong; send SHOAL_TOKEN as `Authorization: Bearer TOKEN`")
+		return problemf(http.StatusForbidden,
+			"beyond loopback, only the probes and metrics are served until SHOAL_TOKEN is set")
+	case who == readers && !a.bearsToken(r):
+		return problemf(http.StatusUnauthorized,
+			"the token is missing or wrong; send SHOAL_TOKEN as `Authorization: Bearer TOKEN`")
 	}
 	return nil
 }
 
-// borne compares digests, so that the time taken tells nothing of the token, not even its length.
-func (a Access) borne(r *http.Request) bool {
+// bearsToken compares digests, so that the time taken tells nothing of the token, not even its length.
+func (a Access) bearsToken(r *http.Request) bool {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	got, want := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(a.Token))
 	return strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare(got[:], want[:]) == 1

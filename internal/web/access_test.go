@@ -16,7 +16,11 @@ import (
 // ask calls the handler in this process, so no rule is tested by sending traffic anywhere.
 func ask(t *testing.T, access web.Access, method, host, path, authorization string) *httptest.ResponseRecorder {
 	plain := http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})
-	config := web.Config{Log: zap.NewNop(), Open: map[string]http.Handler{"/metrics": plain}, Private: map[string]http.Handler{"/debug/pprof/": plain}}
+	config := web.Config{
+		Log:     zap.NewNop(),
+		Open:    map[string]http.Handler{"/metrics": plain},
+		Private: map[string]http.Handler{"/debug/pprof/": plain},
+	}
 	request, answer := httptest.NewRequest(method, path, nil), httptest.NewRecorder()
 	request.Host = host
 	request.Header.Set("Authorization", authorization)
@@ -83,7 +87,8 @@ func TestOnlyReadingIsAllowed(t *testing.T) {
 func TestATakenAddressIsRecognised(t *testing.T) {
 	first := must(web.Listen("127.0.0.1:0", ""))(t)
 	defer first.Close()
-	if _, err := web.Listen(strings.TrimPrefix(first.URL(), "http://"), ""); !web.Taken(err) || !strings.Contains(err.Error(), "--listen") {
+	_, err := web.Listen(strings.TrimPrefix(first.URL(), "http://"), "")
+	if !web.Taken(err) || !strings.Contains(err.Error(), "--listen") {
 		t.Fatalf("got %v", err)
 	}
 }

@@ -3,15 +3,14 @@ package web
 import (
 	"cmp"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
 	"shoal/internal/spec"
 	"shoal/pipeline/query"
-	"shoal/stages/affinity"
 	"shoal/stages/assign"
 	"shoal/stages/describe"
-	"shoal/stages/feature"
 	"shoal/state"
 )
 
@@ -23,12 +22,30 @@ type pipelineList struct {
 
 func status(c call) (*query.Status, error) { return c.view.Status(c.ctx) }
 
-func user(c call) (*query.User, error) { return c.view.User(c.ctx, c.PathValue("user")) }
+func user(c call) (*query.User, error) { return c.view.User(c.ctx, c.path("user")) }
+
+// mostUsers bounds one lookup.
+const mostUsers = 1000
+
+func users(c call) (*query.Users, error) {
+	// URL.Query would drop a malformed id without a word.
+	parameters, err := url.ParseQuery(c.request.URL.RawQuery)
+	if err != nil {
+		return nil, problemf(http.StatusBadRequest, "cannot read the ids: %v; percent-encode each, and give at most %d",
+			err, mostUsers)
+	}
+	ids := parameters["id"]
+	if len(ids) == 0 || len(ids) > mostUsers {
+		return nil, problemf(http.StatusBadRequest, "give from 1 to %d ids, as in ?id=A&id=B, not %d", mostUsers, len(ids))
+	}
+	return c.view.Users(c.ctx, ids)
+}
 
 func report(c call) (*describe.Report, error) {
 	r, err := c.view.Report(c.ctx)
 	if r == nil && err == nil {
-		err = problemf(http.StatusNotFound, "there is no report yet; the first comes with the first fit, once events have arrived")
+		err = problemf(http.StatusNotFound,
+			"there is no report yet; the first comes with the first fit, once events have arrived")
 	}
 	return r, err
 }
@@ -39,7 +56,8 @@ func offers(c call) (*describe.Offers, error) {
 		return nil, err
 	}
 	if r.Offers == nil {
-		return nil, problemf(http.StatusNotFound, "the report has no offers; they need `report.offers` in the spec, and purchases")
+		return nil, problemf(http.StatusNotFound,
+			"the report has no offers; they need `report.offers` in the spec, and purchases")
 	}
 	return r.Offers, nil
 }
@@ -57,7 +75,7 @@ func spanNames() (names []string) {
 }
 
 func history(c call) (*historyAnswer, error) {
-	name := cmp.Or(c.URL.Query().Get("span"), state.Spans[0].Name)
+	name := cmp.Or(c.parameter("span"), state.Spans[0].Name)
 	i := slices.Index(spanNames(), name)
 	if i < 0 {
 		return nil, problemf(http.StatusBadRequest, "span must be one of %s, not %q", strings.Join(spanNames(), ", "), name)
@@ -70,11 +88,12 @@ func history(c call) (*historyAnswer, error) {
 func (c call) segmentation() (*spec.Segmentation, error) {
 	var names []string
 	for _, s := range c.view.Generation.Spec.Segmentations {
-		if names = append(names, s.Name); s.Name == c.PathValue("segmentation") {
+		if s.Name == c.path("segmentation") {
 			return s, nil
 		}
+		names = append(names, s.Name)
 	}
-	return nil, unknown("segmentation", c.PathValue("segmentation"), names)
+	return nil, unknown("segmentation", c.path("segmentation"), names)
 }
 
 type segmentationAnswer struct {
@@ -104,7 +123,7 @@ func members(c call) (*query.MemberPage, error) {
 	if err != nil {
 		return nil, err
 	}
-	id, err := assign.ParseID(c.PathValue("segment"))
+	id, err := assign.ParseID(c.path("segment"))
 	if err != nil {
 		return nil, problemf(http.StatusBadRequest, "%v", err)
 	}
@@ -115,62 +134,5 @@ func members(c call) (*query.MemberPage, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.view.Members(c.ctx, s.Name, id, c.URL.Query().Get("cursor"), limit)
-}
-
-// shows returns the path's affinity segmentation and its model, if that has the path's show.
-func (c call) shows() (*spec.Segmentation, *affinity.Model, error) {
-	s, err := c.segmentation()
-	if err != nil {
-		return nil, nil, err
-	}
-	part := c.view.Set().Model(s.Name).Part("")
-	switch {
-	case s.Method != spec.MethodAffinity:
-		return nil, nil, problemf(http.StatusNotFound, "%s has no shows, as its method is %s and not affinity", s.Name, s.Method)
-	case part == nil || part.Affinity == nil:
-		return nil, nil, problemf(http.StatusNotFound, "%s has no model yet; it needs ads that ran on several shows", s.Name)
-	}
-	if _, known := part.Affinity.Find(c.PathValue("show")); !known {
-		return nil, nil, unknown("show", c.PathValue("show"), part.Affinity.Names())
-	}
-	return s, part.Affinity, nil
-}
-
-type similarAnswer struct {
-	Show       string               `json:"show"`
-	Neighbours []affinity.Neighbour `json:"neighbours"`
-}
-
-func similar(c call) (*similarAnswer, error) {
-	_, model, err := c.shows()
-	if err != nil {
-		return nil, err
-	}
-	show := c.PathValue("show")
-	return &similarAnswer{show, append([]affinity.Neighbour{}, model.Neighbours(show)...)}, nil
-}
-
-type predictionAnswer struct {
-	Ad   string `json:"ad"`
-	Show string `json:"show"`
-	affinity.Prediction
-}
-
-func predict(c call) (*predictionAnswer, error) {
-	s, model, err := c.shows()
-	if err != nil {
-		return nil, err
-	}
-	a := &predictionAnswer{Ad: c.PathValue("ad"), Show: c.PathValue("show")}
-	ad, err := c.view.User(c.ctx, a.Ad)
-	if err != nil {
-		return nil, err
-	}
-	column, ok := c.view.Plan.Schema().Find(s.Features[0])
-	if !ok || column.Kind != feature.Vector || len(ad.Values.Vectors[column.Index]) == 0 {
-		return nil, problemf(http.StatusNotFound, "ad %q has run on no show, so there is nothing to predict from", a.Ad)
-	}
-	a.Prediction, _ = model.Predict(ad.Values.Vectors[column.Index], a.Show)
-	return a, nil
+	return c.view.Members(c.ctx, s.Name, id, c.parameter("cursor"), limit)
 }

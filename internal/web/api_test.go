@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -39,15 +40,45 @@ func TestAPI(t *testing.T) {
 		small = user.Segments["value"].String()
 		return user.Names["value"] != ""
 	})
+	smallSpenders := int64(shoppers/3 + len(oddUsers))
 	members := s.api + "/segmentations/value/segments/" + small + "/members"
 
 	t.Run("any id can be looked up", func(t *testing.T) {
 		for _, id := range oddUsers {
 			user := get[query.User](t, s.api+"/users/"+url.PathEscape(id))
-			if user.User != id || user.Version == 0 || user.Features["spend"] != 10.0 || user.Segments["value"].String() != small {
+			isSmall := user.Features["spend"] == 10.0 && user.Segments["value"].String() == small
+			if user.User != id || user.Version == 0 || !isSmall {
 				t.Errorf("%q: %+v", id, user)
 			}
 		}
+	})
+
+	t.Run("a thousand users can be looked up at once", func(t *testing.T) {
+		known := slices.Clone(oddUsers)
+		for i := range shoppers {
+			known = append(known, fmt.Sprint("u", shoppers-1-i))
+		}
+		var strangers []string
+		for i := range 1000 - len(known) {
+			strangers = append(strangers, fmt.Sprint("nobody+", i, "@example.com"))
+		}
+		ids := url.Values{"id": slices.Concat(strangers, known)}.Encode()
+		found := get[query.Users](t, s.api+"/users?"+ids)
+		if !slices.Equal(found.Unknown, strangers) || len(found.Users) != len(known) {
+			t.Fatalf("found %d, and not %q", len(found.Users), found.Unknown)
+		}
+		for i, user := range found.Users {
+			if user.User != known[i] {
+				t.Fatalf("answer %d is about %q, not %q", i, user.User, known[i])
+			}
+		}
+		alone := get[query.User](t, s.api+"/users/u0")
+		if last := found.Users[len(known)-1]; !reflect.DeepEqual(*last, alone) {
+			t.Errorf("got %+v, and alone %+v", last, alone)
+		}
+		wantProblem(t, s.api+"/users?id=more&"+ids, 400, "from 1 to 1000 ids")
+		wantProblem(t, s.api+"/users", 400, "?id=A&id=B")
+		wantProblem(t, s.api+"/users?id=u1&id=50%", 400, "percent-encode")
 	})
 
 	t.Run("pages give each member once", func(t *testing.T) {
@@ -58,7 +89,8 @@ func TestAPI(t *testing.T) {
 		slices.Sort(want)
 		for _, limit := range []int{7, 100, 10_000} {
 			got := allMembers(t, members, limit, func() {})
-			if slices.Sort(got); !slices.Equal(got, want) {
+			slices.Sort(got)
+			if !slices.Equal(got, want) {
 				t.Errorf("by %d: got %d members, want %d", limit, len(got), len(want))
 			}
 		}
@@ -67,7 +99,8 @@ func TestAPI(t *testing.T) {
 	t.Run("errors name the cause", func(t *testing.T) {
 		first := get[query.MemberPage](t, members+"?limit=1")
 		other := get[query.User](t, s.api+"/users/u1").Segments["value"].String()
-		wantProblem(t, strings.Replace(members, "/"+small+"/", "/"+other+"/", 1)+"?cursor="+first.Next, 400, "not from this list")
+		otherMembers := strings.Replace(members, "/"+small+"/", "/"+other+"/", 1)
+		wantProblem(t, otherMembers+"?cursor="+first.Next, 400, "not from this list")
 		wantProblem(t, members+"?cursor=nonsense", 400, "not from this list")
 		wantProblem(t, members+"?limit=10001", 400, "from 1 to 10000")
 		wantProblem(t, s.api+"/users/nobody", 404, `"nobody"`)
@@ -90,7 +123,8 @@ func TestAPI(t *testing.T) {
 			if len(moments) < 2 {
 				t.Fatalf("%s has only %v", span.Name, moments)
 			}
-			if now := moments[len(moments)-1]; now.Users != int64(shoppers+len(oddUsers)) || now.Sizes["value"][small] != int64(shoppers/3+len(oddUsers)) {
+			now := moments[len(moments)-1]
+			if now.Users != int64(shoppers+len(oddUsers)) || now.Sizes["value"][small] != smallSpenders {
 				t.Errorf("%s ends with %+v", span.Name, now)
 			}
 		}
@@ -99,7 +133,7 @@ func TestAPI(t *testing.T) {
 	t.Run("a diff compares a candidate with the live generation", func(t *testing.T) {
 		s.candidate()
 		diff := get[compare.Diff](t, s.api+"/generations/next/diff")
-		if len(diff.Features) != 1 || diff.Features[0].Feature != "spend" || diff.Features[0].Users != int64(shoppers/3+len(oddUsers)) {
+		if len(diff.Features) != 1 || diff.Features[0].Feature != "spend" || diff.Features[0].Users != smallSpenders {
 			t.Errorf("got %+v", diff.Features)
 		}
 	})
@@ -125,7 +159,8 @@ func TestAPI(t *testing.T) {
 			t.Errorf("got %+v", change)
 		}
 		ok(t, s.Admin.Forget(t.Context(), "u3"))
-		if after("event: erased"); after("data: ") != `{"user":"u3"}` {
+		after("event: erased")
+		if after("data: ") != `{"user":"u3"}` {
 			t.Errorf("got %s", lines.Text())
 		}
 	})
@@ -152,7 +187,9 @@ func allMembers(t *testing.T, list string, limit int, between func()) (all []str
 		if len(page.Members) > limit {
 			t.Fatalf("a page of %d has %d members", limit, len(page.Members))
 		}
-		if all, cursor = append(all, page.Members...), page.Next; cursor == "" {
+		all = append(all, page.Members...)
+		cursor = page.Next
+		if cursor == "" {
 			return all
 		}
 	}

@@ -81,7 +81,8 @@ func TestDemo(t *testing.T) {
 		b.sees(".feed li", "g-")
 		b.visit("#pipeline=hotel&view=segmentation&name=premium&tab=movement")
 		b.sees(".flows", "·")
-		b.wantTitles(append(reportCards, "Throughput", "Live changes", "Processes", "Records", "Sizes over time", "Members", "Predict an ad")...)
+		b.wantTitles(append(reportCards,
+			"Throughput", "Live changes", "Processes", "Records", "Sizes over time", "Members", "Predict an ad")...)
 
 		b.do(chromedp.EmulateViewport(390, 800), chromedp.Click(chromedp.CSS("#theme")))
 		b.until(`document.documentElement.dataset.theme === "dark"`)
@@ -123,8 +124,13 @@ func checkDocument(t *testing.T, site string) {
 		resolved, answered := must(schema.Resolve(nil))(t), false
 		for _, name := range spec.PresetNames() {
 			first := get[query.Status](t, site+"/v1/pipelines/"+name).Segmentations[0]
-			fill := []string{"{pipeline}", name, "{segmentation}", first.Name, "{segment}", first.Segments[0].ID.String(), "{generation}", "g1", "{show}", "show-1", "{ad}", "ad-1", "{user}", "g-1"}
-			if status, body := fetch(t, site+strings.NewReplacer(fill...).Replace(path)); status == http.StatusOK {
+			fill := []string{
+				"{pipeline}", name, "{segmentation}", first.Name, "{segment}", first.Segments[0].ID.String(),
+				"{generation}", "g1", "{show}", "show-1", "{ad}", "ad-1", "{user}", "g-1",
+			}
+			// Only the lookup of several users reads the query.
+			status, body := fetch(t, site+strings.NewReplacer(fill...).Replace(path)+"?id=g-1&id=nobody")
+			if status == http.StatusOK {
 				var value any
 				ok(t, json.Unmarshal(body, &value))
 				if err := resolved.Validate(value); err != nil {

@@ -12,11 +12,11 @@ import (
 
 // generation opens the one that the path names.
 func (c call) generation() (*query.View, error) {
-	name, known := c.PathValue("generation"), c.view.Catalog.Generations
+	name, known := c.path("generation"), c.view.Catalog.Generations
 	if known[name] == nil {
 		return nil, unknown("generation", name, slices.Sorted(maps.Keys(known)))
 	}
-	return c.served.Query.View(c.ctx, name)
+	return c.served.query.View(c.ctx, name)
 }
 
 func generation(c call) (*query.Status, error) {
@@ -44,7 +44,8 @@ func diff(c call) (*compare.Diff, error) {
 		return nil, err
 	}
 	if other.Generation.Name == c.view.Generation.Name {
-		return nil, problemf(http.StatusBadRequest, "generation %s is the live one; name another to compare with it", other.Generation.Name)
+		return nil, problemf(http.StatusBadRequest,
+			"generation %s is the live one; name another to compare with it", other.Generation.Name)
 	}
 	d, of := &c.served.diffs, [2]string{c.view.Catalog.Revision, other.Generation.Name}
 	select {
@@ -54,8 +55,11 @@ func diff(c call) (*compare.Diff, error) {
 	}
 	if c.ctx.Err() == nil && (d.of != of || time.Since(d.made) > diffKept) {
 		var made *compare.Diff
-		if made, err = c.view.Diff(c.ctx, other); err == nil {
-			d.of, d.made, d.last = of, time.Now(), made
+		made, err = c.view.Diff(c.ctx, other)
+		if err == nil {
+			d.of = of
+			d.made = time.Now()
+			d.last = made
 		}
 	}
 	if c.ctx.Err() != nil {

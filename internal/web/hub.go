@@ -42,7 +42,7 @@ type reading struct {
 
 // listener is one client's queue of events, each ready to send.
 type listener struct {
-	*reading
+	reading *reading
 	events  chan []byte
 	skipped atomic.Int64
 }
@@ -64,18 +64,20 @@ func (h *hub) join(ctx context.Context) (*listener, error) {
 		}()
 	}
 	if len(h.reading.listeners) == mostListeners {
-		return nil, problemf(http.StatusServiceUnavailable, "this process already streams to %d clients; ask another, or read the changes topic", mostListeners)
+		return nil, problemf(http.StatusServiceUnavailable,
+			"this process already streams to %d clients; ask another, or read the changes topic", mostListeners)
 	}
 	l := &listener{reading: h.reading, events: make(chan []byte, backlog)}
-	l.listeners[l] = true
+	l.reading.listeners[l] = true
 	return l, nil
 }
 
 func (h *hub) leave(l *listener) {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
-	if delete(l.listeners, l); len(l.listeners) == 0 {
-		l.end(nil)
+	delete(l.reading.listeners, l)
+	if len(l.reading.listeners) == 0 {
+		l.reading.end(nil)
 	}
 }
 

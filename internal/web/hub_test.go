@@ -53,7 +53,7 @@ func TestASlowClientHoldsUpNobodyAndIsToldWhatItMissed(t *testing.T) {
 		h := &hub{ctx: t.Context(), source: topic}
 		quick, sampler, slow := httptest.NewRecorder(), httptest.NewRecorder(), client{httptest.NewRecorder(), awake}
 		request := func(query string) call {
-			return call{Request: httptest.NewRequest("GET", "/"+query, nil), ctx: t.Context()}
+			return call{request: httptest.NewRequest("GET", "/"+query, nil), ctx: t.Context()}
 		}
 		go h.serve(quick, request(""))
 		go h.serve(sampler, request("?rate=5"))
@@ -77,7 +77,8 @@ func TestASlowClientHoldsUpNobodyAndIsToldWhatItMissed(t *testing.T) {
 			body, _ := io.ReadAll(c.body)
 			text := string(body)
 			told := strings.Contains(text, string(namedEvent("skipped", map[string]int{"count": changes - c.received})))
-			if got := strings.Count(text, "data: {}\n"); got != c.received || told != (got < changes) || !strings.Contains(text, "the topic is gone") {
+			got := strings.Count(text, "data: {}\n")
+			if got != c.received || told != (got < changes) || !strings.Contains(text, "the topic is gone") {
 				t.Errorf("%s got %d changes, want %d; it ends %q", name, got, c.received, text[max(0, len(text)-200):])
 			}
 		}
@@ -98,12 +99,12 @@ func TestClientsAreLimitedAndTheLastEndsTheReading(t *testing.T) {
 		t.Fatalf("%d clients joined", len(all))
 	}
 	for _, l := range all {
-		if l.ctx.Err() != nil {
+		if l.reading.ctx.Err() != nil {
 			t.Fatal("the reading ended while it had clients")
 		}
 		h.leave(l)
 	}
-	if next, err := h.join(t.Context()); all[0].ctx.Err() == nil || err != nil || next.ctx.Err() != nil {
+	if next, err := h.join(t.Context()); all[0].reading.ctx.Err() == nil || err != nil || next.reading.ctx.Err() != nil {
 		t.Fatalf("the reading did not end and start again: %v", err)
 	}
 }

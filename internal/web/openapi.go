@@ -30,9 +30,22 @@ var parameters = map[string]struct {
 	"ad":           {description: "An ad's id, percent-encoded"},
 	"generation":   {description: "A generation's name"},
 	"cursor":       {description: "The `next` of the page before. A page may be short or empty and still have one"},
-	"limit":        {"The most members in a page", object{"type": "integer", "minimum": 1, "maximum": largestPage, "default": defaultPage}},
-	"rate":         {"The most changes to send in a second; the rest are counted in `skipped` events", object{"type": "integer", "minimum": 1, "maximum": highestRate}},
-	"span":         {"How far back to go", object{"type": "string", "enum": spanNames(), "default": spanNames()[0]}},
+	"id": {
+		description: "A user's id, percent-encoded. Repeat it for each user",
+		schema:      object{"type": "array", "items": object{"type": "string"}, "minItems": 1, "maxItems": mostUsers},
+	},
+	"limit": {
+		description: "The most members in a page",
+		schema:      object{"type": "integer", "minimum": 1, "maximum": largestPage, "default": defaultPage},
+	},
+	"rate": {
+		description: "The most changes to send in a second; the rest are counted in `skipped` events",
+		schema:      object{"type": "integer", "minimum": 1, "maximum": highestRate},
+	},
+	"span": {
+		description: "How far back to go",
+		schema:      object{"type": "string", "enum": spanNames(), "default": spanNames()[0]},
+	},
 }
 
 // ownJSON describes the types that marshal themselves.
@@ -46,11 +59,12 @@ var ownJSON = map[reflect.Type]*jsonschema.Schema{
 func openAPI(routes []route) http.Handler {
 	document := sync.OnceValues(func() (object, error) { return documentOf(routes) })
 	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		if made, err := document(); err != nil {
+		made, err := document()
+		if err != nil {
 			writeError(w, problemf(http.StatusInternalServerError, "cannot describe the API: %v", err))
-		} else {
-			writeJSON(w, http.StatusOK, made)
+			return
 		}
+		writeJSON(w, http.StatusOK, made)
 	})
 }
 
@@ -63,7 +77,8 @@ func documentOf(routes []route) (object, error) {
 	for _, r := range routes {
 		description, media := r.summary, "application/json"
 		if r.stream {
-			description, media = "Each unnamed event's data fits the schema. The named events are erased, skipped and failed.", "text/event-stream"
+			description = "Each unnamed event's data fits the schema. The named events are erased, skipped and failed."
+			media = "text/event-stream"
 		}
 		success, err := response(description, media, r.answer)
 		if err != nil {
@@ -82,8 +97,12 @@ func documentOf(routes []route) (object, error) {
 		}}
 	}
 	return object{
-		"openapi":  "3.1.0",
-		"info":     object{"title": "Shoal", "version": "1", "description": "Read-only. Any process answers for any user. The token is needed only beyond loopback."},
+		"openapi": "3.1.0",
+		"info": object{
+			"title":       "Shoal",
+			"version":     "1",
+			"description": "Read-only. Any process answers for any user. The token is needed only beyond loopback.",
+		},
 		"paths":    paths,
 		"security": []object{{}, {"token": []string{}}},
 		"components": object{

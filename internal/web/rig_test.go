@@ -85,8 +85,11 @@ func newShop(t *testing.T) *shop {
 	t.Cleanup(func() { _ = redis.Close() })
 	s := &shop{
 		Pipeline: pipeline.Open(name, kafka, redis, zap.NewNop()), t: t, producer: must(send.NewProducer(ctx, kafka, 1))(t),
-		spec:   must(spec.Parse("shop.yaml", []byte(strings.ReplaceAll(shopSpec, "NAME", name)), nil))(t),
-		config: web.Config{Pipelines: []*pipeline.Pipeline{pipeline.Open(name, kafka, redis, zap.NewNop())}, Log: zap.NewNop()},
+		spec: must(spec.Parse("shop.yaml", []byte(strings.ReplaceAll(shopSpec, "NAME", name)), nil))(t),
+		config: web.Config{
+			Pipelines: []*pipeline.Pipeline{pipeline.Open(name, kafka, redis, zap.NewNop())},
+			Log:       zap.NewNop(),
+		},
 	}
 	ok(t, s.producer.Open(ctx, name+"-orders"))
 	s.url = s.listen(web.Access{}).URL
@@ -116,7 +119,8 @@ func background(t *testing.T, run func(context.Context) error) {
 }
 
 func (s *shop) order(user, title string, amount int) {
-	value := must(json.Marshal(map[string]any{"user": user, "at": "2024-05-01T12:00:00Z", "amount": amount, "title": title}))(s.t)
+	order := map[string]any{"user": user, "at": "2024-05-01T12:00:00Z", "amount": amount, "title": title}
+	value := must(json.Marshal(order))(s.t)
 	ok(s.t, s.producer.Add(s.t.Context(), s.Name()+"-orders", nil, value))
 }
 
@@ -139,7 +143,8 @@ func (s *shop) settle() {
 // candidate builds generation `next`, in which spend counts only the larger orders.
 func (s *shop) candidate() {
 	text := strings.NewReplacer("NAME", s.Name(), "of: amount}", "of: amount, where: amount > 50}").Replace(shopSpec)
-	ok(s.t, s.Admin.StartReplay(s.t.Context(), admin.Replay{Generation: "next", Spec: must(spec.Parse("next.yaml", []byte(text), nil))(s.t)}, nil))
+	next := must(spec.Parse("next.yaml", []byte(text), nil))(s.t)
+	ok(s.t, s.Admin.StartReplay(s.t.Context(), admin.Replay{Generation: "next", Spec: next}, nil))
 	ok(s.t, s.Admin.Wait(s.t.Context(), "next"))
 }
 

@@ -45,7 +45,8 @@ func Listen(address, token string) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot serve HTTP: %w; give another --listen address, or off", err)
 	}
-	return &Server{listener, Access{Exposed: !listener.Addr().(*net.TCPAddr).IP.IsLoopback(), Token: token}}, nil
+	exposed := !listener.Addr().(*net.TCPAddr).IP.IsLoopback()
+	return &Server{listener: listener, access: Access{Exposed: exposed, Token: token}}, nil
 }
 
 // Taken reports whether Listen failed because something else has the address.
@@ -74,12 +75,17 @@ func (s *Server) Serve(ctx context.Context, config Config) error {
 	}
 	config.Log.Info("serving HTTP", zap.String("url", s.URL()))
 	if s.access.Exposed && s.access.Token == "" {
-		config.Log.Warn("the address is beyond loopback and SHOAL_TOKEN is not set, so only the probes and metrics are served")
+		config.Log.Warn("the address is beyond loopback and SHOAL_TOKEN is not set, " +
+			"so only the probes and metrics are served")
 	}
 	server := &http.Server{
-		Handler: NewHandler(ctx, config, s.access), ErrorLog: zap.NewStdLog(config.Log),
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 10 * time.Second, WriteTimeout: writeTime,
-		IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		Handler:           NewHandler(ctx, config, s.access),
+		ErrorLog:          zap.NewStdLog(config.Log),
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       10 * time.Second,
+		WriteTimeout:      writeTime,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    512 << 10, // room for a lookup of 1,000 long ids
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(s.listener) }()

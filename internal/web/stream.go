@@ -38,8 +38,8 @@ func (h *hub) serve(w http.ResponseWriter, c call) {
 	defer h.leave(l)
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("X-Accel-Buffering", "no")
-	if c.Method == http.MethodGet {
-		l.send(c.Context(), w, rate)
+	if c.request.Method == http.MethodGet {
+		l.send(c.request.Context(), w, rate)
 	}
 }
 
@@ -49,27 +49,32 @@ func (l *listener) send(client context.Context, w http.ResponseWriter, rate int)
 	defer seconds.Stop()
 	allow(w, writeTime)
 	_, err := io.WriteString(w, "retry: 2000\n\n")
-	for sent, elapsed := 0, 0; err == nil; {
+	var sent, elapsed int // events in this second, and seconds
+	for err == nil {
 		if len(l.events) == 0 && http.NewResponseController(w).Flush() != nil {
 			return
 		}
 		select {
 		case event := <-l.events:
-			if sent++; sent > rate {
+			sent++
+			if sent > rate {
 				l.skipped.Add(1)
 			} else {
 				_, err = w.Write(event)
 			}
 		case <-seconds.C:
-			sent, elapsed = 0, elapsed+1
+			sent = 0
+			elapsed++
 			allow(w, writeTime)
-			if skipped := l.skipped.Swap(0); skipped > 0 {
+			skipped := l.skipped.Swap(0)
+			if skipped > 0 {
 				_, err = w.Write(namedEvent("skipped", map[string]int64{"count": skipped}))
 			} else if elapsed%heartbeats == 0 {
 				_, err = io.WriteString(w, ":\n\n")
 			}
-		case <-l.ctx.Done():
-			if cause := context.Cause(l.ctx); !errors.Is(cause, context.Canceled) {
+		case <-l.reading.ctx.Done():
+			cause := context.Cause(l.reading.ctx)
+			if !errors.Is(cause, context.Canceled) {
 				_, _ = w.Write(namedEvent("failed", problemOf(cause))) // the stream ends either way
 			}
 			return

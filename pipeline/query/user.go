@@ -10,6 +10,7 @@ import (
 	"shoal/stages/assign"
 	"shoal/stages/describe"
 	"shoal/stages/feature"
+	"shoal/stages/fold"
 )
 
 // ErrNoUser says that a user has no row.
@@ -40,39 +41,80 @@ type Reason struct {
 
 // User looks a user up.
 func (v *View) User(ctx context.Context, id string) (*User, error) {
-	rows, err := v.generation.Rows(ctx, []string{id})
+	found, err := v.Users(ctx, []string{id})
 	if err != nil {
 		return nil, err
 	}
-	row := rows[0]
-	if len(row) == 0 {
+	if len(found.Users) == 0 {
 		return nil, fmt.Errorf("%w in pipeline %s: %q", ErrNoUser, v.generation.Pipeline, id)
+	}
+	return found.Users[0], nil
+}
+
+// Users is the answer to a lookup of several ids. Both lists are in the order asked.
+type Users struct {
+	Users   []*User  `json:"users"`
+	Unknown []string `json:"unknown"`
+}
+
+// Users looks several users up at once.
+func (v *View) Users(ctx context.Context, ids []string) (*Users, error) {
+	rows, err := v.generation.Rows(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	report, err := v.Report(ctx)
+	if err != nil {
+		return nil, err
 	}
 	f := v.folder()
 	defer v.folders.Put(f)
 	if err := f.Use(v.Set()); err != nil {
 		return nil, err
 	}
+	found := &Users{Users: []*User{}, Unknown: []string{}}
+	for i, id := range ids {
+		if len(rows[i]) == 0 {
+			found.Unknown = append(found.Unknown, id)
+			continue
+		}
+		user, err := v.readUser(f, id, rows[i])
+		if err != nil {
+			return nil, err
+		}
+		user.Offers = report.BestOffers(user.Segments, &user.Values)
+		found.Users = append(found.Users, user)
+	}
+	return found, nil
+}
+
+func (v *View) readUser(f *fold.Folder, id string, row []byte) (*User, error) {
 	stored, values, err := f.Read([]byte(id), row)
 	if err != nil {
 		return nil, err
 	}
 	u := &User{
-		User: id, Version: stored.Version, At: timeOf(f.ReadAt()), Values: values.Clone(),
-		Segments: map[string]assign.ID{}, Names: map[string]string{}, Why: map[string][]Reason{},
+		User:     id,
+		Version:  stored.Version,
+		At:       timeOf(f.ReadAt()),
+		Values:   values.Clone(),
+		Segments: map[string]assign.ID{},
+		Names:    map[string]string{},
+		Why:      map[string][]Reason{},
 	}
 	u.Features = featureMap(v.Plan.Schema(), &u.Values)
 	for slot, segment := range stored.Segments {
-		if name := v.Generation.Slots[slot]; segment != 0 {
-			u.Segments[name], u.Names[name] = segment, v.Set().Name(name, segment)
-			for _, reason := range f.Why(slot) {
-				u.Why[name] = append(u.Why[name], Reason{reason.Feature, orNil(reason.Value), orNil(reason.To)})
-			}
+		if segment == 0 {
+			continue
+		}
+		name := v.Generation.Slots[slot]
+		u.Segments[name] = segment
+		u.Names[name] = v.Set().Name(name, segment)
+		for _, reason := range f.Why(slot) {
+			u.Why[name] = append(u.Why[name], Reason{reason.Feature, orNil(reason.Value), orNil(reason.To)})
 		}
 	}
-	report, err := v.Report(ctx)
-	u.Offers = report.BestOffers(u.Segments, &u.Values)
-	return u, err
+	return u, nil
 }
 
 func featureMap(schema feature.Schema, values *feature.Values) map[string]any {
