@@ -22,7 +22,7 @@ import (
 type Kafka struct {
 	Brokers        []string
 	TLS            TLS
-	Mechanism      string // plain, scram-sha-256, scram-sha-512, oauthbearer, or empty for none
+	Mechanism      string // one of Mechanisms, or empty for none
 	User           string // for OAuth, the client id
 	Password       Secret // for OAuth, the client secret, or with no TokenURL the token itself
 	OAuth          OAuth
@@ -63,6 +63,9 @@ func (k Kafka) login(ctx context.Context) (sasl.Mechanism, error) {
 		}
 		return nil, nil
 	}
+	if name == iamMechanism {
+		return newIAM(ctx)
+	}
 	algorithms := map[string]scram.Algorithm{"scram-sha-256": scram.SHA256, "scram-sha-512": scram.SHA512}
 	if name != "plain" && name != "oauthbearer" && algorithms[name] == nil {
 		return nil, settingf("--sasl must be %s", Mechanisms)
@@ -84,7 +87,9 @@ func (k Kafka) login(ctx context.Context) (sasl.Mechanism, error) {
 }
 
 // Mechanisms lists the values of Kafka.Mechanism, for help and errors.
-const Mechanisms = "plain, scram-sha-256, scram-sha-512 or oauthbearer"
+const Mechanisms = "plain, scram-sha-256, scram-sha-512, oauthbearer or " + iamMechanism
+
+const iamMechanism = "aws-msk-iam"
 
 // passwordLogin reads the password for each new connection, so that it can be rotated in its file.
 type passwordLogin struct {

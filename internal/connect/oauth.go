@@ -12,20 +12,44 @@ import (
 	"strings"
 	"time"
 
-	"github.com/segmentio/kafka-go"
+	kafkago "github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/sasl"
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 )
 
-// OAuth holds the settings for SASL OAUTHBEARER.
+// OAuth holds the settings for getting bearer tokens.
 type OAuth struct {
 	TokenURL   string // for the client credentials grant
 	Scopes     []string
-	Extensions map[string]string
+	Extensions map[string]string // for SASL
 }
 
 func (o OAuth) given() bool { return o.TokenURL != "" || len(o.Scopes)+len(o.Extensions) > 0 }
+
+// tokens returns a source that keeps each token until it is about to expire. flag is the token URL's, for errors.
+func (o OAuth) tokens(ctx context.Context, clientID, secret, flag string) (func() (string, error), error) {
+	if endpoint, err := url.Parse(o.TokenURL); err != nil || endpoint.Host == "" {
+		return nil, settingf("%s must be an https:// URL", flag)
+	}
+	grant := clientcredentials.Config{ClientID: clientID, ClientSecret: secret, TokenURL: o.TokenURL, Scopes: o.Scopes}
+	client := &http.Client{Timeout: 4 * time.Second}
+	source := grant.TokenSource(context.WithValue(context.WithoutCancel(ctx), oauth2.HTTPClient, client))
+	return func() (string, error) {
+		token, err := source.Token()
+		if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok { // its text may echo the secret
+			answer := cmp.Or(refused.ErrorCode, refused.Response.Status)
+			return "", fmt.Errorf("%s answered %s: check it, and the client's id, secret and scopes", flag, answer)
+		}
+		if failure, ok := errors.AsType[*url.Error](err); ok {
+			err = failure.Err
+		}
+		if err != nil {
+			return "", fmt.Errorf("no token from %s: %w", flag, err)
+		}
+		return token.AccessToken, nil
+	}, nil
+}
 
 // bearer is the OAUTHBEARER mechanism of RFC 7628, which kafka-go lacks.
 type bearer struct {
@@ -33,30 +57,16 @@ type bearer struct {
 	extensions map[string]string
 }
 
-func newBearer(ctx context.Context, k Kafka, secret string) (sasl.Mechanism, error) {
-	b := bearer{extensions: k.OAuth.Extensions, token: func() (string, error) { return k.Password.Read("--sasl-password") }}
+func newBearer(ctx context.Context, k Kafka, secret string) (_ sasl.Mechanism, err error) {
+	b := bearer{extensions: k.OAuth.Extensions}
 	if k.OAuth.TokenURL == "" {
+		b.token = func() (string, error) { return k.Password.Read("--sasl-password") }
 		return b, nil
 	}
-	if endpoint, err := url.Parse(k.OAuth.TokenURL); err != nil || endpoint.Host == "" {
-		return nil, settingf("--oauth-token-url must be an https:// URL")
+	if b.token, err = k.OAuth.tokens(ctx, k.User, secret, "--oauth-token-url"); err != nil {
+		return nil, err
 	}
-	grant := clientcredentials.Config{ClientID: k.User, ClientSecret: secret, TokenURL: k.OAuth.TokenURL, Scopes: k.OAuth.Scopes}
-	tokens := grant.TokenSource(context.WithValue(context.WithoutCancel(ctx), oauth2.HTTPClient, &http.Client{Timeout: 4 * time.Second}))
-	b.token = func() (string, error) {
-		token, err := tokens.Token()
-		if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok { // its text has the whole body, which may echo the secret
-			return "", fmt.Errorf("--oauth-token-url answered %s: check it, and the client's id, secret and scopes", cmp.Or(refused.ErrorCode, refused.Response.Status))
-		}
-		if failure, ok := errors.AsType[*url.Error](err); ok {
-			err = failure.Err
-		}
-		if err != nil {
-			return "", fmt.Errorf("no token from --oauth-token-url: %w", err)
-		}
-		return token.AccessToken, nil
-	}
-	_, err := b.token()
+	_, err = b.token()
 	return b, err
 }
 
@@ -77,7 +87,7 @@ func (b bearer) Start(context.Context) (sasl.StateMachine, []byte, error) {
 // Next hears nothing from a broker that accepts the token, and the reason from one that does not.
 func (bearer) Next(_ context.Context, challenge []byte) (bool, []byte, error) {
 	if len(challenge) > 0 {
-		return false, nil, fmt.Errorf("%w: %q", kafka.SASLAuthenticationFailed, challenge)
+		return false, nil, fmt.Errorf("%w: %q", kafkago.SASLAuthenticationFailed, challenge)
 	}
 	return true, nil, nil
 }

@@ -50,7 +50,7 @@ type booking struct {
 func writeBooking(g *Generator, p persona) Event {
 	r, typical := &g.random, guests[p.segment]
 	b := booking{
-		id: g.count, guest: p.number, masked: r.chance(0.02), booked: g.now, status: "confirmed",
+		id: g.count, guest: p.number, masked: r.chance(0.02) && !g.live.tidy, booked: g.now, status: "confirmed",
 		leadDays: r.round(typical.leadDays * p.quirk(leadTrait, 0.2) * r.factor(0.25)),
 		nights:   max(1, r.round(typical.nights*(1+0.5*p.shift)*p.quirk(nightsTrait, 0.12)*r.factor(0.15))),
 		rooms:    r.round(typical.rooms + 0.02),

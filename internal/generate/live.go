@@ -13,6 +13,8 @@ const (
 type liveState struct {
 	lastEvent, lastMove time.Time
 	moved               map[int]move
+	// tidy leaves out the records that a pipeline would reject, which would raise its alerts.
+	tidy bool
 }
 
 // move is a user's new behaviour, and the size of the surge that showed it.
@@ -25,7 +27,11 @@ func NewDemo(preset string, seed uint64, now time.Time) (*Generator, error) {
 	if d, ok := domains[preset]; ok {
 		o.Users, o.Start = d.users/2, now.Add(-d.span)
 	}
-	return New(preset, o)
+	g, err := New(preset, o)
+	if err == nil {
+		g.live.tidy = true
+	}
+	return g, err
 }
 
 // Live returns the events that have come due since its last call, all dated now: a trickle of

@@ -37,17 +37,21 @@ type Config struct {
 	// URL may hold the user and the password itself.
 	URL            string
 	User, Password string
-	// Token is sent as a bearer token.
-	Token string
-	TLS   *tls.Config
+	// Token, unless nil, gives the bearer token for each request.
+	Token func() (string, error)
+	// Headers are sent with each request.
+	Headers map[string]string
+	// Context is the schema context that holds the ids, or empty for the default one.
+	Context string
+	TLS     *tls.Config
 }
 
 // Client is a decode.Registry that goroutines may share.
 type Client struct {
-	ctx   context.Context //nolint:containedctx // decoders, which do no I/O of their own, have none to pass
-	base  *url.URL
-	token string
-	http  *http.Client
+	ctx    context.Context //nolint:containedctx // decoders, which do no I/O of their own, have none to pass
+	base   *url.URL
+	config Config
+	http   *http.Client
 
 	mu      sync.Mutex
 	answers map[decode.SchemaID]answer
@@ -68,7 +72,8 @@ func New(ctx context.Context, config Config) (*Client, error) {
 		base.User = url.UserPassword(cmp.Or(config.User, base.User.Username()), config.Password)
 	}
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config.TLS, IdleConnTimeout: time.Minute}
-	return &Client{ctx: ctx, base: base, token: config.Token, http: &http.Client{Transport: transport, Timeout: timeout}, answers: map[decode.SchemaID]answer{}}, nil
+	client := &http.Client{Transport: transport, Timeout: timeout}
+	return &Client{ctx: ctx, base: base, config: config, http: client, answers: map[decode.SchemaID]answer{}}, nil
 }
 
 // Schema returns a schema with all that it refers to.
@@ -130,7 +135,8 @@ func (c *Client) fetch(id decode.SchemaID) (schema decode.Schema, err error) {
 			if seen = append(seen, reference.Name); len(seen) > maxReferences {
 				return fmt.Errorf("it refers to over %d others, which is the limit", maxReferences)
 			}
-			referred, err := c.get("subjects", url.PathEscape(reference.Subject), "versions", strconv.Itoa(reference.Version))
+			subject := url.PathEscape(c.qualified(reference.Subject))
+			referred, err := c.get("subjects", subject, "versions", strconv.Itoa(reference.Version))
 			if err == nil {
 				err = add(reference.Name, referred)
 			}
@@ -145,17 +151,34 @@ func (c *Client) fetch(id decode.SchemaID) (schema decode.Schema, err error) {
 	return schema, err
 }
 
+// qualified puts a subject in the client's context, unless it names its own.
+func (c *Client) qualified(subject string) string {
+	if c.config.Context == "" || strings.HasPrefix(subject, ":.") {
+		return subject
+	}
+	return ":." + strings.Trim(c.config.Context, ":.") + ":" + subject
+}
+
 func (c *Client) get(path ...string) (d document, err error) {
 	address := c.base.JoinPath(path...)
 	if path[0] == "subjects" {
 		address.RawQuery = "deleted=true" // old records still need a version that was retired
+	} else if c.config.Context != "" {
+		address.RawQuery = url.Values{"subject": {c.qualified("")}}.Encode()
 	}
 	request, err := http.NewRequestWithContext(c.ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
 		return d, err
 	}
-	if c.token != "" {
-		request.Header.Set("Authorization", "Bearer "+c.token)
+	for name, value := range c.config.Headers {
+		request.Header.Set(name, value)
+	}
+	if c.config.Token != nil {
+		token, err := c.config.Token()
+		if err != nil {
+			return d, err
+		}
+		request.Header.Set("Authorization", "Bearer "+token)
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
