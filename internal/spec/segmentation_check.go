@@ -62,7 +62,7 @@ func (g *Segmentation) checkNames(features, earlier []string) error {
 	return cmp.Or(
 		g.refersTo("features", "feature", slices.Concat(features, earlier), g.Features...),
 		g.refersTo("profile", "feature", features, g.Profile...),
-		g.refersTo("split_by", "feature", features, g.SplitBy),
+		g.refersTo("split_by", "feature", slices.Concat(features, earlier), g.SplitBy),
 		g.refersTo("label", "feature", features, g.Label),
 		g.refersTo("order_by", "feature", features, g.OrderBy),
 		g.refersTo("reverse", "feature of this segmentation", g.Features, g.Reverse...),

@@ -83,18 +83,25 @@ type Matching struct {
 // Match pairs oldK old clusters with newK new ones so that as many rows as possible keep their cluster.
 // Rows with a negative label on either side are left out.
 func Match(oldLabels, newLabels []int32, oldK, newK int) Matching {
-	m := Matching{
-		Overlap: make([][]int, oldK),
-		NewOf:   slices.Repeat([]int{Unmatched}, oldK),
-		OldOf:   slices.Repeat([]int{Unmatched}, newK),
-	}
-	for o := range m.Overlap {
-		m.Overlap[o] = make([]int, newK)
+	overlap := make([][]int, oldK)
+	for o := range overlap {
+		overlap[o] = make([]int, newK)
 	}
 	for i, o := range oldLabels {
 		if n := newLabels[i]; o >= 0 && n >= 0 {
-			m.Overlap[o][n]++
+			overlap[o][n]++
 		}
+	}
+	return MatchOverlap(overlap, newK)
+}
+
+// MatchOverlap is Match for rows that have been counted already, by old cluster and then by new.
+func MatchOverlap(overlap [][]int, newK int) Matching {
+	oldK := len(overlap)
+	m := Matching{
+		Overlap: overlap,
+		NewOf:   slices.Repeat([]int{Unmatched}, oldK),
+		OldOf:   slices.Repeat([]int{Unmatched}, newK),
 	}
 	shared := func(o, n int) int {
 		if o >= oldK || n >= newK {

@@ -10,6 +10,7 @@ import (
 
 	"shoal/stages/assign"
 	"shoal/stages/feature"
+	"shoal/stages/learn"
 )
 
 const (
@@ -47,7 +48,12 @@ type Diff struct {
 	Segmentations   []Segmentation `json:"segmentations"`
 	// FeaturesAgree is the audit's verdict: the same users, with the same values for every shared feature.
 	FeaturesAgree bool `json:"features_agree"`
+
+	pairings map[string]learn.Pairing
 }
+
+// Pairings returns what the segments were matched by. A promotion that is given it does what the Diff shows.
+func (d *Diff) Pairings() map[string]learn.Pairing { return d.pairings }
 
 // Count is a number of users, with the first few in order of id.
 type Count struct {
@@ -75,7 +81,7 @@ type Move struct {
 	FromName string    `json:"from_name"`
 	To       assign.ID `json:"to"`
 	ToName   string    `json:"to_name"`
-	// Same says that the two are one segment, judged by their members.
+	// Same says that the two are one segment, so that a promotion would publish no change for these users.
 	Same bool `json:"same"`
 	Count
 }
@@ -116,7 +122,12 @@ func New(from, to Side) *Comparison {
 	}
 	for i, name := range slices.Concat(from.Slots, to.Slots) {
 		if i < len(from.Slots) || !slices.Contains(from.Slots, name) {
-			c.matrices = append(c.matrices, &matrix{name, slices.Index(from.Slots, name), slices.Index(to.Slots, name), map[[2]assign.ID]*Count{}})
+			c.matrices = append(c.matrices, &matrix{
+				name:  name,
+				from:  slices.Index(from.Slots, name),
+				to:    slices.Index(to.Slots, name),
+				cells: map[[2]assign.ID]*Count{},
+			})
 		}
 	}
 	return c
@@ -124,7 +135,8 @@ func New(from, to Side) *Comparison {
 
 func (c *Count) add(user string) {
 	c.Users++
-	if at, _ := slices.BinarySearch(c.Examples, user); at < keptExamples {
+	at, _ := slices.BinarySearch(c.Examples, user)
+	if at < keptExamples {
 		c.Examples = slices.Insert(c.Examples, at, strings.Clone(user))
 		c.Examples = c.Examples[:min(len(c.Examples), keptExamples)]
 	}
@@ -144,7 +156,8 @@ func (c *Comparison) Add(user string, from, to User) {
 	switch {
 	case from.active() && to.active():
 		for i := range c.shared {
-			if f := &c.shared[i]; !f.equal(from.Values, to.Values) {
+			f := &c.shared[i]
+			if !f.equal(from.Values, to.Values) {
 				f.differs.add(user)
 			}
 		}
@@ -157,7 +170,8 @@ func (c *Comparison) Add(user string, from, to User) {
 		c.diff.Users++
 	}
 	for _, m := range c.matrices {
-		if cell := [2]assign.ID{from.segment(m.from), to.segment(m.to)}; cell != [2]assign.ID{} {
+		cell := [2]assign.ID{from.segment(m.from), to.segment(m.to)}
+		if cell != [2]assign.ID{} {
 			if m.cells[cell] == nil {
 				m.cells[cell] = &Count{}
 			}
@@ -193,33 +207,51 @@ func (c *Comparison) Result() *Diff {
 		}
 	}
 	diff.FeaturesAgree = len(diff.Features) == 0 && diff.OnlyFrom.Users == 0 && diff.OnlyTo.Users == 0
+	diff.pairings = c.pairings()
+	ids := learn.Preview(c.from.Set, c.to.Set, diff.pairings)
 	for _, m := range c.matrices {
 		if len(m.cells) > 0 {
-			diff.Segmentations = append(diff.Segmentations, c.moves(m))
+			diff.Segmentations = append(diff.Segmentations, c.moves(m, ids[m.name]))
 		}
 	}
 	return &diff
 }
 
-// moves pairs the segments off, the largest overlap first.
-func (c *Comparison) moves(m *matrix) Segmentation {
+func (c *Comparison) pairings() map[string]learn.Pairing {
+	pairings := map[string]learn.Pairing{}
+	for _, m := range c.matrices {
+		var p learn.Pairing
+		for cell, count := range m.cells {
+			p.Live = append(p.Live, cell[0])
+			p.Candidate = append(p.Candidate, cell[1])
+			p.Users = append(p.Users, int(count.Users))
+		}
+		pairings[m.name] = p
+	}
+	return pairings
+}
+
+// moves lists a matrix's cells by the segment that they leave, the largest first. promoted holds the id that
+// each segment of the second side would have on the first.
+func (c *Comparison) moves(m *matrix, promoted map[assign.ID]assign.ID) Segmentation {
 	cells := slices.SortedFunc(maps.Keys(m.cells), func(a, b [2]assign.ID) int {
-		return cmp.Or(cmp.Compare(m.cells[b].Users, m.cells[a].Users), slices.Compare(a[:], b[:]))
+		return cmp.Or(cmp.Compare(a[0], b[0]), cmp.Compare(m.cells[b].Users, m.cells[a].Users), cmp.Compare(a[1], b[1]))
 	})
 	s := Segmentation{Name: m.name}
-	fromPaired, toPaired := map[assign.ID]bool{0: true}, map[assign.ID]bool{0: true}
 	for _, cell := range cells {
+		from, to := cell[0], cell[1]
 		move := Move{
-			From: cell[0], FromName: c.from.Set.Name(m.name, cell[0]), To: cell[1], ToName: c.to.Set.Name(m.name, cell[1]),
-			Same: !fromPaired[cell[0]] && !toPaired[cell[1]], Count: *m.cells[cell],
+			From:     from,
+			FromName: c.from.Set.Name(m.name, from),
+			To:       to,
+			ToName:   c.to.Set.Name(m.name, to),
+			Same:     from != 0 && promoted[to] == from,
+			Count:    *m.cells[cell],
 		}
-		if move.Same {
-			fromPaired[move.From], toPaired[move.To] = true, true
-		} else {
+		if !move.Same {
 			s.Moved += move.Users
 		}
 		s.Moves = append(s.Moves, move)
 	}
-	slices.SortStableFunc(s.Moves, func(a, b Move) int { return cmp.Compare(a.From, b.From) })
 	return s
 }

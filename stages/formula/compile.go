@@ -44,8 +44,7 @@ func (c *compiler) compile(node ast.Node) (term, error) {
 	case *ast.CallNode:
 		return c.call(n.Callee.String(), n.Arguments)
 	case *ast.MemberNode:
-		return term{}, fmt.Errorf(
-			"an expression cannot read the path %s; declare a field with `from: %[1]s` and use its name", n)
+		return c.member(n)
 	}
 	return term{}, fmt.Errorf("%q is not supported in an expression", node.String())
 }
@@ -81,6 +80,12 @@ func (c *compiler) variable(name string) (term, error) {
 	}
 	c.uses = append(c.uses, slot)
 	v := c.variables[slot]
+	if v.Type == Vector {
+		return term{}, fmt.Errorf(`%s is a vector; use %[1]s["KEY"], "KEY" in %[1]s, or len(%[1]s)`, name)
+	}
+	if v.Type == Segment {
+		return term{}, fmt.Errorf(`%s is a segmentation; use %[1]s == "NAME", or %[1]s.FEATURE for a score`, name)
+	}
 	t := term{kind: v.Type, isVariable: true, slot: slot, split: v.Split}
 	if v.Type == Text {
 		t.text = func(e *Env) []byte { return e.Values[slot].Text }

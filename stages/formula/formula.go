@@ -13,6 +13,7 @@ import (
 	"github.com/expr-lang/expr/parser"
 
 	"shoal/internal/num"
+	"shoal/stages/feature"
 	"shoal/stages/scalar"
 )
 
@@ -28,16 +29,22 @@ const (
 	Text
 	Time
 	Bool
+	// Vector and Segment are types of variables only. An expression reads a part of one, or tests it.
+	Vector
+	Segment
 	untyped // nil, until its neighbour gives it a type
 )
 
-func (t Type) String() string { return [...]string{"number", "text", "time", "bool", "nil"}[t] }
+func (t Type) String() string {
+	return [...]string{"number", "text", "time", "bool", "vector", "segment", "nil"}[t]
+}
 
 // Value is a variable's value. A Time is microseconds in Number, and a Bool is 0 or 1.
 // A missing value is NaN, or empty Text.
 type Value struct {
 	Number float64
 	Text   []byte
+	Vector []feature.Entry
 }
 
 // Variable is a name that expressions may use. Its slot is its index among the variables.
@@ -48,6 +55,8 @@ type Variable struct {
 	Split string
 	// Alias is a second name, or empty.
 	Alias string
+	// Resolve is for a segmentation, whose Text is a segment's id. It returns the ids that a name stands for.
+	Resolve func(name string) (ids []string, err error)
 }
 
 // Env holds the variables' values, by slot. It is for one goroutine.

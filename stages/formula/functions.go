@@ -46,6 +46,7 @@ var functions = map[string][]form{
 	"text":   anyType(func(c *compiler, args []term) term { return c.toText(args[0]) }),
 	"number": {{takes(Text), textToNumber}, {takes(Bool), retype}, {takes(Number), retype}},
 	"before": {cutAt(false)},
+	"bucket": {{takes(Text, Text), bucket}},
 	"after":  {cutAt(true)},
 
 	"missing": anyType(func(_ *compiler, args []term) term { return isMissing(args[0]) }),
@@ -71,6 +72,10 @@ var functions = map[string][]form{
 func (c *compiler) call(name string, nodes []ast.Node) (term, error) {
 	if name == "in_cidr" {
 		return c.inCIDR(nodes)
+	}
+	t, ok := c.memberCall(name, nodes)
+	if ok {
+		return t, nil
 	}
 	forms, ok := functions[name]
 	if !ok {

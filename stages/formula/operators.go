@@ -14,6 +14,10 @@ import (
 )
 
 func (c *compiler) binary(n *ast.BinaryNode) (term, error) {
+	test, ok, err := c.memberTest(n)
+	if ok {
+		return test, err
+	}
 	if list, ok := n.Right.(*ast.ArrayNode); ok && n.Operator == "in" {
 		return c.inList(n, list)
 	}

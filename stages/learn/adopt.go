@@ -2,58 +2,14 @@ package learn
 
 import (
 	"errors"
-	"fmt"
 	"reflect"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"shoal/internal/num"
 	"shoal/stages/assign"
 	"shoal/stages/feature"
 )
-
-// MaxNameLength bounds a name that a person gives, in characters.
-const MaxNameLength = 200
-
-// Rename gives a segment a name that lasts through refits. Giving it again changes nothing.
-func (l *Learner) Rename(segmentation string, id assign.ID, name string, at int64) (Outcome, error) {
-	if err := CheckName(l.set, segmentation, id, name); err != nil {
-		return Outcome{Set: l.set}, err
-	}
-	r := l.revise(at)
-	for _, m := range l.set.Models {
-		if segment := m.Segment(id); m.Segmentation == segmentation && (!segment.Named || segment.Name != name) {
-			old := m
-			m = editable(old)
-			segment = m.Segment(id)
-			segment.Name, segment.Named, segment.Traits = name, true, nil
-			r.record(old, m, nil)
-		}
-		r.keep(m)
-	}
-	return r.finish(), nil
-}
-
-// CheckName says why Rename would refuse a name, if it would.
-func CheckName(set *assign.Set, segmentation string, id assign.ID, name string) error {
-	m := set.Model(segmentation)
-	switch {
-	case m == nil:
-		return fmt.Errorf("there is no model of %q; `shoal status` lists the segmentations", segmentation)
-	case m.Segment(id) == nil:
-		return fmt.Errorf("%s has no segment %s; `shoal status` lists its segments", segmentation, id)
-	case strings.TrimSpace(name) == "" || utf8.RuneCountInString(name) > MaxNameLength || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
-		return fmt.Errorf("a name must be one line of 1 to %d characters", MaxNameLength)
-	}
-	for i := range m.Segments {
-		if other := &m.Segments[i]; other.Name == name && other.ID != id {
-			return fmt.Errorf("%s of %s is already named %q; choose another name", other.ID, segmentation, name)
-		}
-	}
-	return nil
-}
 
 func editable(m *assign.Model) *assign.Model {
 	m = new(*m)
@@ -71,10 +27,13 @@ func (l *Learner) Adopt(set *assign.Set, users []feature.User, at int64) (Outcom
 	}
 	r := l.revise(at)
 	r.takeOver(set, func(s *succession) {
+		s.keepsGivenNames = true
+		s.matchKeys()
 		s.revive()
 		r.matchSample(s, active(users))
 		for i := range s.next.Segments {
-			if id := s.next.Segments[i].ID; s.ids[id] == 0 && id > r.lastIDs[s.next.Segmentation] {
+			id := s.next.Segments[i].ID
+			if s.ids[id] == 0 && id > r.lastIDs[s.next.Segmentation] {
 				s.ids[id] = id
 			}
 		}
@@ -86,7 +45,7 @@ func (l *Learner) accepts(set *assign.Set) error {
 	if err := set.Check(); err != nil {
 		return err
 	}
-	names := l.names()
+	names := l.names
 	if !slices.ContainsFunc(names, func(name string) bool { return set.Model(name) != nil }) {
 		return errors.New("it has no model of " + strings.Join(names, " or ") + "; use the spec that it was fitted with")
 	}
@@ -94,59 +53,36 @@ func (l *Learner) accepts(set *assign.Set) error {
 	return err
 }
 
-func (l *Learner) names() []string {
-	names := make([]string, len(l.tracks))
-	for i, t := range l.tracks {
-		names[i] = t.Name
-	}
-	return names
-}
-
 // revive gives the segments of an adopted model that have ended here the ids that they had.
 func (s *succession) revive() {
 	former := map[string]assign.ID{}
 	for i := 0; s.old != nil && i < len(s.old.Lineage); i++ {
-		if e := s.old.Lineage[i]; s.old.Segment(e.Segment) == nil {
+		e := s.old.Lineage[i]
+		if s.old.Segment(e.Segment) == nil {
 			former[e.Key] = e.Segment
 		}
 	}
 	for i := range s.next.Segments {
-		if segment := &s.next.Segments[i]; s.ids[segment.ID] == 0 && former[segment.Key] != 0 {
+		segment := &s.next.Segments[i]
+		// Under a split by another segmentation, a band's key does not say which part it was in.
+		ambiguous := s.next.SplitsByInput() && !segment.IsCluster()
+		if s.ids[segment.ID] == 0 && former[segment.Key] != 0 && !ambiguous {
 			s.ids[segment.ID] = former[segment.Key]
 			delete(former, segment.Key)
 		}
 	}
 }
 
-// Pairing holds each sample user's live and candidate segment in one segmentation, in the same order.
-type Pairing struct{ Live, Candidate []assign.ID }
-
-// Promote continues with a candidate generation's Set. The Learner must be that of the candidate's spec,
-// resumed from the live Set. Segments get the live ids that their members have, and the rest get new ones.
-// It also returns, for each segmentation, the lasting id of each of the candidate's provisional ones.
-func (l *Learner) Promote(candidate *assign.Set, pairings map[string]Pairing, at int64) (Outcome, map[string]map[assign.ID]assign.ID) {
-	r := l.revise(at)
-	ids := r.takeOver(candidate, func(s *succession) {
-		if p := pairings[s.next.Segmentation]; s.old != nil && len(p.Live) == len(p.Candidate) && s.next.Parts[0].Affinity == nil {
-			s.before, s.after = p.Live, p.Candidate
-			s.matchMembers()
-		}
-	}, nil)
-	r.retireTheRest()
-	return r.finish(), ids
-}
-
 // takeOver fills the next Set from another's models, or from fallback's where it has none.
-func (r *revision) takeOver(set *assign.Set, match func(*succession), fallback *assign.Set) map[string]map[assign.ID]assign.ID {
-	ids := map[string]map[assign.ID]assign.ID{}
-	for _, name := range r.names() {
+func (r *revision) takeOver(set *assign.Set, match func(*succession), fallback *assign.Set) IDs {
+	ids := IDs{}
+	for _, name := range r.names {
 		if set.Model(name) == nil {
 			r.keep(fallback.Model(name))
 			continue
 		}
 		s := succession{old: r.set.Model(name), next: editable(set.Model(name))}
 		translateInputs(s.next, ids)
-		s.matchKeys()
 		match(&s)
 		m := r.conclude(&s)
 		if reflect.DeepEqual(m, s.old) {
@@ -159,34 +95,53 @@ func (r *revision) takeOver(set *assign.Set, match func(*succession), fallback *
 }
 
 // translateInputs rewrites the ids by which a model knows the segments of its inputs.
-func translateInputs(m *assign.Model, ids map[string]map[assign.ID]assign.ID) {
+func translateInputs(m *assign.Model, ids IDs) {
+	if len(m.Inputs) == 0 {
+		return
+	}
 	for i, p := range m.Parts {
-		if p.Space == nil || len(m.Inputs) == 0 {
-			continue
+		m.Parts[i] = new(*p)
+		if p.Space != nil {
+			translateSpace(m.Parts[i], m.Inputs, ids)
 		}
-		before := p.Space
-		p = new(*p)
-		m.Parts[i], p.Space = p, new(*p.Space)
-		p.Space.Fields = slices.Clone(p.Space.Fields)
-		for f := range p.Space.Fields {
-			field := &p.Space.Fields[f]
-			if !slices.Contains(m.Inputs, field.Feature) {
-				continue
-			}
-			field.Keys = slices.Clone(field.Keys)
-			for k, key := range field.Keys {
-				id, _ := assign.ParseID(key)
-				if lasting := ids[field.Feature][id]; lasting != 0 {
-					field.Keys[k] = lasting.String()
-				} else {
-					field.Keys[k] = "former " + strings.TrimPrefix(key, "former ")
-				}
-			}
-		}
-		if p.Classifier != nil {
-			p.Classifier = new(*p.Classifier)
-			p.Classifier.Model = new(*p.Classifier.Model)
-			p.Classifier.Model.Columns = num.Pick(p.Space.Columns(), before.Find(p.Classifier.Model.Columns))
+		if m.SplitsByInput() {
+			m.Parts[i].Value = ids.translate(m.SplitBy, p.Value)
 		}
 	}
+	for i := 0; m.SplitsByInput() && i < len(m.Segments); i++ {
+		m.Segments[i].Split = ids.translate(m.SplitBy, m.Segments[i].Split)
+	}
+}
+
+func translateSpace(p *assign.Part, inputs []string, ids IDs) {
+	before := p.Space
+	p.Space = new(*before)
+	p.Space.Fields = slices.Clone(before.Fields)
+	for f := range p.Space.Fields {
+		field := &p.Space.Fields[f]
+		if !slices.Contains(inputs, field.Feature) {
+			continue
+		}
+		field.Keys = slices.Clone(field.Keys)
+		for k, key := range field.Keys {
+			field.Keys[k] = ids.translate(field.Feature, key)
+		}
+	}
+	if p.Classifier != nil {
+		p.Classifier = new(*p.Classifier)
+		p.Classifier.Model = new(*p.Classifier.Model)
+		p.Classifier.Model.Columns = num.Pick(p.Space.Columns(), before.Find(p.Classifier.Model.Columns))
+	}
+}
+
+// translate rewrites an id that is held as text. One with no lasting id becomes a text that no user has.
+func (ids IDs) translate(segmentation, text string) string {
+	if text == "" {
+		return ""
+	}
+	id, _ := assign.ParseID(text)
+	if lasting := ids[segmentation][id]; lasting != 0 {
+		return lasting.String()
+	}
+	return "former " + strings.TrimPrefix(text, "former ")
 }

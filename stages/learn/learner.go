@@ -20,12 +20,17 @@ import (
 type Learner struct {
 	schema feature.Schema
 	seed   uint64
-	tracks []*track
+	// tracks and names are in the order of the spec's segmentations.
+	tracks    []*track
+	names     []string
+	warmingUp bool
 
 	set     *assign.Set
 	lastIDs map[string]assign.ID
 	// sampled is the number of users that the last Refit saw, and updates counts the Updates since.
 	sampled, updates int
+	// inheriting says that set is another pipeline's, and so not to be handed out.
+	inheriting bool
 }
 
 // Outcome is the result of one call to a Learner.
@@ -54,14 +59,18 @@ func New(s *spec.Spec, schema feature.Schema) (*Learner, error) {
 		if err != nil {
 			return nil, err
 		}
-		l.tracks = append(l.tracks, t)
+		l.tracks, l.names = append(l.tracks, t), append(l.names, g.Name)
 	}
 	return l, nil
 }
 
+// WarmUp says whether more users are to be expected, as they are in a live pipeline. While they are, a part waits
+// for its first model until it has enough users for one to mean something.
+func (l *Learner) WarmUp(on bool) { l.warmingUp = on }
+
 // Resume continues from a Set, which may be nil or from an edited spec. New ids go above lastIDs.
 func (l *Learner) Resume(set *assign.Set, lastIDs map[string]assign.ID) {
-	l.set, l.sampled, l.updates = set, 0, 0
+	l.set, l.sampled, l.updates, l.inheriting = set, 0, 0, false
 	for name, id := range lastIDs {
 		l.lastIDs[name] = max(l.lastIDs[name], id)
 	}
@@ -100,13 +109,16 @@ func (l *Learner) RefitContext(
 	ctx context.Context, users []feature.User, examples []feature.Example, at int64,
 ) (Outcome, error) {
 	users = active(users)
+	if l.inheriting && len(users) == 0 {
+		return Outcome{}, nil
+	}
 	lastIDs := maps.Clone(l.lastIDs)
 	r := l.revise(at)
 	for _, t := range l.tracks {
 		r.keep(r.refit(ctx, t, users, examples))
 		if err := ctx.Err(); err != nil {
 			l.lastIDs = lastIDs
-			return Outcome{Set: l.set}, err
+			return Outcome{}, err
 		}
 	}
 	for _, t := range l.tracks {
@@ -114,6 +126,9 @@ func (l *Learner) RefitContext(
 	}
 	l.sampled, l.updates = len(users), 0
 	r.retireTheRest()
+	if l.inheriting {
+		r.announceInherited()
+	}
 	return r.finish(), nil
 }
 
@@ -186,10 +201,10 @@ func (r *revision) finish() Outcome {
 	if r.set != nil {
 		before = r.set.Models
 	}
-	r.out.Changed = !slices.Equal(before, r.next.Models)
+	r.out.Changed = r.inheriting || !slices.Equal(before, r.next.Models)
 	if r.out.Changed {
 		r.next.LastIDs = maps.Clone(r.lastIDs)
-		r.set = r.next
+		r.set, r.inheriting = r.next, false
 	}
 	r.out.Set = r.set
 	return r.out

@@ -10,7 +10,9 @@ func (r *revision) measure(t *track, d *draft) {
 	switch {
 	case d.View != nil:
 		d.profile = newProfile(d.View, d.Labels, len(d.Segments))
+		sides := leanings(d.Draft)
 		for c := range d.Segments {
+			d.Segments[c].Leanings = sides[c]
 			d.Segments[c].Share = method.Round(float64(d.profile.sizes[c]) / float64(max(len(d.Labels), 1)))
 			d.Segments[c].Typical = d.profile.typical[c]
 		}

@@ -30,6 +30,10 @@ func (r *revision) refit(ctx context.Context, t *track, users []feature.User, ex
 		r.note(t.Name, "waits for users")
 		return old
 	}
+	if t.SplitsByInput() && r.next.Model(t.SplitBy) == nil {
+		r.note(t.Name, "waits for %s to have a model", t.SplitBy)
+		return nil
+	}
 	same := old != nil && old.Recipe == t.Recipe
 	changed := !same || old.Margin != t.MarginOrZero()
 	var drafts []*draft
@@ -55,6 +59,7 @@ func (r *revision) refit(ctx context.Context, t *track, users []feature.User, ex
 		return old
 	}
 	s := succession{old: old, next: t.assemble(drafts)}
+	r.renewInverted(&s)
 	s.matchKeys()
 	r.matchSample(&s, users)
 	for _, d := range drafts {
@@ -78,7 +83,9 @@ func (r *revision) split(t *track, users []feature.User, old *assign.Model) []*m
 	}
 	if old != nil && old.Recipe == t.Recipe {
 		for _, p := range old.Parts {
-			weights[p.Value] *= 2
+			if !t.SplitsByInput() || p.Value == "" || r.inputSegment(t, p.Value) != nil {
+				weights[p.Value] *= 2
+			}
 		}
 	}
 	if len(members) > MaxParts {
@@ -98,10 +105,18 @@ func (r *revision) partName(t *track, value string) string {
 	switch {
 	case value == "":
 		return "no " + t.SplitBy
+	case t.SplitsByInput():
+		return r.inputSegment(t, value).Name
 	case column.Kind == feature.Number:
 		return t.SplitBy + " " + value
 	}
 	return value
+}
+
+// inputSegment returns the segment that a value of split_by is the id of, or nil.
+func (r *revision) inputSegment(t *track, value string) *assign.Segment {
+	id, _ := assign.ParseID(value)
+	return r.next.Model(t.SplitBy).Segment(id)
 }
 
 // run fits one part. The result holds j.Old itself if the sample is as it was, or allows no model.
@@ -109,7 +124,10 @@ func (r *revision) run(t *track, j *method.Job) *draft {
 	j.Sample = t.digest(j)
 	d := &draft{Draft: j.Old, job: j}
 	stale := j.Old == nil || j.Old.Part.Sample != j.Sample
-	if stale && len(j.Users) > 0 && !j.Cancelled() {
+	switch {
+	case r.warmingUp && j.Old == nil && len(j.Users) < t.LeastUsers:
+		j.Notef("waits until it has %d users; it has %d", t.LeastUsers, len(j.Users))
+	case stale && len(j.Users) > 0 && !j.Cancelled():
 		fitted := t.method.Fit(j)
 		if fitted != nil {
 			fitted.Part.Value, fitted.Part.Users, fitted.Part.Sample = j.Value, len(j.Users), j.Sample
@@ -141,6 +159,9 @@ func (t *track) digest(j *method.Job) string {
 		for i := 0; input != nil && i < len(input.Segments); i++ {
 			seen.Text(input.Segments[i].Key)
 		}
+	}
+	if t.SplitsByInput() {
+		seen.Text(j.PartName)
 	}
 	if digester, ok := t.method.(method.Digester); ok {
 		digester.Digest(j, seen)

@@ -17,6 +17,9 @@ const patience = 5
 // Update learns from one uniform mini-batch of users.
 func (l *Learner) Update(users []feature.User, at int64) Outcome {
 	users = active(users)
+	if l.inheriting {
+		return Outcome{RefitDue: len(users) > 0}
+	}
 	l.updates++
 	r := l.revise(at)
 	outgrown := len(users) >= 2*l.sampled && len(users) > 0

@@ -58,7 +58,7 @@ func (neighbours) Fit(j *Job) *Draft {
 		}
 		slices.Sort(names)
 		d.Segments = append(d.Segments, Segment{
-			Key:  fmt.Sprintf("neighbours %016x", xxhash.Sum64(fmt.Appendf(nil, "%q %q", show, names))),
+			Key:  fmt.Sprintf("%s%016x", neighboursKey, xxhash.Sum64(fmt.Appendf(nil, "%q %q", show, names))),
 			Name: show + " is like " + strings.Join(names, ", "),
 		})
 		d.Part.IDs[i] = ID(len(d.Segments))

@@ -1,6 +1,7 @@
 package method
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -43,71 +44,107 @@ func (b *Bands) fit(segments int) bool {
 	return cells == segments && len(b.Edges) == len(b.Features)
 }
 
-func (bands) Plan(t *Plan) error {
-	if t.Rules == nil {
-		return t.UseFeatures(feature.Number)
+func isScores(g *spec.Segmentation) bool {
+	return g.Method == spec.MethodBands && g.Edges == nil && g.Rules == nil
+}
+
+func (bands) Plan(p *Plan) error {
+	if p.Rules != nil {
+		return planRules(p)
 	}
-	scalars := slices.DeleteFunc(slices.Clone(t.Schema), func(c feature.Column) bool { return c.Kind == feature.Vector })
-	var used []int
-	for _, rule := range t.Rules {
-		program, err := CompileRule(rule.When, scalars)
-		if err != nil {
-			return rule.Errorf("when", "rule %s: %w", rule.Name, err)
+	if isScores(p.Segmentation) {
+		p.learnsSegments(p.Bins)
+	}
+	return p.UseFeatures(feature.Number)
+}
+
+// Digest adds the names that rules may use. Its first word has bands that were stored without labels and scores
+// fitted once more.
+func (bands) Digest(j *Job, d *Digest) {
+	d.Text("labelled")
+	for _, name := range j.Inputs {
+		m := j.Earlier.Model(name)
+		for i := 0; m != nil && i < len(m.Segments); i++ {
+			d.Text(m.Segments[i].Name)
 		}
-		used = append(used, program.Uses()...)
 	}
-	slices.Sort(used)
-	t.Columns = num.Pick(scalars, slices.Compact(used))
-	return nil
+}
+
+func (bands) Remark(j *Job, _ *Part) {
+	if j.Rules != nil && j.Inputs != nil {
+		remarkOnRules(j)
+	}
 }
 
 func (bands) Fit(j *Job) *Draft {
-	if reason := j.unfed(); reason != "" && j.Old == nil {
-		j.Notef("skipped, because %s", reason)
+	for _, name := range j.Inputs {
+		if j.Earlier.Model(name) == nil {
+			j.Notef("waits for %s to have a model", name)
+			return nil
+		}
+	}
+	if j.Old == nil && j.unfed() {
+		j.Notef("skipped, because no user has a value for %s", j.Columns[0].Name)
 		return nil
 	}
-	bands := &Bands{Features: []string{}}
+	b := &Bands{Features: []string{}}
 	for _, column := range j.Columns {
-		bands.Features = append(bands.Features, column.Name)
+		b.Features = append(b.Features, column.Name)
 	}
 	var segments []Segment
 	switch {
 	case j.Rules != nil:
 		for _, rule := range j.Rules {
-			bands.Rules = append(bands.Rules, rule.When)
-			segments = append(segments, j.band("rule", rule.Name, rule.Name))
+			b.Rules = append(b.Rules, rule.When)
+			segments = append(segments, j.band(ruleKey, rule.Name, rule.Name))
 		}
 	case j.Edges != nil:
-		bands.Edges, segments = [][]float64{j.Edges}, j.fixedBands()
+		b.Edges, segments = [][]float64{j.Edges}, j.fixedBands()
 	default:
-		if bands.Edges = j.quantiles(); !slices.ContainsFunc(bands.Edges, func(edges []float64) bool { return len(edges) > 0 }) {
+		b.Edges = j.quantiles()
+		if !slices.ContainsFunc(b.Edges, func(edges []float64) bool { return len(edges) > 0 }) {
 			j.Notef("skipped until a feature tells its %d users apart", len(j.Users))
 			return nil
 		}
-		segments = j.scoreBands(bands.Edges)
+		segments = j.scoreBands(b.Edges)
 	}
-	d := NewDraft(Part{Bands: bands, Value: j.Value}, segments)
-	d.Adopted = j.Old == nil || !slices.EqualFunc(bands.Edges, j.Old.Part.Bands.Edges, slices.Equal)
+	d := NewDraft(Part{Bands: b, Value: j.Value}, segments)
+	d.Adopted = j.Old == nil || !slices.EqualFunc(b.Edges, j.Old.Part.Bands.Edges, slices.Equal)
 	return d
 }
 
-// unfed says so if every user lacks every feature.
-func (j *Job) unfed() string {
+// unfed reports whether there are features, and every user lacks them all.
+func (j *Job) unfed() bool {
 	for _, c := range j.Columns {
-		for i := range j.Users {
-			if u := &j.Users[i]; c.Kind == feature.Text && u.Texts[c.Index] != "" || c.Kind == feature.Number && !math.IsNaN(u.Numbers[c.Index]) {
-				return ""
-			}
+		if slices.ContainsFunc(j.Users, func(u feature.User) bool { return hasValue(&u.Values, c) }) {
+			return false
 		}
 	}
-	if len(j.Columns) == 0 {
-		return ""
-	}
-	return "no user has a value for " + j.Columns[0].Name
+	return len(j.Columns) > 0
 }
 
-func (j *Job) band(kind, meaning, name string) Segment {
-	return Segment{Key: kind + " " + j.Prefixed(meaning), Name: j.Prefixed(name)}
+func hasValue(v *feature.Values, c feature.Column) bool {
+	switch c.Kind {
+	case feature.Number:
+		return !math.IsNaN(v.Numbers[c.Index])
+	case feature.Text:
+		return v.Texts[c.Index] != ""
+	}
+	return true // An empty vector has a length.
+}
+
+// band makes a segment that is named by its label or, if it has none, by its meaning.
+func (j *Job) band(keyStart, meaning, label string) Segment {
+	key := keyStart + j.inKey(j.Prefixed("")) + meaning
+	return Segment{Key: key, Name: j.Prefixed(cmp.Or(label, meaning)), Label: label}
+}
+
+// label returns the name that the spec gives a band, counting from 0, or "".
+func (j *Job) label(band int) string {
+	if j.Names == nil {
+		return ""
+	}
+	return j.Names[band]
 }
 
 func (j *Job) fixedBands() []Segment {
@@ -122,16 +159,15 @@ func (j *Job) fixedBands() []Segment {
 		default:
 			span = fmt.Sprintf("%s %s to %s", name, Plain(j.Edges[i-1]), Plain(j.Edges[i]))
 		}
-		if segments[i] = j.band("band", span, span); j.Names != nil {
-			segments[i].Name = j.Prefixed(j.Names[i])
-		}
+		segments[i] = j.band("band ", span, j.label(i))
 	}
 	return segments
 }
 
 // Plain writes a number in full, unless it is very large or small.
 func Plain(x float64) string {
-	if size := math.Abs(x); size >= 1e15 || size < 1e-6 {
+	size := math.Abs(x)
+	if size >= 1e15 || size < 1e-6 {
 		return strconv.FormatFloat(x, 'g', -1, 64)
 	}
 	return strconv.FormatFloat(x, 'f', -1, 64)
@@ -143,12 +179,14 @@ func (j *Job) quantiles() [][]float64 {
 	for f, column := range j.Columns {
 		values := make([]float64, 0, len(j.Users))
 		for i := range j.Users {
-			if x := j.Users[i].Numbers[column.Index]; !math.IsNaN(x) {
+			x := j.Users[i].Numbers[column.Index]
+			if !math.IsNaN(x) {
 				values = append(values, x)
 			}
 		}
 		num.Sort(values)
-		if all[f] = num.EqualFrequency(values, j.Bins); j.Old != nil {
+		all[f] = num.EqualFrequency(values, j.Bins)
+		if j.Old != nil {
 			all[f] = prepare.SteadyEdges(j.Old.Part.Bands.Edges[f], all[f], values)
 		}
 	}
@@ -157,24 +195,25 @@ func (j *Job) quantiles() [][]float64 {
 
 // scoreBands makes a segment for each combination of scores, in the order of Bands.
 func (j *Job) scoreBands(edges [][]float64) []Segment {
-	cells := [][]string{nil}
+	cells := [][]int{nil}
 	for f, name := range j.Features {
-		var longer [][]string
+		var longer [][]int
 		for _, cell := range cells {
 			for bin := range len(edges[f]) + 1 {
-				longer = append(longer, append(slices.Clip(cell), fmt.Sprintf("%s %d", name, j.score(name, bin, len(edges[f])))))
+				longer = append(longer, append(slices.Clip(cell), j.score(name, bin, len(edges[f]))))
 			}
 		}
 		cells = longer
 	}
 	segments := make([]Segment, len(cells))
-	for i, cell := range cells {
-		scores := strings.Join(cell, ", ")
-		name := scores
-		if j.Names != nil {
-			name = j.Names[j.score(j.Features[0], i, len(edges[0]))-1]
+	for i, scores := range cells {
+		var phrases []string
+		for f, name := range j.Features {
+			phrases = append(phrases, fmt.Sprintf("%s %d", name, scores[f]))
 		}
-		segments[i] = j.band(fmt.Sprintf("of %d %v:", j.Bins, j.Reverse), scores, name)
+		keyStart := fmt.Sprintf("of %d %v: ", j.Bins, j.Reverse)
+		segments[i] = j.band(keyStart, strings.Join(phrases, ", "), j.label(scores[0]-1))
+		segments[i].Scores = scores
 	}
 	return segments
 }

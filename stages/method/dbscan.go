@@ -22,6 +22,7 @@ func (dbscan) Keys() []string {
 }
 
 func (dbscan) Plan(p *Plan) error {
+	p.learnsSegments(2)
 	err := p.UseFeatures(feature.Number, feature.Text, feature.Vector)
 	allVectors := !slices.ContainsFunc(p.Columns, func(c feature.Column) bool { return c.Kind != feature.Vector })
 	p.Options.Unit = p.Distance == spec.DistanceCosine || p.Distance == "" && allVectors
@@ -68,7 +69,7 @@ func (dbscan) Fit(j *Job) *Draft {
 		return d
 	}
 	segments := j.newClusters(noise + 1)
-	segments[noise] = Segment{Key: "noise " + j.Value, Name: j.Prefixed("noise"), Noise: true}
+	segments[noise] = Segment{Key: "noise " + j.inKey(j.Value), Name: j.Prefixed("noise"), Noise: true}
 	density := &Density{Epsilon: fit.Epsilon, MinPoints: fit.MinPoints, Cores: fit.Cores, CoreLabels: fit.CoreLabels}
 	d := NewDraft(Part{Density: density}, segments)
 	means, _ := cluster.Means(now.Rows, labels, noise+1)

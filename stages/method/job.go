@@ -56,6 +56,15 @@ func (j *Job) Prefixed(name string) string {
 	return j.PartName + ": " + name
 }
 
+// inKey returns what a segment's key says of its part. It says nothing of an input's segment, whose id and name
+// may differ from one Set to another.
+func (j *Job) inKey(part string) string {
+	if j.SplitsByInput() {
+		return ""
+	}
+	return part
+}
+
 // Draft is a part whose segments have no ids yet: its IDs count its own segments from 1.
 // A segment needs a Key, and a Name unless the draft has a View.
 type Draft struct {

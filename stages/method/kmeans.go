@@ -2,10 +2,7 @@ package method
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-
-	"github.com/cespare/xxhash/v2"
 
 	"shoal/internal/spec"
 	"shoal/stages/cluster"
@@ -40,6 +37,7 @@ func (kMeans) Keys() []string { return append([]string{"k"}, clusteringKeys...) 
 
 func (m kMeans) Plan(p *Plan) error {
 	p.Options.Unit = m.spherical
+	p.learnsSegments(int(p.K))
 	return p.UseFeatures(feature.Number, feature.Text, feature.Vector)
 }
 
@@ -136,8 +134,7 @@ func clearlyBetter(fresh, warm *cluster.Result) bool {
 func (j *Job) newClusters(k int) []Segment {
 	segments := make([]Segment, k)
 	for c := range segments {
-		origin := fmt.Append(nil, j.Recipe, j.Seed, j.Value, c, j.Sample)
-		segments[c].Key = fmt.Sprintf("%s%016x", clusterKey, xxhash.Sum64(origin))
+		segments[c].Key = ClusterKey(j.Recipe, j.Seed, j.Value, c, j.Sample)
 	}
 	return segments
 }

@@ -1,6 +1,9 @@
 package method
 
-import "sort"
+import (
+	"slices"
+	"sort"
+)
 
 // Model is one segmentation's.
 type Model struct {
@@ -67,3 +70,6 @@ func (m *Model) Part(value string) *Part {
 
 // OfSubjects reports whether the model segments keys, such as shows, rather than users.
 func (m *Model) OfSubjects() bool { return len(m.Parts) > 0 && m.Parts[0].Affinity != nil }
+
+// SplitsByInput reports whether the values of SplitBy are the ids of an earlier segmentation.
+func (m *Model) SplitsByInput() bool { return slices.Contains(m.Inputs, m.SplitBy) }

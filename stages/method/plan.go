@@ -21,9 +21,14 @@ type Plan struct {
 	// Columns are the features that shape the segments, and Options say how to prepare them.
 	Columns feature.Schema
 	Options prepare.Options
+	// LeastUsers is how many a first model needs in order to mean something. It is 0 if nothing is learnt from them.
+	LeastUsers int
 	// Recipe is a digest of the settings that shape a model.
 	Recipe string
 	Seed   uint64
+
+	// earlier are the segmentations that could be inputs. A feature hides one of the same name.
+	earlier []*spec.Segmentation
 }
 
 // NewPlan checks one of a spec's segmentations, and returns it with its method.
@@ -44,13 +49,13 @@ func NewPlan(s *spec.Spec, g *spec.Segmentation, schema feature.Schema) (*Plan, 
 		Options:      prepare.Options{Clip: g.Clip, Scale: g.Scale, Bins: g.Bins, MinUsage: g.MinUsage, PCA: g.PCA},
 		Seed:         s.Seed,
 	}
-	for _, name := range g.Features {
-		_, isFeature := schema.Find(name)
-		if !isFeature && slices.ContainsFunc(s.Segmentations, func(o *spec.Segmentation) bool { return o.Name == name }) {
-			p.Inputs = append(p.Inputs, name)
+	for _, other := range s.Segmentations[:slices.Index(s.Segmentations, g)] {
+		if _, hidden := schema.Find(other.Name); !hidden {
+			p.earlier = append(p.earlier, other)
 		}
 	}
-	p.Schema = Widen(schema, p.Inputs)
+	p.useInputs(g.Features...)
+	p.useInputs(g.SplitBy)
 	if err := m.Plan(p); err != nil {
 		return nil, nil, err
 	}
@@ -67,6 +72,26 @@ func recipe(settings spec.Segmentation) (string, error) {
 	text, err := json.Marshal(settings)
 	return strconv.FormatUint(xxhash.Sum64(text), 16), err
 }
+
+// learnsSegments says that the method learns about that many segments from the users.
+func (p *Plan) learnsSegments(segments int) {
+	const leastUsers, leastMembers = 20, 5
+	p.LeastUsers = max(leastUsers, leastMembers*segments)
+}
+
+// useInputs adds those of the names that are earlier segmentations to Inputs and Schema.
+func (p *Plan) useInputs(names ...string) {
+	for _, name := range names {
+		isEarlier := slices.ContainsFunc(p.earlier, func(g *spec.Segmentation) bool { return g.Name == name })
+		if isEarlier && !slices.Contains(p.Inputs, name) {
+			p.Inputs = append(p.Inputs, name)
+		}
+	}
+	p.Schema = Widen(p.Base, p.Inputs)
+}
+
+// SplitsByInput reports whether the values of split_by are the ids of an earlier segmentation.
+func (p *Plan) SplitsByInput() bool { return slices.Contains(p.Inputs, p.SplitBy) }
 
 // UseFeatures sets Columns to the segmentation's features, each of which must be of one of the given kinds.
 func (p *Plan) UseFeatures(kinds ...feature.Kind) error {

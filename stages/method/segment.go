@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/cespare/xxhash/v2"
 )
 
 // ID identifies a segment within its segmentation, for ever. 0 is no segment.
@@ -44,7 +46,9 @@ type Segment struct {
 	Name string `json:"name"`
 	// Named is true when a person chose the name, which then lasts.
 	Named bool `json:"named,omitempty"`
-	// Key stands for the segment's meaning. Equal keys are the same segment, in whichever Set they are.
+	// Label is the name that the spec gives a band, without the name of its part.
+	Label string `json:"label,omitempty"`
+	// Key stands for the segment's meaning. Equal keys in one part are the same segment, in whichever Set they are.
 	Key string `json:"key"`
 	// Parents are the segments that it split from.
 	Parents []ID `json:"parents,omitempty"`
@@ -56,6 +60,11 @@ type Segment struct {
 	Share float64 `json:"share,omitempty"`
 	// Typical is the members' mean for each of the part's Columns, in original units. It is nil if none were seen.
 	Typical []float64 `json:"typical,omitempty"`
+	// Scores holds a quantile band's score for each of the part's Columns.
+	Scores []int `json:"scores,omitempty"`
+	// Leanings say on which side of the population a cluster lies in the numbers that set it apart: 1 or -1 where
+	// it does now, and 2 or -2 where that has ever been among its main marks.
+	Leanings map[string]int `json:"leanings,omitempty"`
 	// Traits are what a generated name says.
 	Traits []Trait `json:"traits,omitempty"`
 }
@@ -68,14 +77,48 @@ type Trait struct {
 	Value float64 `json:"value,omitempty"`
 }
 
-// These start the key of a segment that was found in the data, and of a class, which goes on with its label.
+// These start the keys of segments.
 const (
-	clusterKey = "cluster "
-	classKey   = "class "
+	clusterKey    = "cluster "
+	classKey      = "class "
+	ruleKey       = "rule "
+	neighboursKey = "neighbours "
 )
+
+// ClusterKey makes the key of a cluster from whatever tells it from all others.
+func ClusterKey(origin ...any) string {
+	return fmt.Sprintf("%s%016x", clusterKey, xxhash.Sum64(fmt.Append(nil, origin...)))
+}
 
 // IsCluster reports whether the segment was found in the data, as opposed to declared.
 func (s *Segment) IsCluster() bool { return strings.HasPrefix(s.Key, clusterKey) }
 
 // IsClass reports whether the segment is a classifier's class.
 func (s *Segment) IsClass() bool { return strings.HasPrefix(s.Key, classKey) }
+
+// Declared returns the name that the spec or the labels give a band or a class, or "" if they give none.
+func (s *Segment) Declared() string {
+	switch {
+	case s.Label != "":
+		return s.Label
+	case s.IsClass():
+		return strings.TrimPrefix(s.Key, classKey)
+	case s.IsCluster() || s.Noise || strings.HasPrefix(s.Key, neighboursKey):
+		return ""
+	}
+	// What is left is a band with no name of its own, whose key ends in its meaning, or one from before labels.
+	name := s.Name
+	switch {
+	case strings.HasPrefix(s.Key, ruleKey):
+		name = strings.TrimPrefix(s.Key, ruleKey)
+	case s.Named:
+		return ""
+	}
+	if _, bare, prefixed := strings.Cut(name, s.Split+": "); prefixed && s.Split != "" {
+		name = bare
+	}
+	if !strings.HasPrefix(s.Key, ruleKey) && strings.HasSuffix(s.Key, " "+name) {
+		return ""
+	}
+	return name
+}

@@ -1,0 +1,24 @@
+package formula
+
+import "shoal/stages/feature"
+
+// UserVariable is the name by which an expression over features knows the user's id, unless a feature has it.
+const UserVariable = "user"
+
+// VariableOf returns the variable that stands for a feature.
+func VariableOf(column feature.Column) Variable {
+	types := [...]Type{feature.Number: Number, feature.Text: Text, feature.Vector: Vector}
+	return Variable{Name: column.Name, Type: types[column.Kind]}
+}
+
+// Load makes the value that of one of a user's features.
+func (value *Value) Load(v *feature.Values, column feature.Column) {
+	switch column.Kind {
+	case feature.Number:
+		value.Number = v.Numbers[column.Index]
+	case feature.Text:
+		value.Text = append(value.Text[:0], v.Texts[column.Index]...)
+	case feature.Vector:
+		value.Vector = v.Vectors[column.Index]
+	}
+}

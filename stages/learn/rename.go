@@ -1,0 +1,58 @@
+package learn
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"shoal/stages/assign"
+)
+
+// MaxNameLength bounds a name that a person gives, in characters.
+const MaxNameLength = 200
+
+// Rename gives a segment a name that lasts through refits. Giving it again changes nothing.
+func (l *Learner) Rename(segmentation string, id assign.ID, name string, at int64) (Outcome, error) {
+	if err := CheckName(l.set, segmentation, id, name); err != nil {
+		return Outcome{Set: l.set}, err
+	}
+	r := l.revise(at)
+	for _, m := range l.set.Models {
+		segment := m.Segment(id)
+		if m.Segmentation == segmentation && (!segment.Named || segment.Name != name) {
+			old := m
+			m = editable(old)
+			segment = m.Segment(id)
+			segment.Name, segment.Named, segment.Traits = name, true, nil
+			r.record(old, m, nil)
+		}
+		r.keep(m)
+	}
+	return r.finish(), nil
+}
+
+// CheckName says why Rename would refuse a name, if it would.
+func CheckName(set *assign.Set, segmentation string, id assign.ID, name string) error {
+	m := set.Model(segmentation)
+	switch {
+	case m == nil:
+		return fmt.Errorf("there is no model of %q; `shoal status` lists the segmentations", segmentation)
+	case m.Segment(id) == nil:
+		return fmt.Errorf("%s has no segment %s; `shoal status` lists its segments", segmentation, id)
+	case !isName(name):
+		return fmt.Errorf("a name must be one line of 1 to %d characters", MaxNameLength)
+	}
+	for i := range m.Segments {
+		other := &m.Segments[i]
+		if other.Name == name && other.ID != id {
+			return fmt.Errorf("%s of %s is already named %q; choose another name", other.ID, segmentation, name)
+		}
+	}
+	return nil
+}
+
+func isName(name string) bool {
+	oneLine := utf8.ValidString(name) && !strings.ContainsFunc(name, unicode.IsControl)
+	return oneLine && strings.TrimSpace(name) != "" && utf8.RuneCountInString(name) <= MaxNameLength
+}
