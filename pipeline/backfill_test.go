@@ -12,7 +12,7 @@ import (
 
 	"shoal/internal/files"
 	"shoal/pipeline/admin"
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 	"shoal/stages/fold"
 )
@@ -54,7 +54,7 @@ func TestReplaysAgreeWithLiveAndWithEachOther(t *testing.T) {
 	r.ok(r.Admin.Drop(r.ctx, "three"))
 	topics, err := r.kafka.Topics(r.ctx, topology.ShardTopic(r.name, "three"))
 	r.ok(err)
-	committed, err := r.kafka.Committed(r.ctx, topology.RouterGroup(r.name, "three"), broker.Topic{Name: r.topic, Partitions: 3}.All())
+	committed, err := r.committed(topology.RouterGroup(r.name, "three"))
 	if err != nil || len(topics)+len(committed)+len(r.keys(":three:")) > 0 || len(r.keys(":one:")) == 0 || len(r.status().Generations) != 2 {
 		t.Errorf("left behind: %v, %v, %v (%v)", topics, committed, r.keys(":three:"), err)
 	}
@@ -177,7 +177,7 @@ func TestAReplayOfPartOfTheHistory(t *testing.T) {
 	}
 	r.serve()
 	r.replay(admin.Replay{Generation: "times", Since: start.AddDate(0, 0, 2), Until: start.AddDate(0, 0, 5)})
-	r.replay(admin.Replay{Generation: "offsets", Offsets: map[broker.Partition]int64{{Topic: r.topic}: 7}})
+	r.replay(admin.Replay{Generation: "offsets", Offsets: map[kafka.Partition]int64{{Topic: r.topic}: 7}})
 	if times, offsets := r.users("times")["a"].features["orders"], r.users("offsets")["a"].features["orders"]; times != 4 || offsets != 3 {
 		t.Errorf("%v and %v orders", times, offsets)
 	}

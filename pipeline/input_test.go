@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 	"shoal/pipeline/query"
 	"shoal/pipeline/topology"
 	"shoal/stages/fold"
@@ -123,9 +123,9 @@ func TestAbortedRecordsNeverCount(t *testing.T) {
 	}
 	spans := r.spans(r.topic)
 	r.eventually("the group's lag is 0", func() bool {
-		committed, err := r.kafka.Committed(r.ctx, topology.RouterGroup(r.name, "g1"), broker.Topic{Name: r.topic, Partitions: 3}.All())
+		committed, err := r.committed(topology.RouterGroup(r.name, "g1"))
 		r.ok(err)
-		return maps.EqualFunc(committed, spans, func(offset int64, span broker.Span) bool { return offset == span.End })
+		return maps.EqualFunc(committed, spans, func(offset int64, span kafka.Span) bool { return offset == span.End })
 	})
 }
 

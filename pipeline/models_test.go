@@ -8,7 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 	"shoal/stages/fold"
 )
 
@@ -137,7 +137,7 @@ func TestLabelsThatArriveLaterTrainTheClassifier(t *testing.T) {
 		t.Errorf("notes: %s", notes)
 	}
 
-	r.ok(r.kafka.CreateTopic(r.ctx, broker.TopicSpec{Name: r.name + "-labels", Partitions: 1}))
+	r.ok(r.kafka.CreateTopic(r.ctx, kafka.TopicSpec{Name: r.name + "-labels", Partitions: 1}))
 	var labels []*kgo.Record
 	for i := 3; i < 150; i++ {
 		labels = append(labels, &kgo.Record{Topic: r.name + "-labels", Value: fmt.Appendf(nil, `{"user":"u%d","at":"2019-04-02","label":%q}`, i, []string{"low", "high", "mid"}[i%3])})

@@ -11,7 +11,7 @@ import (
 
 	"shoal/pipeline"
 	"shoal/pipeline/admin"
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 	"shoal/pipeline/query"
 	"shoal/pipeline/topology"
 	"shoal/stages/fold"
@@ -151,7 +151,7 @@ func TestARecreatedTopicStopsThePipelineUntilAccepted(t *testing.T) {
 	first := r.serve()
 	r.settle()
 	r.ok(r.kafka.DeleteTopic(r.ctx, r.topic))
-	r.ok(r.kafka.CreateTopic(r.ctx, broker.TopicSpec{Name: r.topic, Partitions: 3}))
+	r.ok(r.kafka.CreateTopic(r.ctx, kafka.TopicSpec{Name: r.topic, Partitions: 3}))
 	r.refused(first.end(), r.topic)
 	r.refused(r.serve().end(), "--accept-topic "+r.topic+"=new")
 	r.client = r.newClient()

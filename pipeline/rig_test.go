@@ -25,7 +25,7 @@ import (
 	"shoal/internal/spec"
 	"shoal/internal/testenv"
 	"shoal/pipeline"
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 	"shoal/pipeline/query"
 	"shoal/pipeline/topology"
 	"shoal/stages/feature"
@@ -58,7 +58,7 @@ type rig struct {
 	topic  string
 	spec   *spec.Spec
 	ctx    context.Context
-	kafka  *broker.Client
+	kafka  *kafka.Client
 	redis  redis.UniversalClient
 	client *kgo.Client
 	*pipeline.Pipeline
@@ -76,7 +76,7 @@ func newRig(t *testing.T, edits ...string) *rig {
 	t.Cleanup(cancel)
 	r.topic, r.spec = r.name+"-orders", r.edited(edits...)
 	var err error
-	r.kafka, err = broker.Connect(r.ctx, broker.Config{Brokers: r.env.Brokers})
+	r.kafka, err = kafka.New(kafka.Config{Brokers: r.env.Brokers})
 	r.ok(err)
 	t.Cleanup(r.kafka.Close)
 	r.redis, err = connect.Redis{URL: r.env.Redis, Cluster: r.env.RedisCluster, Sentinel: r.env.RedisSentinel}.Open(r.ctx)
@@ -84,7 +84,7 @@ func newRig(t *testing.T, edits ...string) *rig {
 	t.Cleanup(func() { _ = r.redis.Close() })
 	r.client = r.newClient()
 	r.Pipeline = pipeline.Open(r.name, r.kafka, r.redis, zaptest.NewLogger(t, zaptest.Level(zap.InfoLevel)))
-	r.ok(r.kafka.CreateTopic(r.ctx, broker.TopicSpec{Name: r.topic, Partitions: 3}))
+	r.ok(r.kafka.CreateTopic(r.ctx, kafka.TopicSpec{Name: r.topic, Partitions: 3}))
 	return r
 }
 
@@ -236,7 +236,7 @@ func (r *rig) expire(topic string) {
 	r.request(&kmsg.DeleteRecordsRequest{Topics: []kmsg.DeleteRecordsRequestTopic{cut}, TimeoutMillis: 10_000})
 }
 
-func (r *rig) spans(topic string) map[broker.Partition]broker.Span {
+func (r *rig) spans(topic string) map[kafka.Partition]kafka.Span {
 	topics, err := r.kafka.Topics(r.ctx, topic)
 	r.ok(err)
 	spans, err := r.kafka.Spans(r.ctx, topics[topic].All())
@@ -415,4 +415,21 @@ func (r *rig) deleteKeys(keys []string) {
 		err = errors.Join(err, r.redis.Del(r.ctx, key).Err())
 	}
 	r.ok(err)
+}
+
+// committed reads a group's offsets.
+func (r *rig) committed(group string) (map[kafka.Partition]int64, error) {
+	request := kmsg.NewPtrOffsetFetchRequest()
+	request.Group = group
+	response, err := request.RequestWith(r.ctx, r.client)
+	if err != nil {
+		return nil, err
+	}
+	offsets := map[kafka.Partition]int64{}
+	for _, topic := range response.Topics {
+		for _, p := range topic.Partitions {
+			offsets[kafka.Partition{Topic: topic.Topic, Index: int(p.Partition)}] = p.Offset
+		}
+	}
+	return offsets, nil
 }

@@ -6,8 +6,8 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
-	"shoal/pipeline/broker"
 	"shoal/pipeline/control"
+	"shoal/pipeline/kafka"
 	"shoal/pipeline/router"
 	"shoal/pipeline/topology"
 	"shoal/pipeline/trainer"
@@ -87,8 +87,8 @@ func (p *Pipeline) serveGeneration(
 
 	r := p.newRoles(g, publication, cacheBytes)
 	tasks, ctx := errgroup.WithContext(ctx)
-	join := func(group string, topics []string, serve func(context.Context, *broker.Assignment) error) error {
-		return p.cluster.Member(ctx, group, topics, func(ctx context.Context, assignment *broker.Assignment) error {
+	join := func(group string, topics []string, serve func(context.Context, *kafka.Assignment) error) error {
+		return p.cluster.Member(ctx, group, topics, func(ctx context.Context, assignment *kafka.Assignment) error {
 			if g.Live {
 				leave := p.readiness.Join()
 				defer leave()

@@ -15,13 +15,12 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"go.uber.org/zap"
 
 	"shoal/internal/spec"
 	"shoal/internal/testenv"
-	"shoal/pipeline/broker"
 	"shoal/pipeline/control"
+	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 	"shoal/stages/aggregate"
 	"shoal/stages/assign"
@@ -113,7 +112,7 @@ type simulation struct {
 }
 
 func simulate(t *testing.T, options *redis.Options, name string, seed uint64) (trace uint64) {
-	w := &world{random: rand.New(rand.NewPCG(seed, 0)), woken: make(chan struct{}, 1), logs: map[broker.Partition][]*kgo.Record{}}
+	w := &world{random: rand.New(rand.NewPCG(seed, 0)), woken: make(chan struct{}, 1), logs: map[kafka.Partition][]*kafka.Record{}}
 	s := &simulation{T: t, world: w, redis: redis.NewClient(options), totals: map[string][2]float64{}, bad: map[string]bool{}, meanings: map[assign.ID]string{}}
 	defer s.redis.Close()
 	s.redis.AddHook(w)
@@ -123,7 +122,7 @@ func simulate(t *testing.T, options *redis.Options, name string, seed uint64) (t
 
 	described := simulatedPlan(t).Spec()
 	described.Name = name
-	s.ok(w.CreateTopic(t.Context(), broker.TopicSpec{Name: "orders", Partitions: 2}))
+	s.ok(w.CreateTopic(t.Context(), kafka.TopicSpec{Name: "orders", Partitions: 2}))
 	s.ok(s.pipeline.start(t.Context(), described, Options{}))
 	catalog, err := s.pipeline.store.Catalog(t.Context())
 	s.ok(err)
@@ -240,7 +239,7 @@ func (s *simulation) produce() {
 		default:
 			s.totals[user] = [2]float64{s.totals[user][0] + 1, s.totals[user][1] + amount}
 		}
-		s.append(broker.Batch{Partition: broker.Partition{Topic: "orders", Index: s.random.IntN(2)}, Messages: []broker.Message{{Value: []byte(value)}}})
+		s.append(kafka.Batch{Partition: kafka.Partition{Topic: "orders", Index: s.random.IntN(2)}, Messages: []kafka.Message{{Value: []byte(value)}}})
 	}
 }
 
@@ -289,14 +288,14 @@ func (s *simulation) play(a *actor, role int) error {
 		return a.ctx.Err() == nil && unaware > 0
 	}
 	if role < 2 {
-		return s.route(a.ctx, b, broker.Partition{Topic: "orders", Index: role}, goesOn)
+		return s.route(a.ctx, b, kafka.Partition{Topic: "orders", Index: role}, goesOn)
 	}
 	return s.work(a, b, role-2, goesOn)
 }
 
-func (s *simulation) route(ctx context.Context, b *roles, partition broker.Partition, goesOn func(idle bool) bool) error {
+func (s *simulation) route(ctx context.Context, b *roles, partition kafka.Partition, goesOn func(idle bool) bool) error {
 	positions, err := control.Get(ctx, s.pipeline.retry, "read positions", s.generation.Keys.Positions)
-	r := b.routers.NewRouter([]broker.Partition{partition}, positions)
+	r := b.routers.NewRouter([]kafka.Partition{partition}, positions)
 	for idle := false; err == nil && goesOn(idle); {
 		fetch := s.fetch(partition, r.Offsets()[partition])
 		if idle = fetch == nil; !idle {
@@ -311,7 +310,7 @@ func (s *simulation) route(ctx context.Context, b *roles, partition broker.Parti
 
 func (s *simulation) work(a *actor, b *roles, index int, goesOn func(idle bool) bool) error {
 	partition := s.generation.ShardPartition(index)
-	w := b.workers.NewWorkers([]broker.Partition{partition})[0]
+	w := b.workers.NewWorkers([]kafka.Partition{partition})[0]
 	owner, err := w.Claim(a.ctx)
 	if err == nil && index == 0 {
 		// The trainer has a feed of its own here, since a lock held across a call would stop the simulated clock.
@@ -354,7 +353,7 @@ func (s *simulation) noteMeanings(set *assign.Set) {
 
 func (s *simulation) check() {
 	name := s.pipeline.Name()
-	for _, record := range s.logs[broker.Partition{Topic: topology.DeadLettersTopic(name)}] {
+	for _, record := range s.logs[kafka.Partition{Topic: topology.DeadLettersTopic(name)}] {
 		s.bad[string(record.Value)] = false
 	}
 	if slices.Contains(slices.Collect(maps.Values(s.bad)), true) {
@@ -366,7 +365,7 @@ func (s *simulation) check() {
 	}
 	last, highest := map[string]fold.Message{}, map[string]int64{}
 	for index := range simulatedShards {
-		for _, record := range s.logs[broker.Partition{Topic: topology.ChangesTopic(name), Index: index}] {
+		for _, record := range s.logs[kafka.Partition{Topic: topology.ChangesTopic(name), Index: index}] {
 			var m fold.Message
 			if record.Value == nil {
 				s.ok(json.Unmarshal(topology.Header(record, topology.VersionHeader), &m.Version))

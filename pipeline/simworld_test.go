@@ -17,11 +17,10 @@ import (
 	"github.com/klauspost/compress/snappy/xerial"
 	"github.com/redis/go-redis/v9"
 	"github.com/twmb/franz-go/pkg/kbin"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"shoal/pipeline/broker"
 	"shoal/pipeline/control"
+	"shoal/pipeline/kafka"
 )
 
 // world is the simulation's network. Every call to Kafka or Redis stops here until the seeded scheduler
@@ -36,9 +35,9 @@ type world struct {
 	waiting []*actor
 	woken   chan struct{}
 
-	logs map[broker.Partition][]*kgo.Record
+	logs map[kafka.Partition][]*kafka.Record
 	// late holds writes that timed out and have yet to land.
-	late []broker.Batch
+	late []kafka.Batch
 }
 
 type actor struct {
@@ -143,36 +142,36 @@ func (w *world) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.Proces
 	}
 }
 
-func (w *world) CreateTopic(_ context.Context, spec broker.TopicSpec) error {
+func (w *world) CreateTopic(_ context.Context, spec kafka.TopicSpec) error {
 	for index := range spec.Partitions {
-		if p := (broker.Partition{Topic: spec.Name, Index: index}); w.logs[p] == nil {
-			w.logs[p] = []*kgo.Record{}
+		if p := (kafka.Partition{Topic: spec.Name, Index: index}); w.logs[p] == nil {
+			w.logs[p] = []*kafka.Record{}
 		}
 	}
 	return nil
 }
 
-func (w *world) Topics(_ context.Context, names ...string) (map[string]broker.Topic, error) {
-	topics := map[string]broker.Topic{}
+func (w *world) Topics(_ context.Context, names ...string) (map[string]kafka.Topic, error) {
+	topics := map[string]kafka.Topic{}
 	for p := range maps.Keys(w.logs) {
 		if slices.Contains(names, p.Topic) {
-			topics[p.Topic] = broker.Topic{Name: p.Topic, ID: [16]byte{1}, Partitions: topics[p.Topic].Partitions + 1}
+			topics[p.Topic] = kafka.Topic{Name: p.Topic, ID: [16]byte{1}, Partitions: topics[p.Topic].Partitions + 1}
 		}
 	}
 	return topics, nil
 }
 
-func (w *world) Spans(ctx context.Context, partitions []broker.Partition) (map[broker.Partition]broker.Span, error) {
-	spans := map[broker.Partition]broker.Span{}
+func (w *world) Spans(ctx context.Context, partitions []kafka.Partition) (map[kafka.Partition]kafka.Span, error) {
+	spans := map[kafka.Partition]kafka.Span{}
 	return spans, w.call(ctx, func() error {
 		for _, p := range partitions {
-			spans[p] = broker.Span{Stable: int64(len(w.logs[p])), End: int64(len(w.logs[p]))}
+			spans[p] = kafka.Span{Stable: int64(len(w.logs[p])), End: int64(len(w.logs[p]))}
 		}
 		return nil
 	})
 }
 
-func (w *world) ReadRange(_ context.Context, p broker.Partition, from, to int64, visit func(*kgo.Record) error) error {
+func (w *world) ReadRange(_ context.Context, p kafka.Partition, from, to int64, visit func(*kafka.Record) error) error {
 	for _, record := range w.logs[p][from:to] {
 		if err := visit(record); err != nil {
 			return err
@@ -182,11 +181,11 @@ func (w *world) ReadRange(_ context.Context, p broker.Partition, from, to int64,
 }
 
 // Produce gives each batch its own fate, as they may go to different leaders.
-func (w *world) Produce(ctx context.Context, batches []broker.Batch) (err error) {
+func (w *world) Produce(ctx context.Context, batches []kafka.Batch) (err error) {
 	for i := range batches {
 		b := &batches[i]
 		b.Offset, b.Err = int64(-1), errNetwork
-		sent := broker.Batch{Partition: b.Partition, Messages: unpack(b.Packed)}
+		sent := kafka.Batch{Partition: b.Partition, Messages: unpack(b.Packed)}
 		for _, m := range b.Messages {
 			sent.Messages = append(sent.Messages, cloneMessage(m))
 		}
@@ -204,7 +203,7 @@ func (w *world) Produce(ctx context.Context, batches []broker.Batch) (err error)
 	return err
 }
 
-func unpack(packed broker.Packed) (messages []broker.Message) {
+func unpack(packed kafka.Packed) (messages []kafka.Message) {
 	records, err := xerial.Decode(packed.Data)
 	for range packed.Count {
 		var record kmsg.Record
@@ -212,29 +211,29 @@ func unpack(packed broker.Packed) (messages []broker.Message) {
 			panic(err)
 		}
 		records = records[kbin.VarintLen(record.Length)+int(record.Length):]
-		m := broker.Message{Key: record.Key, Value: record.Value}
+		m := kafka.Message{Key: record.Key, Value: record.Value}
 		for _, h := range record.Headers {
-			m.Headers = append(m.Headers, broker.Header(h))
+			m.Headers = append(m.Headers, kafka.Header(h))
 		}
 		messages = append(messages, m)
 	}
 	return messages
 }
 
-func cloneMessage(m broker.Message) broker.Message {
-	clone := broker.Message{Key: slices.Clone(m.Key), Value: slices.Clone(m.Value)}
+func cloneMessage(m kafka.Message) kafka.Message {
+	clone := kafka.Message{Key: slices.Clone(m.Key), Value: slices.Clone(m.Value)}
 	for _, h := range m.Headers {
-		clone.Headers = append(clone.Headers, broker.Header{Key: h.Key, Value: slices.Clone(h.Value)})
+		clone.Headers = append(clone.Headers, kafka.Header{Key: h.Key, Value: slices.Clone(h.Value)})
 	}
 	return clone
 }
 
-func (w *world) append(b broker.Batch) (landed int64) {
+func (w *world) append(b kafka.Batch) (landed int64) {
 	landed = int64(len(w.logs[b.Partition]))
 	for i, m := range b.Messages {
-		record := &kgo.Record{Topic: b.Topic, Partition: int32(b.Index), Offset: landed + int64(i), Key: m.Key, Value: m.Value, Timestamp: time.Now()}
+		record := &kafka.Record{Topic: b.Topic, Partition: int32(b.Index), Offset: landed + int64(i), Key: m.Key, Value: m.Value, Timestamp: time.Now()}
 		for _, h := range m.Headers {
-			record.Headers = append(record.Headers, kgo.RecordHeader(h))
+			record.Headers = append(record.Headers, kafka.Header(h))
 		}
 		w.logs[b.Partition] = append(w.logs[b.Partition], record)
 		if strings.HasSuffix(b.Topic, ".changes") {
@@ -251,11 +250,11 @@ func (w *world) landLateWrite() {
 }
 
 // fetch returns some of a partition's records from an offset, or nil if there are none yet.
-func (w *world) fetch(p broker.Partition, from int64) *broker.Fetch {
+func (w *world) fetch(p kafka.Partition, from int64) *kafka.Fetch {
 	log := w.logs[p]
 	if from >= int64(len(log)) {
 		return nil
 	}
 	next := min(int64(len(log)), from+1+w.random.Int64N(25))
-	return &broker.Fetch{Parts: []broker.Part{{Partition: p, Records: log[from:next], Next: next, Stable: int64(len(log))}}}
+	return &kafka.Fetch{Parts: []kafka.Part{{Partition: p, Records: log[from:next], Next: next, Stable: int64(len(log))}}}
 }

@@ -19,7 +19,7 @@ import (
 	"shoal/internal/send"
 	"shoal/internal/spec"
 	"shoal/pipeline"
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 	"shoal/state"
 )
@@ -29,7 +29,7 @@ type hotel struct {
 	*pipeline.Pipeline
 	spec     *spec.Spec
 	text     []byte
-	kafka    *broker.Client
+	kafka    *kafka.Client
 	redis    redis.UniversalClient
 	producer *send.Producer
 	random   *rand.Rand
@@ -43,7 +43,7 @@ func openHotel(ctx context.Context) (h *hotel, err error) {
 	if h.spec, err = spec.Parse(name, h.text, nil); err != nil {
 		return nil, err
 	}
-	if h.kafka, err = broker.Connect(ctx, broker.Config{Brokers: strings.Split(*brokers, ",")}); err != nil {
+	if h.kafka, err = kafka.New(kafka.Config{Brokers: strings.Split(*brokers, ",")}); err != nil {
 		return nil, err
 	}
 	if h.redis, err = (connect.Redis{URL: *redisURL}).Open(ctx); err != nil {
@@ -119,7 +119,7 @@ func (h *hotel) close() (err error) {
 		err = errors.Join(h.service.Process.Signal(os.Interrupt), h.service.Wait(), os.Remove(h.specFile()),
 			h.kafka.DeleteGroup(ctx, topology.RouterGroup(h.Name(), "g1")), h.kafka.DeleteGroup(ctx, topology.WorkerGroup(h.Name(), "g1")))
 	}
-	for _, topic := range append(topology.OwnTopics(h.spec, "g1"), broker.TopicSpec{Name: h.Name()}) {
+	for _, topic := range append(topology.OwnTopics(h.spec, "g1"), kafka.TopicSpec{Name: h.Name()}) {
 		err = errors.Join(err, h.kafka.DeleteTopic(ctx, topic.Name))
 	}
 	keys := h.redis.Scan(ctx, 0, state.KeyPattern(h.Name()), 1000).Iterator()

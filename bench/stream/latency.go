@@ -9,11 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
 
 	"shoal/internal/send"
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 )
 
 const tick = 5 * time.Millisecond
@@ -47,7 +46,7 @@ func (b *bench) latency(ctx context.Context, system string, w *workload, rate in
 	group, running := errgroup.WithContext(r.ctx)
 	group.Go(func() error {
 		seen, prefix := 0, append([]byte{markerPrefix}, r.name...)
-		return b.follow(running, moments[len(moments)-1].spans, func(record *kgo.Record) bool {
+		return b.follow(running, moments[len(moments)-1].spans, func(record *kafka.Record) bool {
 			if number, ok := bytes.CutPrefix(record.Key, prefix); ok {
 				if n, _ := strconv.Atoi(string(number)); read[n].IsZero() {
 					read[n], seen = time.Now(), seen+1
@@ -101,19 +100,19 @@ func (b *bench) idle(r *running) float64 {
 }
 
 // follow visits the committed records that come after the spans, until visit returns false.
-func (b *bench) follow(ctx context.Context, spans map[broker.Partition]broker.Span, visit func(*kgo.Record) bool) error {
-	from := map[broker.Partition]int64{}
+func (b *bench) follow(ctx context.Context, spans map[kafka.Partition]kafka.Span, visit func(*kafka.Record) bool) error {
+	from := map[kafka.Partition]int64{}
 	for partition, span := range spans {
 		from[partition] = span.Stable
 	}
-	reader := b.kafka.NewReader(ctx, from, broker.ReadOptions{})
+	reader := b.kafka.NewReader(ctx, from, kafka.ReadOptions{})
 	defer reader.Close()
 	for fetch := range reader.Fetches() {
 		if fetch.Err != nil {
 			return fetch.Err
 		}
 		for _, part := range fetch.Parts {
-			if slices.ContainsFunc(part.Records, func(record *kgo.Record) bool { return !visit(record) }) {
+			if slices.ContainsFunc(part.Records, func(record *kafka.Record) bool { return !visit(record) }) {
 				return nil
 			}
 		}

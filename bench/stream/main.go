@@ -19,7 +19,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/spf13/pflag"
 
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 )
 
@@ -39,7 +39,7 @@ var (
 type bench struct {
 	dir, cache, heap   string
 	brokers, redisURL  string
-	kafka              *broker.Client
+	kafka              *kafka.Client
 	redis              *redis.Client
 	kafkaPID, redisPID int
 }
@@ -105,7 +105,7 @@ func (b *bench) connect(ctx context.Context) (err error) {
 		}
 	}
 	b.redis = redis.NewClient(&redis.Options{Addr: strings.TrimPrefix(b.redisURL, "redis://"), Protocol: 2, ReadTimeout: time.Minute})
-	b.kafka, err = broker.Connect(ctx, broker.Config{Brokers: []string{b.brokers}})
+	b.kafka, err = kafka.New(kafka.Config{Brokers: []string{b.brokers}})
 	return err
 }
 

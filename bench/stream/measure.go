@@ -9,9 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 )
 
 // result is one run's figures, by name.
@@ -66,7 +64,7 @@ func (b *bench) throughput(ctx context.Context, system string, w *workload) (res
 // moment is a reading with the offsets up to which the output could then be read.
 type moment struct {
 	reading
-	spans map[broker.Partition]broker.Span
+	spans map[kafka.Partition]kafka.Span
 }
 
 func (m moment) published() (offsets int64) {
@@ -100,7 +98,7 @@ func (b *bench) watch(r *running, moments []moment) ([]moment, error) {
 // betweenMarkers also checks the output, and counts it into figures.
 func (b *bench) betweenMarkers(r *running, w *workload, figures result) (began, ended reading, err error) {
 	moments, answers, seen := []moment{{reading: b.read(r)}}, w.newAnswers(), map[string]bool{}
-	visit := func(partition broker.Partition, record *kgo.Record) error {
+	visit := func(partition kafka.Partition, record *kafka.Record) error {
 		if record.Key[0] != markerPrefix {
 			return answers.add(record.Key, record.Value)
 		} else if seen[string(record.Key)] {
@@ -121,7 +119,7 @@ func (b *bench) betweenMarkers(r *running, w *workload, figures result) (began, 
 			return began, ended, err
 		}
 		for partition, span := range moments[len(moments)-1].spans {
-			err = cmp.Or(err, b.kafka.ReadRange(r.ctx, partition, from[partition].Stable, span.Stable, func(record *kgo.Record) error { return visit(partition, record) }))
+			err = cmp.Or(err, b.kafka.ReadRange(r.ctx, partition, from[partition].Stable, span.Stable, func(record *kafka.Record) error { return visit(partition, record) }))
 		}
 	}
 	figures["changes an event"] = float64(moments[len(moments)-1].published()) / float64(w.events)

@@ -10,7 +10,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 )
 
@@ -35,9 +35,9 @@ func (b *bench) writeSpec(w *workload, name, topic string) (string, error) {
 }
 
 // command builds a system if need be, and returns its command line and output topic.
-func (b *bench) command(ctx context.Context, w *workload, system, name, input string) (args []string, output broker.Topic, err error) {
+func (b *bench) command(ctx context.Context, w *workload, system, name, input string) (args []string, output kafka.Topic, err error) {
 	engine, variant, _ := strings.Cut(system, "-")
-	output = broker.Topic{Name: name, Partitions: partitions}
+	output = kafka.Topic{Name: name, Partitions: partitions}
 	common := []string{b.brokers, input, name, b.dir}
 	switch engine {
 	case "shoal":
@@ -46,7 +46,7 @@ func (b *bench) command(ctx context.Context, w *workload, system, name, input st
 		if variant == "" {
 			args = append(args, "--model", b.path("model.json"))
 		}
-		return args, broker.Topic{Name: topology.ChangesTopic(name), Partitions: 24}, err
+		return args, kafka.Topic{Name: topology.ChangesTopic(name), Partitions: 24}, err
 	case "flink", "streams":
 		class := strings.ToUpper(engine[:1]) + engine[1:]
 		jars := filepath.Join(b.cache, class)
@@ -75,7 +75,7 @@ func (b *bench) shoal(ctx context.Context, r *running, args ...string) error {
 type running struct {
 	ctx    context.Context
 	name   string
-	output broker.Topic
+	output kafka.Topic
 	pid    int
 	stop   func()
 }
@@ -86,7 +86,7 @@ func (b *bench) start(ctx context.Context, w *workload, system, input string) (*
 	if err != nil {
 		return nil, err
 	}
-	if err := b.kafka.CreateTopic(ctx, broker.TopicSpec{Name: output.Name, Partitions: output.Partitions}); err != nil {
+	if err := b.kafka.CreateTopic(ctx, kafka.TopicSpec{Name: output.Name, Partitions: output.Partitions}); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancelCause(ctx)

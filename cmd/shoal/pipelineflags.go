@@ -14,7 +14,7 @@ import (
 
 	"shoal/internal/spec"
 	"shoal/pipeline"
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 	"shoal/pipeline/query"
 )
 
@@ -59,12 +59,12 @@ func (f *pipelineFlags) connect(cmd *cobra.Command, specs []*spec.Spec, needsKaf
 	if f.servers.log, err = f.logs.open(); err != nil {
 		return err
 	}
-	var kafka *broker.Client
+	var cluster *kafka.Client
 	if needsKafka {
-		if kafka, err = f.servers.kafka(cmd.Context()); err != nil {
+		if cluster, err = f.servers.kafka(cmd.Context()); err != nil {
 			return err
 		}
-		defer kafka.Close()
+		defer cluster.Close()
 	}
 	redis, err := f.servers.redis(cmd.Context())
 	if err != nil {
@@ -73,7 +73,7 @@ func (f *pipelineFlags) connect(cmd *cobra.Command, specs []*spec.Spec, needsKaf
 	defer redis.Close()
 	pipelines := make([]*pipeline.Pipeline, len(specs))
 	for i, s := range specs {
-		pipelines[i] = pipeline.Open(s.Name, kafka, redis, f.servers.log)
+		pipelines[i] = pipeline.Open(s.Name, cluster, redis, f.servers.log)
 	}
 	return use(pipelines)
 }

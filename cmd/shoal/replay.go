@@ -12,7 +12,7 @@ import (
 	"shoal/internal/files"
 	"shoal/internal/summary"
 	"shoal/pipeline/admin"
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 	"shoal/stages/scalar"
 )
 
@@ -66,7 +66,7 @@ func replayCommand() *cobra.Command {
 
 func (f *replayFlags) parse(c call) (err error) {
 	r := &f.request
-	r.Generation, r.Spec, r.Offsets = c.generation, c.spec, map[broker.Partition]int64{}
+	r.Generation, r.Spec, r.Offsets = c.generation, c.spec, map[kafka.Partition]int64{}
 	if (len(c.args) > 0) != (f.cutover != "") {
 		return fmt.Errorf("archive files and --cutover TIME go together")
 	}
@@ -86,7 +86,7 @@ func (f *replayFlags) parse(c call) (err error) {
 		if err != nil || offset < 0 {
 			return fmt.Errorf("--offset takes TOPIC:PARTITION=OFFSET, not %s=%d", where, offset)
 		}
-		r.Offsets[broker.Partition{Topic: topic, Index: index}] = offset
+		r.Offsets[kafka.Partition{Topic: topic, Index: index}] = offset
 	}
 	if len(c.args) > 0 {
 		if r.Archives, err = files.Resolve(c.spec, c.args); err != nil {

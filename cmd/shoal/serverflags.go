@@ -10,7 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"shoal/internal/connect"
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 )
 
 const localBroker = "localhost:9092"
@@ -25,7 +25,7 @@ type serverFlags struct {
 func (f *serverFlags) register(cmd *cobra.Command) {
 	f.registerKafka(cmd, localBroker)
 	flags, r := cmd.Flags(), &f.redisSettings
-	flags.DurationVar(&f.kafkaSettings.SessionTimeout, "session-timeout", broker.DefaultSessionTimeout, "how long Kafka waits before giving a silent process's work to the others")
+	flags.DurationVar(&f.kafkaSettings.SessionTimeout, "session-timeout", kafka.DefaultSessionTimeout, "how long Kafka waits before giving a silent process's work to the others")
 	flags.StringVar(&r.URL, "redis", "redis://localhost:6379", "Redis `URL`: redis://[USER:PASSWORD@]HOST:PORT[,HOST:PORT…][/DB], or rediss:// for TLS")
 	secretFlags(flags, &r.Password, "redis-password", "the Redis password")
 	tlsFlags(flags, &r.TLS, "redis-tls", "Redis")
@@ -60,7 +60,7 @@ func secretFlags(flags *pflag.FlagSet, s *connect.Secret, name, what string) {
 	flags.StringVar(&s.File, name+"-file", "", "`FILE` that holds "+what)
 }
 
-func (f *serverFlags) kafka(ctx context.Context) (*broker.Client, error) {
+func (f *serverFlags) kafka(ctx context.Context) (*kafka.Client, error) {
 	client, err := f.kafkaSettings.Open(ctx, f.log)
 	return client, settingAsUsage(err)
 }

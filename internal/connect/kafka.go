@@ -3,6 +3,7 @@
 package connect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +16,7 @@ import (
 	"github.com/segmentio/kafka-go/sasl/scram"
 	"go.uber.org/zap"
 
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 )
 
 // Kafka holds the settings for a Kafka cluster.
@@ -30,8 +31,11 @@ type Kafka struct {
 }
 
 // Open connects. log may be nil.
-func (k Kafka) Open(ctx context.Context, log *zap.Logger) (*broker.Client, error) {
-	config := broker.Config{SessionTimeout: k.SessionTimeout, Log: log}
+func (k Kafka) Open(ctx context.Context, log *zap.Logger) (*kafka.Client, error) {
+	if len(k.Brokers) == 0 {
+		return nil, settingf("no Kafka broker given: set --brokers HOST:PORT")
+	}
+	config := kafka.Config{SessionTimeout: k.SessionTimeout, Log: log}
 	for _, address := range k.Brokers {
 		address = strings.TrimSpace(address)
 		if _, port, err := net.SplitHostPort(address); err != nil || port == "" || strings.ContainsAny(address, "@/") {
@@ -49,7 +53,15 @@ func (k Kafka) Open(ctx context.Context, log *zap.Logger) (*broker.Client, error
 	if config.SASL, err = k.login(ctx); err != nil {
 		return nil, err
 	}
-	return broker.Connect(ctx, config)
+	client, err := kafka.New(config)
+	if err != nil {
+		return nil, SettingError{err}
+	}
+	if err := greet(ctx, client, config); err != nil {
+		client.Close()
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	return client, nil
 }
 
 func (k Kafka) login(ctx context.Context) (sasl.Mechanism, error) {

@@ -12,11 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"shoal/internal/connect"
 	"shoal/internal/testenv"
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 )
 
 // secure describes the listeners of `deploy/services.sh start secure`.
@@ -74,20 +72,20 @@ func tokenEndpoint(t *testing.T, secret string) connect.OAuth {
 
 // writeAndRead passes a record through a new topic after each pause.
 func writeAndRead(t *testing.T, settings connect.Kafka, pauses ...time.Duration) {
-	ctx, p := t.Context(), broker.Partition{Topic: testenv.Name(t)}
+	ctx, p := t.Context(), kafka.Partition{Topic: testenv.Name(t)}
 	client, err := settings.Open(ctx, nil)
 	must(t, err)
 	defer client.Close()
-	must(t, client.CreateTopic(ctx, broker.TopicSpec{Name: p.Topic, Partitions: 1}))
+	must(t, client.CreateTopic(ctx, kafka.TopicSpec{Name: p.Topic, Partitions: 1}))
 	for _, pause := range pauses {
 		time.Sleep(pause)
-		batch := []broker.Batch{{Partition: p, Messages: []broker.Message{{Value: []byte("sealed")}}}}
-		for err = client.Produce(ctx, batch); broker.Passing(err); {
+		batch := []kafka.Batch{{Partition: p, Messages: []kafka.Message{{Value: []byte("sealed")}}}}
+		for err = client.Produce(ctx, batch); kafka.Retriable(err); {
 			err = client.Produce(ctx, batch)
 		}
 		must(t, err)
 		var got string
-		must(t, client.ReadRange(ctx, p, batch[0].Offset, batch[0].Offset+1, func(r *kgo.Record) error { got = string(r.Value); return nil }))
+		must(t, client.ReadRange(ctx, p, batch[0].Offset, batch[0].Offset+1, func(r *kafka.Record) error { got = string(r.Value); return nil }))
 		if got != "sealed" {
 			t.Errorf("read %q", got)
 		}

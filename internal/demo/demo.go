@@ -6,7 +6,6 @@ import (
 	"io"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
@@ -18,7 +17,7 @@ import (
 	"shoal/internal/spec"
 	"shoal/internal/web"
 	"shoal/pipeline"
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 )
 
 const (
@@ -56,11 +55,11 @@ func run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer servers.Close()
-	kafka, err := broker.Connect(ctx, broker.Config{Brokers: servers.Brokers, Log: config.Log})
+	cluster, err := kafka.New(kafka.Config{Brokers: servers.Brokers, Log: config.Log})
 	if err != nil {
 		return err
 	}
-	defer kafka.Close()
+	defer cluster.Close()
 	redis, err := connect.Redis{URL: servers.Redis}.Open(ctx)
 	if err != nil {
 		return err
@@ -72,21 +71,21 @@ func run(ctx context.Context, config Config) error {
 	served := web.Config{Log: config.Log}
 	for _, s := range config.Specs {
 		s.Shards, s.Interval = shards, min(s.Interval, interval)
-		p := pipeline.Open(s.Name, kafka, redis, config.Log)
+		p := pipeline.Open(s.Name, cluster, redis, config.Log)
 		served.Pipelines = append(served.Pipelines, p)
-		group.Go(func() error { return show(ctx, group, p, s, kafka, config.Seed, out) })
+		group.Go(func() error { return show(ctx, group, p, s, cluster, config.Seed, out) })
 	}
 	group.Go(func() error { return config.Web.Serve(ctx, ops.Mount(served, false)) })
 	return group.Wait()
 }
 
 // show loads some history, starts the pipeline on it, and goes on with live events once there are segments.
-func show(ctx context.Context, group *errgroup.Group, p *pipeline.Pipeline, s *spec.Spec, kafka *broker.Client, seed uint64, out *printer) error {
+func show(ctx context.Context, group *errgroup.Group, p *pipeline.Pipeline, s *spec.Spec, cluster *kafka.Client, seed uint64, out *printer) error {
 	events, err := send.NewSynthetic(s, func(preset string) (*generate.Generator, error) { return generate.NewDemo(preset, seed, time.Now()) })
 	if err != nil {
 		return err
 	}
-	producer, err := send.NewProducer(ctx, kafka, shards)
+	producer, err := send.NewProducer(ctx, cluster, shards)
 	if err != nil {
 		return err
 	}
@@ -99,7 +98,7 @@ func show(ctx context.Context, group *errgroup.Group, p *pipeline.Pipeline, s *s
 		return err
 	}
 	tail := func() error {
-		return p.Query.TailChanges(ctx, true, func(record *kgo.Record) error { return out.change(s.Name, record.Value) })
+		return p.Query.TailChanges(ctx, true, func(record *kafka.Record) error { return out.change(s.Name, record.Value) })
 	}
 	group.Go(func() error { return p.Serve(ctx, s, pipeline.Options{Started: func() { group.Go(tail) }}) })
 	if err := p.Admin.Wait(ctx, ""); err != nil {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 	"shoal/pipeline/query"
 )
 
@@ -14,12 +14,12 @@ type lagClock struct{ readings []reading }
 
 type reading struct {
 	at        time.Time
-	positions map[broker.Partition]query.Position
+	positions map[kafka.Partition]query.Position
 }
 
 const keptReadings = 128
 
-func (c *lagClock) observe(now time.Time, positions map[broker.Partition]query.Position) time.Duration {
+func (c *lagClock) observe(now time.Time, positions map[kafka.Partition]query.Position) time.Duration {
 	c.readings = slices.DeleteFunc(append(c.readings, reading{now, positions}), func(r reading) bool {
 		for partition, then := range r.positions {
 			if current, read := positions[partition]; read && current.Offset < min(then.End, current.End) {

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 
-	"shoal/pipeline/broker"
 	"shoal/pipeline/control"
+	"shoal/pipeline/kafka"
 )
 
 var advice = map[control.Remedy]string{
@@ -23,11 +23,11 @@ func Add(err error) error {
 	if remediable, ok := errors.AsType[*control.RemediableError](err); ok {
 		return fmt.Errorf("%w; %s", err, advice[remediable.Remedy])
 	}
-	if changed, ok := errors.AsType[*broker.TopicChangedError](err); ok {
+	if changed, ok := errors.AsType[*kafka.TopicChangedError](err); ok {
 		return fmt.Errorf("%w; restart with --accept-topic %[2]s=new to count all that it now holds, "+
 			"or %[2]s=mirror if it holds the old records at their old offsets", err, changed.Topic)
 	}
-	if errors.As(err, new(*broker.OutOfRangeError)) {
+	if errors.As(err, new(*kafka.OutOfRangeError)) {
 		return fmt.Errorf("%w; records have been lost, and --accept-gap carries on without them", err)
 	}
 	return err

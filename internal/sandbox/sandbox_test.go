@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"shoal/internal/sandbox"
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 )
 
 func TestOldRecordsAreDroppedBeyondTheLimit(t *testing.T) {
@@ -18,16 +18,16 @@ func TestOldRecordsAreDroppedBeyondTheLimit(t *testing.T) {
 	s, err := sandbox.StartKeeping(kept * size)
 	must(err)
 	defer s.Close()
-	client, err := broker.Connect(t.Context(), broker.Config{Brokers: s.Brokers})
+	client, err := kafka.New(kafka.Config{Brokers: s.Brokers})
 	must(err)
 	defer client.Close()
-	p := broker.Partition{Topic: "events"}
-	must(client.CreateTopic(t.Context(), broker.TopicSpec{Name: p.Topic, Partitions: 1}))
+	p := kafka.Partition{Topic: "events"}
+	must(client.CreateTopic(t.Context(), kafka.TopicSpec{Name: p.Topic, Partitions: 1}))
 	for range written {
-		must(client.Produce(t.Context(), []broker.Batch{{Partition: p, Messages: []broker.Message{{Value: make([]byte, size)}}}}))
+		must(client.Produce(t.Context(), []kafka.Batch{{Partition: p, Messages: []kafka.Message{{Value: make([]byte, size)}}}}))
 	}
 	s.Kafka.ApplyRetention()
-	spans, err := client.Spans(t.Context(), []broker.Partition{p})
+	spans, err := client.Spans(t.Context(), []kafka.Partition{p})
 	must(err)
 	if held := spans[p].End - spans[p].Start; held < kept-1 || held > kept+3 {
 		t.Errorf("holds %d of %d records, want about %d", held, written, kept)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 )
 
 // DefaultPartitions is how many partitions a missing topic is given.
@@ -24,8 +24,8 @@ var ErrTooLarge = fmt.Errorf("a record is over %d bytes, Kafka's usual limit", l
 // Producer batches records, and writes one load while the next is filled. Each record is written once,
 // and those with one key stay in order, on the partition that Java's client would choose. It is for one goroutine.
 type Producer struct {
-	client     *broker.Client
-	writer     *broker.Writer
+	client     *kafka.Client
+	writer     *writer
 	partitions int
 	topics     map[string]*topic
 
@@ -43,15 +43,15 @@ type topic struct {
 
 // load is one write: a batch for every known partition, most of them perhaps empty.
 type load struct {
-	batches []broker.Batch
+	batches []kafka.Batch
 	sizes   []int
 	bytes   []byte
 	total   int
 }
 
 // NewProducer returns a Producer that gives missing topics the stated number of partitions.
-func NewProducer(ctx context.Context, client *broker.Client, partitions int) (*Producer, error) {
-	writer, err := client.NewWriter(ctx)
+func NewProducer(ctx context.Context, client *kafka.Client, partitions int) (*Producer, error) {
+	writer, err := newWriter(ctx, client)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func (p *Producer) Open(ctx context.Context, name string) error {
 	if err := p.wait(); err != nil {
 		return err
 	}
-	if err := p.client.CreateTopic(ctx, broker.TopicSpec{Name: name, Partitions: p.partitions}); err != nil {
+	if err := p.client.CreateTopic(ctx, kafka.TopicSpec{Name: name, Partitions: p.partitions}); err != nil {
 		return err
 	}
 	topics, err := p.client.Topics(ctx, name)
@@ -75,12 +75,12 @@ func (p *Producer) Open(ctx context.Context, name string) error {
 	}
 	found, exists := topics[name]
 	if !exists {
-		return &broker.MissingTopicError{Topic: name}
+		return &kafka.MissingTopicError{Topic: name}
 	}
 	p.topics[name] = &topic{first: len(p.filling.batches), partitions: found.Partitions, byKey: kgo.StickyKeyPartitioner(nil).ForTopic(name)}
 	for _, l := range []*load{p.filling, p.flying} {
 		for _, partition := range found.All() {
-			l.batches, l.sizes = append(l.batches, broker.Batch{Partition: partition}), append(l.sizes, 0)
+			l.batches, l.sizes = append(l.batches, kafka.Batch{Partition: partition}), append(l.sizes, 0)
 		}
 	}
 	return nil
@@ -88,7 +88,7 @@ func (p *Producer) Open(ctx context.Context, name string) error {
 
 // Add copies a record into the current load. Call Flush after the last.
 func (p *Producer) Add(ctx context.Context, name string, key, value []byte) error {
-	size := (&broker.Message{Key: key, Value: value}).Size()
+	size := (&kafka.Message{Key: key, Value: value}).Size()
 	if size > largestRecord {
 		return ErrTooLarge
 	}
@@ -101,13 +101,13 @@ func (p *Producer) Add(ctx context.Context, name string, key, value []byte) erro
 		t.probe.Key = key
 		index = t.first + t.byKey.Partition(&t.probe, t.partitions)
 	}
-	if p.filling.sizes[index]+size > broker.MaxBatchBytes || p.filling.total+size > loadBytes {
+	if p.filling.sizes[index]+size > kafka.MaxBatchBytes || p.filling.total+size > loadBytes {
 		if err := p.launch(ctx); err != nil {
 			return err
 		}
 	}
 	l := p.filling
-	l.batches[index].Messages = append(l.batches[index].Messages, broker.Message{Key: l.keep(key), Value: l.keep(value)})
+	l.batches[index].Messages = append(l.batches[index].Messages, kafka.Message{Key: l.keep(key), Value: l.keep(value)})
 	l.sizes[index] += size
 	l.total += size
 	return nil
@@ -130,7 +130,7 @@ func (p *Producer) launch(ctx context.Context) error {
 	p.loads++
 	landed, batches := make(chan error, 1), p.flying.batches
 	p.landed = landed
-	go func() { landed <- p.writer.Write(ctx, batches) }()
+	go func() { landed <- p.writer.write(ctx, batches) }()
 	return nil
 }
 

@@ -13,15 +13,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/segmentio/kafka-go"
-	"github.com/twmb/franz-go/pkg/kgo"
+	kafkago "github.com/segmentio/kafka-go"
 
 	"shoal/internal/files"
 	"shoal/internal/generate"
 	"shoal/internal/send"
 	"shoal/internal/spec"
 	"shoal/internal/testenv"
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 	"shoal/stages/decode"
 )
 
@@ -35,9 +34,9 @@ func must(t *testing.T, err error) {
 }
 
 // start returns a producer, the name of a missing topic, and a way to read all of that topic.
-func start(t *testing.T) (*send.Producer, string, func(visit func(*kgo.Record))) {
+func start(t *testing.T) (*send.Producer, string, func(visit func(*kafka.Record))) {
 	ctx, topic := t.Context(), testenv.Name(t)
-	client, err := broker.Connect(ctx, broker.Config{Brokers: testenv.Servers(t).Brokers})
+	client, err := kafka.New(kafka.Config{Brokers: testenv.Servers(t).Brokers})
 	must(t, err)
 	t.Cleanup(func() {
 		must(t, client.DeleteTopic(context.Background(), topic))
@@ -45,11 +44,11 @@ func start(t *testing.T) (*send.Producer, string, func(visit func(*kgo.Record)))
 	})
 	producer, err := send.NewProducer(ctx, client, partitions)
 	must(t, err)
-	return producer, topic, func(visit func(*kgo.Record)) {
-		spans, err := client.Spans(ctx, broker.Topic{Name: topic, Partitions: partitions}.All())
+	return producer, topic, func(visit func(*kafka.Record)) {
+		spans, err := client.Spans(ctx, kafka.Topic{Name: topic, Partitions: partitions}.All())
 		must(t, err)
 		for p, span := range spans {
-			must(t, client.ReadRange(ctx, p, 0, span.End, func(r *kgo.Record) error { visit(r); return nil }))
+			must(t, client.ReadRange(ctx, p, 0, span.End, func(r *kafka.Record) error { visit(r); return nil }))
 		}
 	}
 }
@@ -70,11 +69,11 @@ func TestEachKeysRecordsArriveOnceInOrderOnJavasPartition(t *testing.T) {
 	must(t, p.Flush(t.Context()))
 
 	seen, total := map[string]int{}, 0
-	read(func(r *kgo.Record) {
+	read(func(r *kafka.Record) {
 		if total++; r.Key == nil {
 			return
 		}
-		java := kafka.Murmur2Balancer{}.Balance(kafka.Message{Key: r.Key}, 0, 1, 2)
+		java := kafkago.Murmur2Balancer{}.Balance(kafkago.Message{Key: r.Key}, 0, 1, 2)
 		if want := fmt.Sprint(seen[string(r.Key)], padding); string(r.Value) != want || int(r.Partition) != java {
 			t.Fatalf("%s has %.8q on partition %d, want %.8q on %d", r.Key, r.Value, r.Partition, want, java)
 		}
@@ -145,7 +144,7 @@ func TestSentFilesDecodeAsTheFilesDo(t *testing.T) {
 	source, err := decode.Compile(s, s.Sources[0])
 	must(t, err)
 	decoder := source.NewDecoder()
-	read(func(r *kgo.Record) {
+	read(func(r *kafka.Record) {
 		if record, err := decoder.Message(r.Value, math.MaxInt64); err == nil {
 			got = append(got, describe(record))
 		}

@@ -7,9 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 )
 
 const (
@@ -20,8 +18,8 @@ const (
 
 // changeSource is a pipeline's changes topic.
 type changeSource interface {
-	ChangesOffsets(ctx context.Context, fromStart bool) (map[broker.Partition]int64, error)
-	ReadChanges(ctx context.Context, from map[broker.Partition]int64, visit func(*kgo.Record) error) error
+	ChangesOffsets(ctx context.Context, fromStart bool) (map[kafka.Partition]int64, error)
+	ReadChanges(ctx context.Context, from map[kafka.Partition]int64, visit func(*kafka.Record) error) error
 }
 
 // hub reads the changes topic once for all of a process's clients, and only while there are any.
@@ -60,7 +58,7 @@ func (h *hub) join(ctx context.Context) (*listener, error) {
 		r.ctx, r.end = context.WithCancelCause(h.ctx)
 		h.reading = r
 		go func() {
-			r.end(h.source.ReadChanges(r.ctx, from, func(record *kgo.Record) error { return h.offer(r, record) }))
+			r.end(h.source.ReadChanges(r.ctx, from, func(record *kafka.Record) error { return h.offer(r, record) }))
 		}()
 	}
 	if len(h.reading.listeners) == mostListeners {
@@ -81,7 +79,7 @@ func (h *hub) leave(l *listener) {
 	}
 }
 
-func (h *hub) offer(r *reading, record *kgo.Record) error {
+func (h *hub) offer(r *reading, record *kafka.Record) error {
 	var event []byte
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
@@ -99,7 +97,7 @@ func (h *hub) offer(r *reading, record *kgo.Record) error {
 }
 
 // eventOf relies on a change being one line of JSON.
-func eventOf(record *kgo.Record) []byte {
+func eventOf(record *kafka.Record) []byte {
 	if record.Value == nil {
 		return namedEvent("erased", map[string]string{"user": string(record.Key)})
 	}

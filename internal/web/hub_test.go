@@ -10,19 +10,17 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 )
 
 // script is a changes topic that a test writes to. Closing it fails the reading.
-type script chan *kgo.Record
+type script chan *kafka.Record
 
-func (script) ChangesOffsets(context.Context, bool) (map[broker.Partition]int64, error) {
+func (script) ChangesOffsets(context.Context, bool) (map[kafka.Partition]int64, error) {
 	return nil, nil
 }
 
-func (s script) ReadChanges(ctx context.Context, _ map[broker.Partition]int64, visit func(*kgo.Record) error) error {
+func (s script) ReadChanges(ctx context.Context, _ map[kafka.Partition]int64, visit func(*kafka.Record) error) error {
 	for {
 		select {
 		case record, open := <-s:
@@ -62,7 +60,7 @@ func TestASlowClientHoldsUpNobodyAndIsToldWhatItMissed(t *testing.T) {
 		const changes = 2 * backlog
 		for range changes {
 			synctest.Wait()
-			topic <- &kgo.Record{Value: []byte("{}")} // this would deadlock if the hub waited for the slow client
+			topic <- &kafka.Record{Value: []byte("{}")} // this would deadlock if the hub waited for the slow client
 		}
 		synctest.Wait()
 		close(awake)

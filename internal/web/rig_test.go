@@ -20,7 +20,7 @@ import (
 	"shoal/internal/web"
 	"shoal/pipeline"
 	"shoal/pipeline/admin"
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 )
 
 const shopSpec = `
@@ -79,15 +79,15 @@ type shop struct {
 
 func newShop(t *testing.T) *shop {
 	env, name, ctx := testenv.Servers(t), testenv.Name(t), t.Context()
-	kafka := must(broker.Connect(ctx, broker.Config{Brokers: env.Brokers}))(t)
-	t.Cleanup(kafka.Close)
+	cluster := must(kafka.New(kafka.Config{Brokers: env.Brokers}))(t)
+	t.Cleanup(cluster.Close)
 	redis := must(connect.Redis{URL: env.Redis, Cluster: env.RedisCluster, Sentinel: env.RedisSentinel}.Open(ctx))(t)
 	t.Cleanup(func() { _ = redis.Close() })
 	s := &shop{
-		Pipeline: pipeline.Open(name, kafka, redis, zap.NewNop()), t: t, producer: must(send.NewProducer(ctx, kafka, 1))(t),
+		Pipeline: pipeline.Open(name, cluster, redis, zap.NewNop()), t: t, producer: must(send.NewProducer(ctx, cluster, 1))(t),
 		spec: must(spec.Parse("shop.yaml", []byte(strings.ReplaceAll(shopSpec, "NAME", name)), nil))(t),
 		config: web.Config{
-			Pipelines: []*pipeline.Pipeline{pipeline.Open(name, kafka, redis, zap.NewNop())},
+			Pipelines: []*pipeline.Pipeline{pipeline.Open(name, cluster, redis, zap.NewNop())},
 			Log:       zap.NewNop(),
 		},
 	}

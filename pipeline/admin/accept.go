@@ -5,7 +5,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 	"shoal/state"
 )
@@ -56,7 +56,7 @@ func (a *Admin) acceptLosses(ctx context.Context, g *state.Generation, accept Ac
 }
 
 // acceptGaps moves each position that is outside its partition to the nearest offset inside.
-func (a *Admin) acceptGaps(ctx context.Context, g *state.Generation, topic broker.Topic) error {
+func (a *Admin) acceptGaps(ctx context.Context, g *state.Generation, topic kafka.Topic) error {
 	offsets, err := a.offsets(ctx, g, topic)
 	if err != nil {
 		return err
@@ -87,7 +87,7 @@ func (a *Admin) acceptGaps(ctx context.Context, g *state.Generation, topic broke
 }
 
 // offsets returns, by partition, the next record that a generation must read from a source topic or its shard topic.
-func (a *Admin) offsets(ctx context.Context, g *state.Generation, topic broker.Topic) ([]int64, error) {
+func (a *Admin) offsets(ctx context.Context, g *state.Generation, topic kafka.Topic) ([]int64, error) {
 	offsets := make([]int64, topic.Partitions)
 	if topic.Name == topology.ShardTopic(a.Pipeline, g.Name) {
 		shards, err := a.Store.Keyspace(g).Progress(ctx)

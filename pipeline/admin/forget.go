@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 	"shoal/stages/fold"
 	"shoal/state"
@@ -33,9 +33,9 @@ func (a *Admin) Forget(ctx context.Context, user string) error {
 	if err != nil {
 		return err
 	}
-	landed, err := a.Kafka.ProduceOne(ctx, broker.Batch{
+	landed, err := a.Kafka.ProduceOne(ctx, kafka.Batch{
 		Partition: topology.ErasuresPartition(a.Pipeline),
-		Messages:  []broker.Message{{Key: []byte(erasure.Digest), Value: value}},
+		Messages:  []kafka.Message{{Key: []byte(erasure.Digest), Value: value}},
 	})
 	if err != nil {
 		return err

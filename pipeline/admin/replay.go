@@ -8,12 +8,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"shoal/internal/files"
 	"shoal/internal/spec"
-	"shoal/pipeline/broker"
 	"shoal/pipeline/control"
+	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 	"shoal/stages/aggregate"
 	"shoal/state"
@@ -26,7 +24,7 @@ type Replay struct {
 	// Since and Until bound the event times taken from the topics. Either may be zero.
 	Since, Until time.Time
 	// Offsets are where to start in the partitions listed.
-	Offsets map[broker.Partition]int64
+	Offsets map[kafka.Partition]int64
 	// Archives hold the events before Since.
 	Archives []files.Input
 	// Rate limits the records read from the topics in a second; 0 does not.
@@ -138,7 +136,7 @@ func (a *Admin) chooseFloors(ctx context.Context, r Replay, g *state.Generation)
 	}
 	// A record with an id may amend an archived event, whenever it came.
 	hasIDs := slices.ContainsFunc(r.Spec.Sources, func(s *spec.Source) bool { return s.ID != "" })
-	var firsts map[broker.Partition]int64
+	var firsts map[kafka.Partition]int64
 	if !r.Since.IsZero() && !hasIDs {
 		// An event is never over a day ahead of its record, so nothing before this is wanted.
 		firsts, err = a.Kafka.Client.OffsetsAt(ctx, partitions, r.Since.Add(-24*time.Hour))
@@ -168,10 +166,10 @@ var errEnough = errors.New("enough has been read")
 
 // checkHistory refuses a partition that has lost its start, unless what is left reaches back to since.
 func (a *Admin) checkHistory(
-	ctx context.Context, partition broker.Partition, span broker.Span, since time.Time, byOffset bool,
+	ctx context.Context, partition kafka.Partition, span kafka.Span, since time.Time, byOffset bool,
 ) error {
 	var oldest time.Time
-	err := a.Kafka.Client.ReadRange(ctx, partition, span.Start, span.Stable, func(record *kgo.Record) error {
+	err := a.Kafka.Client.ReadRange(ctx, partition, span.Start, span.Stable, func(record *kafka.Record) error {
 		oldest = record.Timestamp
 		return errEnough
 	})

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 	"shoal/state"
 )
@@ -39,13 +39,13 @@ func (a *Admin) createTopics(ctx context.Context, g *state.Generation) error {
 	return err
 }
 
-func partitionsError(topic broker.Topic, wanted int) error {
+func partitionsError(topic kafka.Topic, wanted int) error {
 	return fmt.Errorf("topic %s has %d partitions and needs exactly %d; the shard count is fixed for a pipeline's life",
 		topic.Name, topic.Partitions, wanted)
 }
 
 // holdsRecords reports whether anything was ever written to a topic. The zero Topic is one that does not exist.
-func (a *Admin) holdsRecords(ctx context.Context, topic broker.Topic) (bool, error) {
+func (a *Admin) holdsRecords(ctx context.Context, topic kafka.Topic) (bool, error) {
 	if topic.Partitions == 0 {
 		return false, nil
 	}

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
-	"shoal/pipeline/broker"
 	"shoal/pipeline/control"
+	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 	"shoal/state"
 )
@@ -96,7 +96,7 @@ func (a *Admin) publishedAt(ctx context.Context, epoch, term int64) (func(int, *
 	topic := topology.ChangesTopic(a.Pipeline)
 	spans, err := a.Kafka.TopicSpans(ctx, topic)
 	return func(index int, shard *state.Progress) bool {
-		end := spans[broker.Partition{Topic: topic, Index: index}].End
+		end := spans[kafka.Partition{Topic: topic, Index: index}].End
 		return shard.SweptAt(epoch) && shard.Publication == publication && shard.Published >= end
 	}, err
 }

@@ -8,7 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"shoal/internal/spec"
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 	"shoal/stages/fold"
 	"shoal/state"
@@ -69,7 +69,7 @@ func (b Barrier) Pass(ctx context.Context) (*Survey, error) {
 	return survey, nil
 }
 
-func (b Barrier) sourceEnds(ctx context.Context) (map[broker.Partition]int64, error) {
+func (b Barrier) sourceEnds(ctx context.Context) (map[kafka.Partition]int64, error) {
 	if err := b.adoptNewTopics(ctx); err != nil {
 		return nil, err
 	}
@@ -78,7 +78,7 @@ func (b Barrier) sourceEnds(ctx context.Context) (map[broker.Partition]int64, er
 		return nil, err
 	}
 	spans, err := b.Kafka.Spans(ctx, partitions...)
-	ends := make(map[broker.Partition]int64, len(spans))
+	ends := make(map[kafka.Partition]int64, len(spans))
 	for partition, span := range spans {
 		ends[partition] = span.Stable
 	}
@@ -117,7 +117,7 @@ func (b Barrier) adoptNewTopics(ctx context.Context) error {
 }
 
 // passEnds waits for the routers to pass ends, and then for the workers to pass all that the routers had sent.
-func (b Barrier) passEnds(ctx context.Context, ends map[broker.Partition]int64) (*Survey, error) {
+func (b Barrier) passEnds(ctx context.Context, ends map[kafka.Partition]int64) (*Survey, error) {
 	survey := &Survey{}
 	if err := b.awaitRouters(ctx, ends, survey); err != nil {
 		return nil, err
@@ -125,7 +125,7 @@ func (b Barrier) passEnds(ctx context.Context, ends map[broker.Partition]int64) 
 	return survey, b.awaitWorkers(ctx, survey)
 }
 
-func (b Barrier) awaitRouters(ctx context.Context, ends map[broker.Partition]int64, survey *Survey) error {
+func (b Barrier) awaitRouters(ctx context.Context, ends map[kafka.Partition]int64, survey *Survey) error {
 	return b.Retry.Until(ctx, "read the routers' positions", func() (bool, error) {
 		positions, err := b.Generation.Keys.Positions(ctx)
 		if err != nil {
@@ -144,7 +144,7 @@ func (b Barrier) awaitRouters(ctx context.Context, ends map[broker.Partition]int
 func (b Barrier) awaitWorkers(ctx context.Context, survey *Survey) error {
 	g := b.Generation
 	erasures, models := topology.ErasuresPartition(g.Pipeline), topology.ModelsPartition(g.Pipeline)
-	shards := broker.Topic{Name: g.ShardTopic(), Partitions: g.Spec.Shards}.All()
+	shards := kafka.Topic{Name: g.ShardTopic(), Partitions: g.Spec.Shards}.All()
 	spans, err := b.Kafka.Spans(ctx, append(shards, erasures, models)...)
 	if err != nil {
 		return err

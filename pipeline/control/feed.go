@@ -7,9 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 	"shoal/state"
 )
@@ -19,7 +17,7 @@ type Feed struct {
 	kafka    Kafka
 	retry    Retrier
 	keys     *state.Keyspace
-	erasures broker.Partition
+	erasures kafka.Partition
 
 	// refreshing keeps an older read from overwriting a newer one.
 	refreshing sync.Mutex
@@ -28,9 +26,9 @@ type Feed struct {
 }
 
 // NewFeed returns a feed that has read nothing yet.
-func NewFeed(g *Generation, kafka Kafka, retry Retrier) *Feed {
+func NewFeed(g *Generation, cluster Kafka, retry Retrier) *Feed {
 	return &Feed{
-		kafka:    kafka,
+		kafka:    cluster,
 		retry:    retry,
 		keys:     g.Keys,
 		erasures: topology.ErasuresPartition(g.Pipeline),
@@ -94,7 +92,7 @@ func (f *Feed) FollowControl(ctx context.Context) error {
 
 // FollowErasures reads the erasures topic from its start until ctx ends.
 func (f *Feed) FollowErasures(ctx context.Context) error {
-	reader := f.kafka.Client.NewReader(ctx, map[broker.Partition]int64{f.erasures: 0}, broker.ReadOptions{})
+	reader := f.kafka.Client.NewReader(ctx, map[kafka.Partition]int64{f.erasures: 0}, kafka.ReadOptions{})
 	defer reader.Close()
 	for fetch := range reader.Fetches() {
 		if fetch.Err != nil {
@@ -115,7 +113,7 @@ func (f *Feed) FollowErasures(ctx context.Context) error {
 	return nil
 }
 
-func parseErasures(records []*kgo.Record) ([]Erasure, error) {
+func parseErasures(records []*kafka.Record) ([]Erasure, error) {
 	erasures := make([]Erasure, len(records))
 	for i, record := range records {
 		erasures[i].Offset = record.Offset

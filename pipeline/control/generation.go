@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"shoal/internal/spec"
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 	"shoal/stages/aggregate"
 	"shoal/state"
@@ -45,8 +45,8 @@ func OpenGeneration(store *state.Store, catalog *state.Catalog, entry *state.Gen
 func (g *Generation) ShardTopic() string { return topology.ShardTopic(g.Pipeline, g.Entry.Name) }
 
 // ShardPartition is one shard's partition of the shard topic.
-func (g *Generation) ShardPartition(index int) broker.Partition {
-	return broker.Partition{Topic: g.ShardTopic(), Index: index}
+func (g *Generation) ShardPartition(index int) kafka.Partition {
+	return kafka.Partition{Topic: g.ShardTopic(), Index: index}
 }
 
 // ShardOffset is the first record of the shard topic that a shard's stored rows may lack.

@@ -4,23 +4,21 @@ import (
 	"context"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 )
 
-// Cluster is a *broker.Client, except in simulations.
+// Cluster is a *kafka.Client, except in simulations.
 type Cluster interface {
-	Topics(ctx context.Context, names ...string) (map[string]broker.Topic, error)
-	CreateTopic(ctx context.Context, spec broker.TopicSpec) error
+	Topics(ctx context.Context, names ...string) (map[string]kafka.Topic, error)
+	CreateTopic(ctx context.Context, spec kafka.TopicSpec) error
 	DeleteTopic(ctx context.Context, name string) error
-	Spans(ctx context.Context, partitions []broker.Partition) (map[broker.Partition]broker.Span, error)
-	OffsetsAt(ctx context.Context, partitions []broker.Partition, at time.Time) (map[broker.Partition]int64, error)
-	Produce(ctx context.Context, batches []broker.Batch) error
-	NewReader(ctx context.Context, from map[broker.Partition]int64, o broker.ReadOptions) *broker.Reader
-	ReadRange(ctx context.Context, p broker.Partition, from, to int64, visit func(*kgo.Record) error) error
-	Member(ctx context.Context, group string, topics []string, serve func(context.Context, *broker.Assignment) error) error
-	Members(ctx context.Context, group string) ([]broker.Member, error)
+	Spans(ctx context.Context, partitions []kafka.Partition) (map[kafka.Partition]kafka.Span, error)
+	OffsetsAt(ctx context.Context, partitions []kafka.Partition, at time.Time) (map[kafka.Partition]int64, error)
+	Produce(ctx context.Context, batches []kafka.Batch) error
+	NewReader(ctx context.Context, from map[kafka.Partition]int64, o kafka.ReadOptions) *kafka.Reader
+	ReadRange(ctx context.Context, p kafka.Partition, from, to int64, visit func(*kafka.Record) error) error
+	Member(ctx context.Context, group string, topics []string, serve func(context.Context, *kafka.Assignment) error) error
+	Members(ctx context.Context, group string) ([]kafka.Member, error)
 	DeleteGroup(ctx context.Context, group string) error
 }
 
@@ -31,13 +29,13 @@ type Kafka struct {
 }
 
 // Produce writes the batches, repeating those that fail, and leaves in each the offset at which it last landed.
-func (k Kafka) Produce(ctx context.Context, batches []broker.Batch) error {
-	pending := make([]*broker.Batch, len(batches))
+func (k Kafka) Produce(ctx context.Context, batches []kafka.Batch) error {
+	pending := make([]*kafka.Batch, len(batches))
 	for i := range batches {
 		pending[i] = &batches[i]
 	}
 	return k.Retry.Do(ctx, "write to Kafka", func() error {
-		attempt := make([]broker.Batch, len(pending))
+		attempt := make([]kafka.Batch, len(pending))
 		for i, batch := range pending {
 			attempt[i] = *batch
 		}
@@ -55,62 +53,62 @@ func (k Kafka) Produce(ctx context.Context, batches []broker.Batch) error {
 }
 
 // ProduceOne writes a batch, and returns the offset at which it last landed.
-func (k Kafka) ProduceOne(ctx context.Context, batch broker.Batch) (landed int64, err error) {
-	batches := []broker.Batch{batch}
+func (k Kafka) ProduceOne(ctx context.Context, batch kafka.Batch) (landed int64, err error) {
+	batches := []kafka.Batch{batch}
 	err = k.Produce(ctx, batches)
 	return batches[0].Offset, err
 }
 
 // Batches cuts any number of messages into batches that a broker accepts.
-func Batches(partition broker.Partition, messages []broker.Message) []broker.Batch {
-	var batches []broker.Batch
+func Batches(partition kafka.Partition, messages []kafka.Message) []kafka.Batch {
+	var batches []kafka.Batch
 	for len(messages) > 0 {
 		n, size := 1, messages[0].Size()
-		for ; n < len(messages) && size+messages[n].Size() <= broker.MaxBatchBytes; n++ {
+		for ; n < len(messages) && size+messages[n].Size() <= kafka.MaxBatchBytes; n++ {
 			size += messages[n].Size()
 		}
-		batches = append(batches, broker.Batch{Partition: partition, Messages: messages[:n]})
+		batches = append(batches, kafka.Batch{Partition: partition, Messages: messages[:n]})
 		messages = messages[n:]
 	}
 	return batches
 }
 
 // Spans reads the extent of each partition.
-func (k Kafka) Spans(ctx context.Context, partitions ...broker.Partition) (map[broker.Partition]broker.Span, error) {
-	read := func(ctx context.Context) (map[broker.Partition]broker.Span, error) {
+func (k Kafka) Spans(ctx context.Context, partitions ...kafka.Partition) (map[kafka.Partition]kafka.Span, error) {
+	read := func(ctx context.Context) (map[kafka.Partition]kafka.Span, error) {
 		return k.Client.Spans(ctx, partitions)
 	}
 	return Get(ctx, k.Retry, "read Kafka's offsets", read)
 }
 
 // Span reads the extent of one partition.
-func (k Kafka) Span(ctx context.Context, partition broker.Partition) (broker.Span, error) {
+func (k Kafka) Span(ctx context.Context, partition kafka.Partition) (kafka.Span, error) {
 	spans, err := k.Spans(ctx, partition)
 	return spans[partition], err
 }
 
 // Topics describes those of the named topics that exist.
-func (k Kafka) Topics(ctx context.Context, names ...string) (map[string]broker.Topic, error) {
-	return Get(ctx, k.Retry, "look up topics", func(ctx context.Context) (map[string]broker.Topic, error) {
+func (k Kafka) Topics(ctx context.Context, names ...string) (map[string]kafka.Topic, error) {
+	return Get(ctx, k.Retry, "look up topics", func(ctx context.Context) (map[string]kafka.Topic, error) {
 		return k.Client.Topics(ctx, names...)
 	})
 }
 
 // Topic describes one topic, and says whether it exists.
-func (k Kafka) Topic(ctx context.Context, name string) (topic broker.Topic, exists bool, err error) {
+func (k Kafka) Topic(ctx context.Context, name string) (topic kafka.Topic, exists bool, err error) {
 	topics, err := k.Topics(ctx, name)
 	topic, exists = topics[name]
 	return topic, exists, err
 }
 
 // TopicSpans reads the extent of each partition of a topic that must exist.
-func (k Kafka) TopicSpans(ctx context.Context, name string) (map[broker.Partition]broker.Span, error) {
+func (k Kafka) TopicSpans(ctx context.Context, name string) (map[kafka.Partition]kafka.Span, error) {
 	topic, exists, err := k.Topic(ctx, name)
 	if err != nil {
 		return nil, err
 	}
 	if !exists {
-		return nil, &broker.MissingTopicError{Topic: name}
+		return nil, &kafka.MissingTopicError{Topic: name}
 	}
 	return k.Spans(ctx, topic.All()...)
 }

@@ -7,28 +7,28 @@ import (
 
 	"go.uber.org/zap"
 
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 )
 
 // OffsetMirror copies positions to the Kafka group, for lag tools and autoscalers. Nothing reads them back.
 type OffsetMirror struct {
 	mutex   sync.Mutex
-	offsets map[broker.Partition]int64
+	offsets map[kafka.Partition]int64
 	stop    chan struct{}
 	done    sync.WaitGroup
 }
 
 // MirrorOffsets commits the offsets noted, once a second until Close.
-func MirrorOffsets(assignment *broker.Assignment, log *zap.Logger) *OffsetMirror {
-	m := &OffsetMirror{offsets: map[broker.Partition]int64{}, stop: make(chan struct{})}
+func MirrorOffsets(assignment *kafka.Assignment, log *zap.Logger) *OffsetMirror {
+	m := &OffsetMirror{offsets: map[kafka.Partition]int64{}, stop: make(chan struct{})}
 	m.done.Go(func() { m.run(assignment, log) })
 	return m
 }
 
-func (m *OffsetMirror) run(assignment *broker.Assignment, log *zap.Logger) {
+func (m *OffsetMirror) run(assignment *kafka.Assignment, log *zap.Logger) {
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
-	var sent map[broker.Partition]int64
+	var sent map[kafka.Partition]int64
 	for stopping := false; !stopping; {
 		select {
 		case <-ticker.C:
@@ -50,7 +50,7 @@ func (m *OffsetMirror) run(assignment *broker.Assignment, log *zap.Logger) {
 }
 
 // Note records how far a partition has been read.
-func (m *OffsetMirror) Note(partition broker.Partition, offset int64) {
+func (m *OffsetMirror) Note(partition kafka.Partition, offset int64) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	m.offsets[partition] = offset

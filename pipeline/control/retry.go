@@ -10,7 +10,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 	"shoal/state"
 )
 
@@ -85,5 +85,5 @@ type retriableError struct{ error }
 func Retriable(err error) error { return retriableError{err} }
 
 func retriable(err error) bool {
-	return broker.Passing(err) || state.Retriable(err) || errors.As(err, new(retriableError))
+	return kafka.Retriable(err) || state.Retriable(err) || errors.As(err, new(retriableError))
 }

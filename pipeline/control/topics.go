@@ -4,26 +4,26 @@ import (
 	"context"
 	"fmt"
 
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 	"shoal/state"
 )
 
 // SourcePartitions lists the partitions that a generation reads now. It fails if a topic is no longer the one it was.
-func (k Kafka) SourcePartitions(ctx context.Context, g *state.Generation) ([]broker.Partition, error) {
+func (k Kafka) SourcePartitions(ctx context.Context, g *state.Generation) ([]kafka.Partition, error) {
 	names := topology.SourceTopics(g.Spec)
 	topics, err := k.Topics(ctx, names...)
 	if err != nil {
 		return nil, err
 	}
-	var partitions []broker.Partition
+	var partitions []kafka.Partition
 	for _, name := range names {
 		known := g.Topics[name]
 		if known == nil {
 			continue
 		}
 		if topics[name].ID != known.ID {
-			return nil, &broker.TopicChangedError{Topic: name, Was: known.ID, Now: topics[name].ID}
+			return nil, &kafka.TopicChangedError{Topic: name, Was: known.ID, Now: topics[name].ID}
 		}
 		partitions = append(partitions, topics[name].All()...)
 	}
@@ -31,7 +31,7 @@ func (k Kafka) SourcePartitions(ctx context.Context, g *state.Generation) ([]bro
 }
 
 // FromStart is the catalog's entry for a topic that is to be read from the oldest records that it holds.
-func (k Kafka) FromStart(ctx context.Context, topic broker.Topic) (*state.Topic, error) {
+func (k Kafka) FromStart(ctx context.Context, topic kafka.Topic) (*state.Topic, error) {
 	spans, err := k.Spans(ctx, topic.All()...)
 	entry := &state.Topic{ID: topic.ID, Floor: map[int]int64{}}
 	for partition, span := range spans {

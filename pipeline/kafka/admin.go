@@ -48,7 +48,7 @@ func (c *Client) CreateTopic(ctx context.Context, spec TopicSpec) error {
 		if err == nil && response.Topics[0].ErrorCode != kerr.TopicAlreadyExists.Code {
 			err = refusal(response.Topics[0].ErrorCode, "create topic "+spec.Name, response.Topics[0].ErrorMessage)
 		}
-		return cmp.Or(err, fmt.Errorf("new topic %s is still %w", spec.Name, ErrUnavailable))
+		return cmp.Or(err, fmt.Errorf("new topic %s is still %w", spec.Name, errUnavailable))
 	})
 }
 
@@ -65,7 +65,7 @@ func (c *Client) DeleteTopic(ctx context.Context, name string) error {
 		if err == nil {
 			err = refusal(response.Responses[0].ErrorCode, "delete topic "+name, "")
 		}
-		return cmp.Or(err, fmt.Errorf("news of %s's deletion is %w", name, ErrUnavailable))
+		return cmp.Or(err, fmt.Errorf("news of %s's deletion is %w", name, errUnavailable))
 	})
 }
 

@@ -54,8 +54,17 @@ func (e *MissingTopicError) Error() string {
 	return fmt.Sprintf("topic %s does not exist: check its name, or create it", e.Topic)
 }
 
-// ErrUnavailable is wrapped by errors for which no broker is known to have refused anything.
-var ErrUnavailable = errors.New("unavailable")
+// UnreachableError is a failure to get any answer.
+type UnreachableError struct {
+	Who   string
+	Cause error
+}
+
+func (e *UnreachableError) Error() string { return e.Who + ": " + e.Cause.Error() }
+func (e *UnreachableError) Unwrap() error { return e.Cause }
+
+// errUnavailable is wrapped by errors about something that the cluster will soon have.
+var errUnavailable = errors.New("unavailable")
 
 // Retriable reports whether the call that returned err is worth making again.
 func Retriable(err error) bool {
@@ -66,7 +75,8 @@ func Retriable(err error) bool {
 		return code.Retriable || code == kerr.RebalanceInProgress || code == kerr.IllegalGeneration ||
 			code == kerr.UnknownMemberID
 	}
-	return errors.Is(err, ErrUnavailable) && !errors.As(err, new(*tls.CertificateVerificationError))
+	untrusted := errors.As(err, new(*tls.CertificateVerificationError))
+	return errors.Is(err, errUnavailable) || errors.As(err, new(*UnreachableError)) && !untrusted
 }
 
 func unreachable(ctx context.Context, who string, err error) error {
@@ -76,7 +86,7 @@ func unreachable(ctx context.Context, who string, err error) error {
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = errors.New("no answer in time")
 	}
-	return fmt.Errorf("%s is %w: %w", who, ErrUnavailable, err)
+	return &UnreachableError{who, err}
 }
 
 // refusal turns a broker's error code and message into an error about subject, or nil for no error.

@@ -47,7 +47,7 @@ func (c *Client) Topics(ctx context.Context, names ...string) (map[string]Topic,
 		// A ZooKeeper-mode broker that has just started knows no topics at all, which is no sign of a deletion.
 		response, brokers, err = c.metadata(ctx, &kmsg.MetadataRequest{})
 		if err == nil && len(response.Topics) == 0 {
-			err = fmt.Errorf("the list of topics is %w: the broker may be starting", ErrUnavailable)
+			err = fmt.Errorf("the list of topics is %w: the broker may be starting", errUnavailable)
 		}
 	}
 	if err != nil {
@@ -113,7 +113,7 @@ func (c *Client) metadata(
 		return nil, nil, unreachable(ctx, "Kafka", err)
 	}
 	if len(response.Brokers) == 0 {
-		return nil, nil, fmt.Errorf("the list of brokers is %w: the broker may be starting", ErrUnavailable)
+		return nil, nil, fmt.Errorf("the list of brokers is %w: the broker may be starting", errUnavailable)
 	}
 	brokers := map[int32]string{}
 	for _, broker := range response.Brokers {

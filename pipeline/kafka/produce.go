@@ -142,7 +142,7 @@ func (c *Client) settle(p piece, answer *produce.ResponsePartition) error {
 	b := p.batch
 	switch {
 	case answer == nil:
-		return fmt.Errorf("the outcome of a write to %v is %w", b.Partition, ErrUnavailable)
+		return fmt.Errorf("the outcome of a write to %v is %w", b.Partition, errUnavailable)
 	case answer.ErrorCode == 0:
 		if b.written == 0 {
 			b.Offset = answer.BaseOffset

@@ -15,7 +15,7 @@ import (
 	specs "shoal/internal/spec"
 	"shoal/pipeline"
 	"shoal/pipeline/admin"
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 	"shoal/pipeline/query"
 	"shoal/stages/assign"
 	features "shoal/stages/feature"
@@ -71,7 +71,7 @@ func parse(s spec) *specs.Spec {
 
 // shoal is one command's connections.
 type shoal struct {
-	kafka    *broker.Client
+	kafka    *kafka.Client
 	redis    *redis.Client
 	pipeline *pipeline.Pipeline
 }
@@ -81,11 +81,11 @@ func connect(s *servers) *shoal {
 	if *verbose {
 		log = zap.NewExample()
 	}
-	config := broker.Config{Brokers: []string{brokerAddress}, Dial: s.network.DialContext, Log: log}
-	kafka, err := broker.Connect(context.Background(), config)
+	config := kafka.Config{Brokers: []string{brokerAddress}, Dial: s.network.DialContext, Log: log}
+	cluster, err := kafka.New(config)
 	must(err, "connect to Kafka")
 	client := s.redisClient()
-	return &shoal{kafka, client, pipeline.Open(pipelineName, kafka, client, log)}
+	return &shoal{cluster, client, pipeline.Open(pipelineName, cluster, client, log)}
 }
 
 func (s *shoal) close() {

@@ -6,8 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
+	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 )
 
@@ -35,7 +34,7 @@ func (r *Reader) DeadLetters(ctx context.Context, examples int) ([]*DeadLetters,
 	}
 	groups := map[[2]string]*DeadLetters{}
 	for partition, span := range spans {
-		err := r.Kafka.Client.ReadRange(ctx, partition, span.Start, span.Stable, func(record *kgo.Record) error {
+		err := r.Kafka.Client.ReadRange(ctx, partition, span.Start, span.Stable, func(record *kafka.Record) error {
 			text := func(key string) string { return string(topology.Header(record, key)) }
 			key := [2]string{text(topology.SourceHeader), text(topology.CauseHeader)}
 			if groups[key] == nil {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 	"shoal/stages/aggregate"
 	"shoal/state"
@@ -20,14 +20,14 @@ type Status struct {
 	Generation string `json:"generation"`
 	Live       bool   `json:"live"`
 	// Generations says what each generation is: live, candidate, loading, promoting or dropping.
-	Generations map[string]string             `json:"generations"`
-	Members     []Process                     `json:"members"`
-	Lag         Lag                           `json:"lag"`
-	Positions   map[broker.Partition]Position `json:"-"`
-	Clock       time.Time                     `json:"clock,omitzero"`
-	Users       int64                         `json:"users"`
-	Events      int64                         `json:"events"`
-	Records     state.Tally                   `json:"records"`
+	Generations map[string]string            `json:"generations"`
+	Members     []Process                    `json:"members"`
+	Lag         Lag                          `json:"lag"`
+	Positions   map[kafka.Partition]Position `json:"-"`
+	Clock       time.Time                    `json:"clock,omitzero"`
+	Users       int64                        `json:"users"`
+	Events      int64                        `json:"events"`
+	Records     state.Tally                  `json:"records"`
 	// Models are those kept, the current one first.
 	Models        []state.ModelRef `json:"models"`
 	Pinned        bool             `json:"pinned"`
@@ -159,7 +159,7 @@ func (v *View) processes(ctx context.Context) ([]Process, error) {
 	return processes, err
 }
 
-func (v *View) lag(positions map[broker.Partition]Position) Lag {
+func (v *View) lag(positions map[kafka.Partition]Position) Lag {
 	var lag Lag
 	for partition, position := range positions {
 		behind := max(0, position.End-position.Offset)
@@ -193,18 +193,18 @@ func roles(c *state.Catalog) map[string]string {
 
 func (v *View) positions(
 	ctx context.Context, routed map[string]state.Position, shards []*state.Progress,
-) (map[broker.Partition]Position, error) {
+) (map[kafka.Partition]Position, error) {
 	g := v.Generation
 	topics, err := v.kafka.Topics(ctx, slices.Collect(maps.Keys(g.Topics))...)
 	if err != nil {
 		return nil, err
 	}
-	var partitions []broker.Partition
+	var partitions []kafka.Partition
 	for _, topic := range topics {
 		partitions = append(partitions, topic.All()...)
 	}
 	spans, err := v.kafka.Spans(ctx, partitions)
-	positions := map[broker.Partition]Position{}
+	positions := map[kafka.Partition]Position{}
 	for partition, span := range spans {
 		if partition.Topic != v.generation.ShardTopic() {
 			positions[partition] = Position{topology.SourceOffset(g, routed, partition), span.Stable}

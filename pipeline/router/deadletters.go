@@ -4,10 +4,8 @@ import (
 	"context"
 	"strconv"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
-	"shoal/pipeline/broker"
 	"shoal/pipeline/control"
+	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 	"shoal/stages/decode"
 )
@@ -20,14 +18,14 @@ const (
 
 // addDeadLetter points into the record's fetch, so dead letters are flushed before that is released.
 // A candidate writes none.
-func (r *Router) addDeadLetter(record *kgo.Record, source int, reject *decode.Reject) {
+func (r *Router) addDeadLetter(record *kafka.Record, source int, reject *decode.Reject) {
 	if r.generation.Live {
 		r.deadLetters = append(r.deadLetters, deadLetter(record, r.generation.Spec.Sources[source].Name, reject))
 	}
 }
 
-func deadLetter(record *kgo.Record, source string, reject *decode.Reject) broker.Message {
-	added := []broker.Header{
+func deadLetter(record *kafka.Record, source string, reject *decode.Reject) kafka.Message {
+	added := []kafka.Header{
 		{Key: topology.TopicHeader, Value: []byte(record.Topic)},
 		{Key: topology.PartitionHeader, Value: strconv.AppendInt(nil, int64(record.Partition), 10)},
 		{Key: topology.OffsetHeader, Value: strconv.AppendInt(nil, record.Offset, 10)},
@@ -35,25 +33,25 @@ func deadLetter(record *kgo.Record, source string, reject *decode.Reject) broker
 		{Key: topology.CauseHeader, Value: []byte(reject.Cause)},
 		{Key: topology.DetailHeader, Value: []byte(reject.Detail[:min(len(reject.Detail), longestDetail)])},
 	}
-	message := broker.Message{Key: record.Key, Value: record.Value}
+	message := kafka.Message{Key: record.Key, Value: record.Value}
 	for _, header := range record.Headers {
-		message.Headers = append(message.Headers, broker.Header(header))
+		message.Headers = append(message.Headers, header)
 	}
 	message.Headers = append(message.Headers, added...)
-	if message.Size() <= broker.MaxBatchBytes {
+	if message.Size() <= kafka.MaxBatchBytes {
 		return message
 	}
 	// The broker would refuse it for ever. The position leads to the whole record.
 	length := strconv.AppendInt(nil, int64(len(record.Value)), 10)
-	return broker.Message{
+	return kafka.Message{
 		Key:     record.Key[:min(len(record.Key), keptOfOversized)],
 		Value:   record.Value[:min(len(record.Value), keptOfOversized)],
-		Headers: append(added, broker.Header{Key: topology.TruncatedHeader, Value: length}),
+		Headers: append(added, kafka.Header{Key: topology.TruncatedHeader, Value: length}),
 	}
 }
 
 func (r *Router) flushDeadLetters(ctx context.Context) error {
-	partition := broker.Partition{Topic: topology.DeadLettersTopic(r.generation.Pipeline)}
+	partition := kafka.Partition{Topic: topology.DeadLettersTopic(r.generation.Pipeline)}
 	batches := control.Batches(partition, r.deadLetters)
 	r.deadLetters = nil
 	for _, batch := range batches {

@@ -9,8 +9,8 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
-	"shoal/pipeline/broker"
 	"shoal/pipeline/control"
+	"shoal/pipeline/kafka"
 	"shoal/stages/decode"
 )
 
@@ -26,11 +26,11 @@ type Group struct {
 }
 
 // Serve routes the assigned partitions, with a router for each processor, until ctx ends.
-func (g *Group) Serve(ctx context.Context, assignment *broker.Assignment) error {
+func (g *Group) Serve(ctx context.Context, assignment *kafka.Assignment) error {
 	return control.IgnoreCancel(ctx, g.serve(ctx, assignment))
 }
 
-func (g *Group) serve(ctx context.Context, assignment *broker.Assignment) error {
+func (g *Group) serve(ctx context.Context, assignment *kafka.Assignment) error {
 	positions, err := control.Get(ctx, g.Retry, "read the routers' positions", g.Generation.Keys.Positions)
 	if err != nil {
 		return err
@@ -39,7 +39,7 @@ func (g *Group) serve(ctx context.Context, assignment *broker.Assignment) error 
 	if err != nil {
 		return err
 	}
-	shares := make([][]broker.Partition, min(len(assignment.Partitions), runtime.GOMAXPROCS(0)))
+	shares := make([][]kafka.Partition, min(len(assignment.Partitions), runtime.GOMAXPROCS(0)))
 	for i, partition := range assignment.Partitions {
 		shares[i%len(shares)] = append(shares[i%len(shares)], partition)
 	}

@@ -6,9 +6,8 @@ import (
 	"errors"
 	"math"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"shoal/pipeline/control"
+	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 	"shoal/stages/aggregate"
 	"shoal/stages/decode"
@@ -17,7 +16,7 @@ import (
 
 // routeRecord's outcome depends only on the record and the generation, so a repeat has the same one.
 func (r *Router) routeRecord(
-	ctx context.Context, record *kgo.Record, sources []source, incarnation int64, tally *state.Tally,
+	ctx context.Context, record *kafka.Record, sources []source, incarnation int64, tally *state.Tally,
 ) error {
 	var accepted, rejected bool
 	for _, source := range sources {
@@ -55,7 +54,7 @@ func (r *Router) routeRecord(
 }
 
 // decode waits out a schema registry's outage, which says nothing about the record.
-func (r *Router) decode(ctx context.Context, decoder *decode.Decoder, record *kgo.Record) (*decode.Record, error) {
+func (r *Router) decode(ctx context.Context, decoder *decode.Decoder, record *kafka.Record) (*decode.Record, error) {
 	latest := int64(math.MaxInt64)
 	if stamp := record.Timestamp.UnixMicro(); stamp > 0 {
 		latest = stamp + aggregate.Day

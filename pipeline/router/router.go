@@ -5,8 +5,8 @@ import (
 	"maps"
 	"time"
 
-	"shoal/pipeline/broker"
 	"shoal/pipeline/control"
+	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 	"shoal/stages/aggregate"
 	"shoal/stages/decode"
@@ -29,12 +29,12 @@ type Router struct {
 
 	// sources are by topic, and positions by stream.
 	sources   map[string][]source
-	streams   map[broker.Partition]string
+	streams   map[kafka.Partition]string
 	positions map[string]*state.Position
 
 	event       aggregate.Event
 	batcher     *topology.ShardBatcher
-	deadLetters []broker.Message
+	deadLetters []kafka.Message
 }
 
 type source struct {
@@ -43,14 +43,14 @@ type source struct {
 }
 
 // NewRouter returns a router that goes on from the stored positions.
-func (g *Group) NewRouter(partitions []broker.Partition, positions map[string]state.Position) *Router {
+func (g *Group) NewRouter(partitions []kafka.Partition, positions map[string]state.Position) *Router {
 	generation := g.Generation
 	r := &Router{
 		generation: generation,
 		kafka:      g.Kafka,
 		retry:      g.Retry,
 		sources:    map[string][]source{},
-		streams:    map[broker.Partition]string{},
+		streams:    map[kafka.Partition]string{},
 		positions:  map[string]*state.Position{},
 		batcher:    topology.NewShardBatcher(generation.ShardTopic(), generation.Spec.Shards),
 	}
@@ -71,8 +71,8 @@ func (g *Group) NewRouter(partitions []broker.Partition, positions map[string]st
 }
 
 // Offsets are the next records to route.
-func (r *Router) Offsets() map[broker.Partition]int64 {
-	offsets := make(map[broker.Partition]int64, len(r.streams))
+func (r *Router) Offsets() map[kafka.Partition]int64 {
+	offsets := make(map[kafka.Partition]int64, len(r.streams))
 	for partition, stream := range r.streams {
 		offsets[partition] = r.positions[stream].Offset
 	}
@@ -80,7 +80,7 @@ func (r *Router) Offsets() map[broker.Partition]int64 {
 }
 
 func (r *Router) run(ctx context.Context, limit *rateLimit, mirror *control.OffsetMirror) error {
-	reader := r.kafka.Client.NewReader(ctx, r.Offsets(), broker.ReadOptions{
+	reader := r.kafka.Client.NewReader(ctx, r.Offsets(), kafka.ReadOptions{
 		MaxBytes: limit.fetchBytes(),
 		Pace:     control.StreamPace,
 		TopicIDs: r.generation.TopicIDs(),
@@ -132,7 +132,7 @@ func (r *Router) Save(ctx context.Context) error {
 }
 
 // Route returns once every record of the fetch is acknowledged in the shard topic or the dead letters, or counted.
-func (r *Router) Route(ctx context.Context, fetch *broker.Fetch) (records int, err error) {
+func (r *Router) Route(ctx context.Context, fetch *kafka.Fetch) (records int, err error) {
 	if fetch.Err != nil {
 		return 0, fetch.Err
 	}
@@ -149,7 +149,7 @@ func (r *Router) Route(ctx context.Context, fetch *broker.Fetch) (records int, e
 	return records, r.flushDeadLetters(ctx)
 }
 
-func (r *Router) routePart(ctx context.Context, part broker.Part) error {
+func (r *Router) routePart(ctx context.Context, part kafka.Part) error {
 	stream := r.streams[part.Partition]
 	position := r.positions[stream]
 	if len(part.Records) > 0 {

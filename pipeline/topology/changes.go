@@ -5,29 +5,29 @@ import (
 	"encoding/binary"
 	"fmt"
 
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 	"shoal/stages/fold"
 	"shoal/stages/wire"
 )
 
 // fullChangesBatch leaves room under the broker's limit for data that will not compress.
-const fullChangesBatch = broker.MaxBatchBytes * 3 / 4
+const fullChangesBatch = kafka.MaxBatchBytes * 3 / 4
 
 // The CloudEvents headers that do not vary.
 var (
-	specVersion = broker.Header{Key: "ce_specversion", Value: []byte("1.0")}
-	changeType  = broker.Header{Key: "ce_type", Value: []byte("shoal.segment.changed")}
-	removalType = broker.Header{Key: "ce_type", Value: []byte("shoal.user.removed")}
+	specVersion = kafka.Header{Key: "ce_specversion", Value: []byte("1.0")}
+	changeType  = kafka.Header{Key: "ce_type", Value: []byte("shoal.segment.changed")}
+	removalType = kafka.Header{Key: "ce_type", Value: []byte("shoal.user.removed")}
 )
 
 // Outbox is a commit's changes just as they will be published: for each Kafka batch, its count and packed records.
 type Outbox []byte
 
 // Batches splits the outbox. The batches point into it.
-func (o Outbox) Batches() ([]broker.Packed, error) {
-	var batches []broker.Packed
+func (o Outbox) Batches() ([]kafka.Packed, error) {
+	var batches []kafka.Packed
 	for r := wire.NewReader(o); r.Len() > 0; {
-		batches = append(batches, broker.Packed{Count: int(r.Uint()), Data: r.Bytes()})
+		batches = append(batches, kafka.Packed{Count: int(r.Uint()), Data: r.Bytes()})
 		if err := r.Err(); err != nil {
 			return nil, fmt.Errorf("the outbox in Redis is unreadable: %w", err)
 		}
@@ -37,15 +37,15 @@ func (o Outbox) Batches() ([]broker.Packed, error) {
 
 // OutboxWriter turns changes into records of the changes topic.
 type OutboxWriter struct {
-	source    broker.Header
-	packer    broker.Packer
+	source    kafka.Header
+	packer    kafka.Packer
 	outbox    Outbox
 	value, id []byte
 }
 
 // NewOutboxWriter returns an empty writer for a pipeline's changes.
 func NewOutboxWriter(pipeline string) *OutboxWriter {
-	return &OutboxWriter{source: broker.Header{Key: "ce_source", Value: []byte("/shoal/" + pipeline)}}
+	return &OutboxWriter{source: kafka.Header{Key: "ce_source", Value: []byte("/shoal/" + pipeline)}}
 }
 
 // Reset empties the writer and keeps its memory.
@@ -68,14 +68,14 @@ func (w *OutboxWriter) addRecord(version int64, user, value []byte) {
 	}
 	w.id = fold.AppendID(w.id[:0], user, version)
 	decimalVersion := w.id[:bytes.IndexByte(w.id, '-')]
-	headers := []broker.Header{
+	headers := []kafka.Header{
 		specVersion, w.source, {Key: "ce_id", Value: w.id}, {Key: VersionHeader, Value: decimalVersion},
 		changeType, JSONContent,
 	}
 	if value == nil {
 		headers = append(headers[:len(headers)-2], removalType)
 	}
-	w.packer.Add(&broker.Message{Key: user, Value: value, Headers: headers})
+	w.packer.Add(&kafka.Message{Key: user, Value: value, Headers: headers})
 }
 
 // Finish returns the outbox, which is valid until Reset.

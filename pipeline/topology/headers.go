@@ -3,9 +3,7 @@ package topology
 import (
 	"slices"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 )
 
 // VersionHeader holds a change's version in decimal. A tombstone has it nowhere else.
@@ -24,10 +22,10 @@ const (
 )
 
 // JSONContent marks a record whose value is JSON.
-var JSONContent = broker.Header{Key: "content-type", Value: []byte("application/json")}
+var JSONContent = kafka.Header{Key: "content-type", Value: []byte("application/json")}
 
 // Header returns the last value of a record's header, or nil.
-func Header(record *kgo.Record, key string) []byte {
+func Header(record *kafka.Record, key string) []byte {
 	for _, h := range slices.Backward(record.Headers) {
 		if h.Key == key {
 			return h.Value

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"shoal/internal/spec"
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 )
 
 // FirstGeneration is the name of a new pipeline's generation.
@@ -38,13 +38,13 @@ func RouterGroup(pipeline, generation string) string { return named(pipeline, ge
 func WorkerGroup(pipeline, generation string) string { return named(pipeline, generation+".workers") }
 
 // ModelsPartition is the only partition of the models topic.
-func ModelsPartition(pipeline string) broker.Partition {
-	return broker.Partition{Topic: ModelsTopic(pipeline)}
+func ModelsPartition(pipeline string) kafka.Partition {
+	return kafka.Partition{Topic: ModelsTopic(pipeline)}
 }
 
 // ErasuresPartition is the only partition of the erasures topic.
-func ErasuresPartition(pipeline string) broker.Partition {
-	return broker.Partition{Topic: ErasuresTopic(pipeline)}
+func ErasuresPartition(pipeline string) kafka.Partition {
+	return kafka.Partition{Topic: ErasuresTopic(pipeline)}
 }
 
 // SourceTopics lists the topics that a spec reads.
@@ -58,7 +58,7 @@ func SourceTopics(s *spec.Spec) []string {
 }
 
 // OwnTopics lists the topics that Shoal needs for a generation, with their settings.
-func OwnTopics(s *spec.Spec, generation string) []broker.TopicSpec {
+func OwnTopics(s *spec.Spec, generation string) []kafka.TopicSpec {
 	days := func(n int64) string { return strconv.FormatInt(n*24*time.Hour.Milliseconds(), 10) }
 	compacted := func() map[string]string { return map[string]string{"cleanup.policy": "compact"} }
 	keptFor := func(n int64) map[string]string {
@@ -67,7 +67,7 @@ func OwnTopics(s *spec.Spec, generation string) []broker.TopicSpec {
 	changes := compacted()
 	changes["min.compaction.lag.ms"] = days(7)
 	changes["delete.retention.ms"] = days(30)
-	return []broker.TopicSpec{
+	return []kafka.TopicSpec{
 		{Name: ChangesTopic(s.Name), Partitions: s.Shards, Configs: changes},
 		{Name: ModelsTopic(s.Name), Partitions: 1, Configs: compacted()},
 		{Name: ErasuresTopic(s.Name), Partitions: 1, Configs: compacted()},

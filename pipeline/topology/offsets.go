@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"strings"
 
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 	"shoal/state"
 )
 
 // Stream names a source partition in the routers' positions and the shards' high-water marks.
-func Stream(g *state.Generation, p broker.Partition) string {
+func Stream(g *state.Generation, p kafka.Partition) string {
 	return fmt.Sprintf("%s/%d/%d", p.Topic, g.Topics[p.Topic].Incarnation, p.Index)
 }
 
@@ -20,7 +20,7 @@ func TopicOfStream(stream string) string {
 }
 
 // SourceOffset is the next record that a generation must read from a source partition.
-func SourceOffset(g *state.Generation, positions map[string]state.Position, p broker.Partition) int64 {
+func SourceOffset(g *state.Generation, positions map[string]state.Position, p kafka.Partition) int64 {
 	return max(positions[Stream(g, p)].Offset, g.Topics[p.Topic].Floor[p.Index])
 }
 

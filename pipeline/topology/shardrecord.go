@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 	"shoal/stages/aggregate"
 	"shoal/stages/decode"
 	"shoal/stages/fold"
@@ -23,7 +23,7 @@ const shardRecordFormat = 1
 const (
 	// fullShardBatch leaves room under the broker's limit for one more event of the largest size.
 	fullShardBatch = 256 << 10
-	largestEvent   = broker.MaxBatchBytes - 2*fullShardBatch
+	largestEvent   = kafka.MaxBatchBytes - 2*fullShardBatch
 	// recordOverhead is an upper bound on what Kafka adds to a record.
 	recordOverhead = 64
 )
@@ -103,21 +103,21 @@ func (b *ShardBatcher) Full() bool { return b.full }
 // Cut empties the batcher and returns its batches, which are valid until the next Add. All must be acknowledged
 // before then, so that no shard gets a stream's later events before its earlier ones. That is what lets a
 // high-water mark drop repeats and nothing else.
-func (b *ShardBatcher) Cut() []broker.Batch {
-	var batches []broker.Batch
+func (b *ShardBatcher) Cut() []kafka.Batch {
+	var batches []kafka.Batch
 	for index := range b.shards {
 		shard := &b.shards[index]
 		if len(shard.starts) == 0 {
 			continue
 		}
-		messages := make([]broker.Message, len(shard.starts))
+		messages := make([]kafka.Message, len(shard.starts))
 		end := len(shard.data)
 		for i, start := range slices.Backward(shard.starts) {
 			messages[i].Value = shard.data[start:end]
 			end = start
 		}
-		partition := broker.Partition{Topic: b.topic, Index: index}
-		batches = append(batches, broker.Batch{Partition: partition, Messages: messages})
+		partition := kafka.Partition{Topic: b.topic, Index: index}
+		batches = append(batches, kafka.Batch{Partition: partition, Messages: messages})
 		shard.data = shard.data[:0]
 		shard.starts = shard.starts[:0]
 	}

@@ -8,10 +8,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
-	"shoal/pipeline/broker"
 	"shoal/pipeline/control"
+	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 	"shoal/stages/assign"
 	"shoal/stages/learn"
@@ -33,7 +31,7 @@ func (t *trainer) readAnnouncements(ctx context.Context) (announcements, error) 
 	}
 	all := announcements{}
 	t.announcedTo = span.End
-	return all, t.kafka.Client.ReadRange(ctx, partition, span.Start, span.End, func(record *kgo.Record) error {
+	return all, t.kafka.Client.ReadRange(ctx, partition, span.Start, span.End, func(record *kafka.Record) error {
 		var a learn.Announcement
 		if err := json.Unmarshal(record.Value, &a); err != nil {
 			return fmt.Errorf("offset %d of %s is not an announcement: %w", record.Offset, record.Topic, err)
@@ -85,14 +83,14 @@ func (t *trainer) announce(ctx context.Context, list []learn.Announcement) error
 	if err != nil {
 		return err
 	}
-	messages := make([]broker.Message, len(list))
+	messages := make([]kafka.Message, len(list))
 	for i, a := range list {
 		value, err := json.Marshal(a)
 		if err != nil {
 			return err
 		}
 		key := a.Segmentation + "/" + a.Segment.String()
-		messages[i] = broker.Message{Key: []byte(key), Value: value, Headers: []broker.Header{topology.JSONContent}}
+		messages[i] = kafka.Message{Key: []byte(key), Value: value, Headers: []kafka.Header{topology.JSONContent}}
 	}
 	for _, batch := range control.Batches(topology.ModelsPartition(t.generation.Pipeline), messages) {
 		landed, err := t.kafka.ProduceOne(ctx, batch)

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 )
 
 const (
@@ -25,7 +25,7 @@ func (w *Worker) uncommitted() bool {
 }
 
 // Ingest adds a fetch to the batch, and decides when to commit it.
-func (w *Worker) Ingest(fetch *broker.Fetch) error {
+func (w *Worker) Ingest(fetch *kafka.Fetch) error {
 	if fetch.Err != nil {
 		return fetch.Err
 	}

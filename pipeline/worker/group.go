@@ -11,8 +11,8 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
-	"shoal/pipeline/broker"
 	"shoal/pipeline/control"
+	"shoal/pipeline/kafka"
 	"shoal/state"
 )
 
@@ -39,7 +39,7 @@ type Group struct {
 }
 
 // Serve runs a worker for each assigned shard until ctx ends, or until one loses its shard.
-func (g *Group) Serve(ctx context.Context, assignment *broker.Assignment) error {
+func (g *Group) Serve(ctx context.Context, assignment *kafka.Assignment) error {
 	err := g.serve(ctx, assignment)
 	if errors.Is(err, state.ErrFenced) || errors.Is(err, state.ErrSealed) {
 		// This may be the rightful owner, displaced by a late claim, so it asks the group again rather than idle.
@@ -50,7 +50,7 @@ func (g *Group) Serve(ctx context.Context, assignment *broker.Assignment) error 
 	return control.IgnoreCancel(ctx, err)
 }
 
-func (g *Group) serve(ctx context.Context, assignment *broker.Assignment) error {
+func (g *Group) serve(ctx context.Context, assignment *kafka.Assignment) error {
 	if err := g.Feed.CatchUp(ctx); err != nil {
 		return err
 	}
@@ -77,7 +77,7 @@ func (g *Group) serve(ctx context.Context, assignment *broker.Assignment) error 
 }
 
 // NewWorkers returns a worker for each partition of the shard topic. They replace those of any earlier call.
-func (g *Group) NewWorkers(partitions []broker.Partition) []*Worker {
+func (g *Group) NewWorkers(partitions []kafka.Partition) []*Worker {
 	if g.workspaces == nil {
 		g.workspaces = make(chan *workspace, runtime.GOMAXPROCS(0)+2)
 		for range cap(g.workspaces) {

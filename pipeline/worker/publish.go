@@ -3,12 +3,12 @@ package worker
 import (
 	"context"
 
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 )
 
-func (w *Worker) changesPartition() broker.Partition {
-	return broker.Partition{Topic: topology.ChangesTopic(w.generation.Pipeline), Index: w.index}
+func (w *Worker) changesPartition() kafka.Partition {
+	return kafka.Partition{Topic: topology.ChangesTopic(w.generation.Pipeline), Index: w.index}
 }
 
 // publish sends the outbox and then trims it.
@@ -18,7 +18,7 @@ func (w *Worker) publish(ctx context.Context) error {
 		return err
 	}
 	for _, packed := range batches {
-		offset, err := w.kafka.ProduceOne(ctx, broker.Batch{Partition: w.changesPartition(), Packed: packed})
+		offset, err := w.kafka.ProduceOne(ctx, kafka.Batch{Partition: w.changesPartition(), Packed: packed})
 		if err != nil {
 			return err
 		}

@@ -1,7 +1,7 @@
 package worker
 
 import (
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 	"shoal/stages/fold"
 	"shoal/state"
 )
@@ -76,7 +76,7 @@ func (p *publisher) landed(offset int64, count int) {
 func (p *publisher) mustInspect() bool { return p.gapSeen && !p.repairing }
 
 // inspect compares the partition's extent with what the rows account for, and returns the gap to repair now, if any.
-func (p *publisher) inspect(span broker.Span, rows readiness) (g gap, found bool) {
+func (p *publisher) inspect(span kafka.Span, rows readiness) (g gap, found bool) {
 	if !p.live {
 		return gap{}, false
 	}

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"shoal/pipeline/broker"
+	"shoal/pipeline/kafka"
 	"shoal/state"
 )
 
@@ -31,7 +31,7 @@ func runTranscript(t *testing.T, transcript string) {
 			p.landed(b, int(a))
 		case is("inspect %d to %d with %s rows", &a, &b, &word):
 			var due bool
-			found, due = p.inspect(broker.Span{Start: a, End: b}, readiness{word != "no", word == "current"})
+			found, due = p.inspect(kafka.Span{Start: a, End: b}, readiness{word != "no", word == "current"})
 			got = describeGap(found, due)
 		case step == "begin repair":
 			p.beginRepair(found)

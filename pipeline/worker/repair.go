@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/twmb/franz-go/pkg/kgo"
 	"go.uber.org/zap"
 
 	"shoal/pipeline/control"
+	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 	"shoal/stages/assign"
 	"shoal/stages/fold"
@@ -107,7 +107,7 @@ func (w *Worker) commitUsers(ctx context.Context, users []string, visit func(c *
 func (w *Worker) readGap(ctx context.Context, g gap) (map[string]fold.Heard, error) {
 	heard := map[string]fold.Heard{}
 	distinct := map[string]map[string]assign.ID{} // users share a few combinations of segments
-	err := w.kafka.Client.ReadRange(ctx, w.changesPartition(), g.from, g.to, func(record *kgo.Record) error {
+	err := w.kafka.Client.ReadRange(ctx, w.changesPartition(), g.from, g.to, func(record *kafka.Record) error {
 		control.Heartbeat(ctx)
 		said, err := readChange(record, distinct)
 		if err != nil {
@@ -124,7 +124,7 @@ func (w *Worker) readGap(ctx context.Context, g gap) (map[string]fold.Heard, err
 	return heard, err
 }
 
-func readChange(record *kgo.Record, distinct map[string]map[string]assign.ID) (fold.Heard, error) {
+func readChange(record *kafka.Record, distinct map[string]map[string]assign.ID) (fold.Heard, error) {
 	if record.Value == nil {
 		version, err := strconv.ParseInt(string(topology.Header(record, topology.VersionHeader)), 10, 64)
 		return fold.Heard{Version: version, Tombstone: true}, err

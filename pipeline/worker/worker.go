@@ -7,8 +7,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"shoal/pipeline/broker"
 	"shoal/pipeline/control"
+	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 	"shoal/stages/fold"
 	"shoal/state"
@@ -51,7 +51,7 @@ type Worker struct {
 	commitAt, committedAt, sweepAt, checkAt time.Time
 }
 
-func (w *Worker) partition() broker.Partition { return w.generation.ShardPartition(w.index) }
+func (w *Worker) partition() kafka.Partition { return w.generation.ShardPartition(w.index) }
 
 // Offset is the next record of the shard topic that Ingest expects.
 func (w *Worker) Offset() int64 { return w.offset }
@@ -83,7 +83,7 @@ func (w *Worker) Claim(ctx context.Context) (*state.Owner, error) {
 }
 
 func (w *Worker) run(ctx context.Context, mirror *control.OffsetMirror) error {
-	reader := w.kafka.Client.NewReader(ctx, map[broker.Partition]int64{w.partition(): w.offset}, broker.ReadOptions{
+	reader := w.kafka.Client.NewReader(ctx, map[kafka.Partition]int64{w.partition(): w.offset}, kafka.ReadOptions{
 		MaxBytes: 512 << 10,
 		Pace:     control.StreamPace,
 		Phase:    control.RoutingTime,
