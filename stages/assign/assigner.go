@@ -15,6 +15,11 @@ type Assigner struct {
 	// order has inputs before the models that use them.
 	order   []*boundModel
 	ranking method.Ranking
+
+	wholeVectors []int
+	// projections are made on the first call for them, after which projected is true.
+	projections []feature.Projection
+	projected   bool
 }
 
 // Assign writes the user's segments to next, which may be current itself. A user leaves a current segment
@@ -35,6 +40,10 @@ func (a *Assigner) Reconsider(user []byte, v *feature.Values, current, moved, ne
 			next[b.slot] = b.latest
 		}
 	}
+	a.clearUnmodelled(next)
+}
+
+func (a *Assigner) clearUnmodelled(next []ID) {
 	for slot, b := range a.slots {
 		if b == nil {
 			next[slot] = 0

@@ -1,6 +1,11 @@
 package formula
 
-import "shoal/stages/feature"
+import (
+	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/parser"
+
+	"shoal/stages/feature"
+)
 
 // UserVariable is the name by which an expression over features knows the user's id, unless a feature has it.
 const UserVariable = "user"
@@ -20,5 +25,24 @@ func (value *Value) Load(v *feature.Values, column feature.Column) {
 		value.Text = append(value.Text[:0], v.Texts[column.Index]...)
 	case feature.Vector:
 		value.Vector = v.Vectors[column.Index]
+	}
+}
+
+// Names lists the names that an expression mentions. There are none in one that does not parse.
+func Names(source string) []string {
+	tree, err := parser.Parse(source)
+	if err != nil {
+		return nil
+	}
+	var names nameList
+	ast.Walk(&tree.Node, &names)
+	return names
+}
+
+type nameList []string
+
+func (l *nameList) Visit(node *ast.Node) {
+	if name, ok := (*node).(*ast.IdentifierNode); ok {
+		*l = append(*l, name.Value)
 	}
 }

@@ -87,6 +87,8 @@ func (r *revision) takeOver(set *assign.Set, match func(*succession), fallback *
 		m := r.conclude(&s)
 		if reflect.DeepEqual(m, s.old) {
 			m = s.old
+		} else if s.old != nil && m.Settle > 0 {
+			m.SettleFrom = r.sweptBy()
 		}
 		r.keep(m)
 		ids[name], r.out.Adopted = s.ids, r.out.Adopted || m != s.old

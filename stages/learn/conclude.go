@@ -37,9 +37,29 @@ func (r *revision) conclude(s *succession) *assign.Model {
 		}
 		events = append(events, eventOf(kind, segment, segment.Parents))
 	}
-	r.record(s.old, m, append(events, ended...))
+	events = append(events, ended...)
+	r.record(s.old, m, events)
+	r.startSettling(s, len(events) > 0)
 	return m
 }
+
+// startSettling lets moves be made at once, for as long as it takes to rescore everyone, if a model replaces
+// one with other settings or other clusters.
+func (r *revision) startSettling(s *succession, segmentsChanged bool) {
+	m := s.next
+	m.SettleFrom = 0
+	if s.old == nil || m.Settle == 0 {
+		return
+	}
+	m.SettleFrom = s.old.SettleFrom
+	hasClusters := slices.ContainsFunc(m.Segments, func(segment assign.Segment) bool { return segment.IsCluster() })
+	if m.Recipe != s.old.Recipe || segmentsChanged && hasClusters {
+		m.SettleFrom = r.sweptBy()
+	}
+}
+
+// sweptBy is the time on the pipeline's clock by which everyone will have been rescored with the next Set.
+func (r *revision) sweptBy() int64 { return r.next.At + max(r.interval.Microseconds(), 1) }
 
 // relabel gives next its lasting ids. A class that has lost its labels stays, without members, so that it keeps its id.
 func (s *succession) relabel() {

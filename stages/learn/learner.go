@@ -9,6 +9,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"shoal/internal/num"
 	"shoal/internal/spec"
@@ -18,8 +19,9 @@ import (
 
 // Learner learns all of a spec's segmentations. It is not safe for concurrent use.
 type Learner struct {
-	schema feature.Schema
-	seed   uint64
+	schema   feature.Schema
+	interval time.Duration
+	seed     uint64
 	// tracks and names are in the order of the spec's segmentations.
 	tracks    []*track
 	names     []string
@@ -53,7 +55,7 @@ type Outcome struct {
 
 // New checks the segmentations against the schema.
 func New(s *spec.Spec, schema feature.Schema) (*Learner, error) {
-	l := &Learner{schema: schema, seed: s.Seed, lastIDs: map[string]assign.ID{}}
+	l := &Learner{schema: schema, interval: s.Interval, seed: s.Seed, lastIDs: map[string]assign.ID{}}
 	for _, g := range s.Segmentations {
 		t, err := newTrack(s, g, schema)
 		if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"shoal/stages/assign"
 	"shoal/stages/feature"
@@ -35,7 +36,12 @@ func (r *revision) refit(ctx context.Context, t *track, users []feature.User, ex
 		return nil
 	}
 	same := old != nil && old.Recipe == t.Recipe
-	changed := !same || old.Margin != t.MarginOrZero()
+	var waited time.Duration
+	if same {
+		waited = old.Settle
+	}
+	settle := t.Wait(widened, waited)
+	changed := !same || old.Margin != t.MarginOrZero() || settle != waited
 	var drafts []*draft
 	for _, j := range r.split(t, widened, old) {
 		j.Context, j.At, j.Examples, j.Earlier = ctx, r.next.At, examples, r.next
@@ -59,6 +65,7 @@ func (r *revision) refit(ctx context.Context, t *track, users []feature.User, ex
 		return old
 	}
 	s := succession{old: old, next: t.assemble(drafts)}
+	s.next.Settle = settle
 	r.renewInverted(&s)
 	s.matchKeys()
 	r.matchSample(&s, users)

@@ -177,14 +177,7 @@ func Plain(x float64) string {
 func (j *Job) quantiles() [][]float64 {
 	all := make([][]float64, len(j.Columns))
 	for f, column := range j.Columns {
-		values := make([]float64, 0, len(j.Users))
-		for i := range j.Users {
-			x := j.Users[i].Numbers[column.Index]
-			if !math.IsNaN(x) {
-				values = append(values, x)
-			}
-		}
-		num.Sort(values)
+		values := sortedValues(j.Users, column)
 		all[f] = num.EqualFrequency(values, j.Bins)
 		if j.Old != nil {
 			all[f] = prepare.SteadyEdges(j.Old.Part.Bands.Edges[f], all[f], values)

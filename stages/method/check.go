@@ -16,8 +16,8 @@ func (m *Model) Check() error {
 	if err != nil {
 		return err
 	}
-	if len(m.Parts) == 0 || slices.Contains(m.Parts, nil) || m.Margin < 0 || m.Margin >= 1 {
-		return errors.New("it has no parts, or a margin out of range")
+	if len(m.Parts) == 0 || slices.Contains(m.Parts, nil) || m.Margin < 0 || m.Margin >= 1 || m.Settle < 0 {
+		return errors.New("it has no parts, or a margin or settle out of range")
 	}
 	previous := ID(0)
 	for i := range m.Segments {

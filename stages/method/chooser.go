@@ -47,6 +47,13 @@ type Chooser interface {
 	Original(v *feature.Values, column int) float64
 }
 
+// Gradual is a Chooser whose segments lie along scales, so that two moves can have some of their way in common.
+type Gradual interface {
+	// Common returns the segment as far as which the moves from one segment to a and to b go together.
+	// It is from if they part at once.
+	Common(from, a, b int) int
+}
+
 const maxReasons = 3
 
 // Weighed is a column, with how strongly it speaks for a move.

@@ -132,7 +132,7 @@ func (dbscan) Bind(b Binding) (Chooser, error) {
 func (c *cores) Choose(_ []byte, v *feature.Values, current int) int {
 	row, ok := c.encoder.Row(v)
 	if !ok {
-		return c.withoutDirection(v, current, c.noise)
+		return withoutDirection(c.encoder.Blank(v), current, c.noise)
 	}
 	nearest := c.points.Distances(c.distances, row)
 	best, distance := int(c.labels[nearest]), c.distances[nearest]

@@ -54,7 +54,10 @@ func (kMeans) Check(p *Part) error {
 	return checkCentres(p)
 }
 
-func (kMeans) Bind(b Binding) (Chooser, error) { return newCentres(b) }
+func (kMeans) Bind(b Binding) (Chooser, error) {
+	c, err := newCentres(b)
+	return &nearestByProducts{centres: c, binding: b}, err
+}
 
 // Fit makes the least change that keeps the model good. From least to most: leave the centroids;
 // move them, and the scaling, to where their members now are; replace them by a fit from scratch.

@@ -3,6 +3,7 @@ package method
 import (
 	"slices"
 	"sort"
+	"time"
 )
 
 // Model is one segmentation's.
@@ -10,9 +11,13 @@ type Model struct {
 	Segmentation string `json:"segmentation"`
 	Method       string `json:"method"`
 	// Recipe is a digest of the settings that the model was fitted with.
-	Recipe  string  `json:"recipe"`
-	Margin  float64 `json:"margin,omitempty"`
-	SplitBy string  `json:"split_by,omitempty"`
+	Recipe string  `json:"recipe"`
+	Margin float64 `json:"margin,omitempty"`
+	// Settle is how long a move must stay right before it is made. Before SettleFrom, in microseconds on the
+	// pipeline's clock, no move waits: the segments have just been replaced, and everyone is being placed anew.
+	Settle     time.Duration `json:"settle,omitempty"`
+	SettleFrom int64         `json:"settle_from,omitempty"`
+	SplitBy    string        `json:"split_by,omitempty"`
 	// Inputs names the earlier segmentations that serve as text features, with ids for values.
 	Inputs []string `json:"inputs,omitempty"`
 	// Segments are those of all parts, sorted by id.

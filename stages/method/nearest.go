@@ -53,9 +53,12 @@ func newCentres(b Binding) (*centres, error) {
 func (c *centres) Choose(_ []byte, v *feature.Values, current int) int {
 	row, ok := c.encoder.Row(v)
 	if !ok {
-		return c.withoutDirection(v, current, c.largest)
+		return withoutDirection(c.encoder.Blank(v), current, c.largest)
 	}
-	nearest := c.finder.Distances(c.distances, row)
+	return c.withMargin(c.finder.Distances(c.distances, row), current)
+}
+
+func (c *centres) withMargin(nearest, current int) int {
 	if current != None && c.distances[nearest] >= c.keep*c.distances[current] {
 		return current
 	}
@@ -68,9 +71,9 @@ func (c *centres) Decisive(_ *feature.Values, from, to int) bool {
 
 // withoutDirection places a user whose unit row is all zeros. One who has nothing at all has no segment.
 // One who has only keys that the model does not know yet stays, or starts in the fallback.
-func (c *centres) withoutDirection(v *feature.Values, current, fallback int) int {
+func withoutDirection(blank bool, current, fallback int) int {
 	switch {
-	case c.encoder.Blank(v):
+	case blank:
 		return None
 	case current != None:
 		return current

@@ -93,6 +93,14 @@ func (p *Part) Columns() []string {
 	return nil
 }
 
+// Features names the features that the part reads.
+func (p *Part) Features() []string {
+	if p.Space != nil {
+		return p.Space.Features()
+	}
+	return p.Columns()
+}
+
 // Subjects returns the key that each of IDs belongs to, for a part that segments keys rather than users.
 // It is nil for any other.
 func (p *Part) Subjects() []string {

@@ -29,6 +29,9 @@ type Plan struct {
 
 	// earlier are the segmentations that could be inputs. A feature hides one of the same name.
 	earlier []*spec.Segmentation
+	// patience multiplies the default wait that pace gives. It is 0 for a method whose borders are exact.
+	patience float64
+	pace     pace
 }
 
 // NewPlan checks one of a spec's segmentations, and returns it with its method.
@@ -62,6 +65,9 @@ func NewPlan(s *spec.Spec, g *spec.Segmentation, schema feature.Schema) (*Plan, 
 	if err := p.need("split_by", g.SplitBy, feature.Text, feature.Number); err != nil {
 		return nil, nil, err
 	}
+	for _, column := range p.Columns {
+		p.notePace(s, column.Name)
+	}
 	p.Recipe, err = recipe(*g)
 	return p, m, err
 }
@@ -77,6 +83,7 @@ func recipe(settings spec.Segmentation) (string, error) {
 func (p *Plan) learnsSegments(segments int) {
 	const leastUsers, leastMembers = 20, 5
 	p.LeastUsers = max(leastUsers, leastMembers*segments)
+	p.patience = 1
 }
 
 // useInputs adds those of the names that are earlier segmentations to Inputs and Schema.
