@@ -8,6 +8,7 @@ import (
 
 	"shoal/pipeline/control"
 	"shoal/pipeline/kafka"
+	"shoal/pipeline/lookups"
 	"shoal/pipeline/router"
 	"shoal/pipeline/topology"
 	"shoal/pipeline/trainer"
@@ -30,11 +31,13 @@ func (p *Pipeline) newRoles(g *control.Generation, publication state.Publication
 	retry := p.retry.With(generation)
 	retried := control.Kafka{Client: p.cluster, Retry: retry}
 	r := &roles{feed: control.NewFeed(g, retried, retry)}
+	tables := lookups.Servers{Store: p.store, Kafka: retried, Retry: retry, Registry: p.Registry, Log: log}
 	r.routers = &router.Group{
 		Generation: g,
 		Kafka:      retried,
 		Retry:      retry,
 		Registry:   p.Registry,
+		Lookups:    tables.Open(g.Entry),
 		Watchdog:   p.watchdog,
 		Log:        log,
 	}

@@ -97,7 +97,9 @@ func (s *supervisor) wantedSettings(catalog *state.Catalog) map[string]string {
 		if g.Dropping || g.Topics[topology.ShardTopic(s.store.Pipeline(), name)] == nil {
 			continue
 		}
-		parts := []any{g, catalog.Term, name == catalog.Live, name == catalog.Promoting}
+		entry := *g
+		entry.Spec = g.Spec.WithoutLookupTables() // routers follow those without a restart
+		parts := []any{entry, catalog.Term, name == catalog.Live, name == catalog.Promoting}
 		settings, _ := json.Marshal(parts) // the catalog was JSON
 		wanted[name] = string(settings)
 	}

@@ -53,6 +53,8 @@ type Generation struct {
 	// Records whose event time is before Since or after Until are filtered.
 	Since time.Time `json:"since,omitzero"`
 	Until time.Time `json:"until,omitzero"`
+	// Lookups names, by SOURCE.FIELD, the logs of lookups that are shared with an earlier generation.
+	Lookups map[string]string `json:"lookups,omitempty"`
 	// Rate limits the records read in a second, by all processes together, until the generation is live.
 	Rate int `json:"rate,omitempty"`
 	// Archives describe the files that hold the events before Since. Loading says that they are still being read.

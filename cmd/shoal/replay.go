@@ -36,6 +36,8 @@ func replayCommand() *cobra.Command {
 	flags.StringToInt64Var(&f.offsets, "offset", nil, "start a partition at an offset, as `TOPIC:PARTITION=OFFSET`")
 	flags.IntVar(&f.request.Rate, "rate", 0, "most records to read from the topics in a second (default: no limit)")
 	flags.BoolVar(&f.request.AcceptGap, "accept-gap", false, "build from what is left of a history that retention has cut short")
+	flags.BoolVar(&f.request.LatestLookups, "latest-lookups", false,
+		"apply each lookup's present entries to the whole history (default: those that it had at the time)")
 	cmd.MarkFlagsMutuallyExclusive("from", "cutover")
 	return pipelineCommand(cmd, needsKafka|needsGeneration|takesTimeout, func(c call) error {
 		if err := f.parse(c); err != nil {

@@ -56,6 +56,11 @@ var ErrMostRejected = errors.New("most records are rejected")
 func Decode[T any](ctx context.Context, job Job, visit func(*T, Event), deliver func(*T, []Rejected) error) (Counts, error) {
 	var total Counts
 	for i, input := range job.Inputs {
+		for _, source := range input.Sources {
+			if err := job.Spec.Sources[source].CheckLookupsForFiles(); err != nil {
+				return total, err
+			}
+		}
 		f, sources, err := job.open(input)
 		if err != nil {
 			return total, err

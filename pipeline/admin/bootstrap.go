@@ -24,6 +24,9 @@ func (a *Admin) Bootstrap(ctx context.Context, plan *aggregate.Plan, accept Acce
 		a.Log.Warn("Redis keeps no append-only file, so after its restart Shoal must rebuild from the topics; " +
 			"set appendonly yes")
 	}
+	if err := a.lookups().Publish(ctx); err != nil {
+		return err
+	}
 	catalog, err := a.Catalog.Edit(ctx, func(c *state.Catalog) error {
 		if len(c.Generations) == 0 {
 			return a.addFirstGeneration(ctx, c, plan, accept)
@@ -36,6 +39,9 @@ func (a *Admin) Bootstrap(ctx context.Context, plan *aggregate.Plan, accept Acce
 		return a.adoptSpec(c, plan)
 	})
 	if err != nil {
+		return err
+	}
+	if err := a.lookups().Publish(ctx); err != nil {
 		return err
 	}
 	return a.createTopics(ctx, catalog.Generations[catalog.Live])
@@ -69,7 +75,7 @@ func (a *Admin) newGeneration(ctx context.Context, name string, plan *aggregate.
 			return nil, err
 		}
 	}
-	return g, nil
+	return g, a.lookups().CheckTopics(ctx, g)
 }
 
 // addFirstGeneration starts a pipeline, or rebuilds one that Redis has lost.

@@ -36,6 +36,9 @@ func (a *Admin) Drop(ctx context.Context, generation string) error {
 	if err != nil {
 		return err
 	}
+	if err := a.lookups().Delete(ctx, catalog, catalog.Generations[generation]); err != nil {
+		return err
+	}
 	keys := a.Store.Keyspace(catalog.Generations[generation])
 	if err := a.Retry.Do(ctx, "delete keys", func() error { return keys.Delete(ctx) }); err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 
 	"shoal/internal/spec"
 	"shoal/pipeline/control"
+	"shoal/pipeline/lookups"
 	"shoal/stages/aggregate"
 	"shoal/state"
 )
@@ -28,14 +29,24 @@ func (a *Admin) adoptSpec(c *state.Catalog, plan *aggregate.Plan) error {
 			return nil
 		}
 	}
-	stored, err := aggregate.Compile(live.Spec)
+	stored, err := aggregate.Compile(live.Spec.WithoutLookupTables())
 	if err != nil {
 		return err
 	}
-	if stored.Fingerprint() != plan.Fingerprint() {
+	edited, err := aggregate.Compile(s.WithoutLookupTables())
+	if err != nil {
+		return err
+	}
+	if stored.Fingerprint() != edited.Fingerprint() {
 		return control.ReplayAndPromote.Errorf(
 			"the sources, features or timezone differ from those of the live generation, %s, so the rows must be rebuilt",
 			c.Live)
+	}
+	for _, field := range lookups.Edit(c, s) {
+		a.Log.Info("a lookup's table has been edited; it applies to the records not yet read", zap.String("field", field))
+	}
+	if sameSpec(live.Spec, s) {
+		return nil
 	}
 	a.Log.Info("the segmentations have been edited; refitting in place")
 	live.Spec = s

@@ -12,6 +12,7 @@ import (
 	"shoal/internal/spec"
 	"shoal/pipeline/control"
 	"shoal/pipeline/kafka"
+	"shoal/pipeline/lookups"
 	"shoal/pipeline/topology"
 	"shoal/stages/aggregate"
 	"shoal/state"
@@ -31,6 +32,8 @@ type Replay struct {
 	Rate int
 	// AcceptGap agrees to a history that retention has cut short.
 	AcceptGap bool
+	// LatestLookups applies each lookup's present entries to the whole history, and not those that it had at the time.
+	LatestLookups bool
 }
 
 var generationName = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,39}$`)
@@ -79,6 +82,9 @@ func (a *Admin) StartReplay(ctx context.Context, r Replay, rejected func(files.R
 			g, err = a.newCandidate(ctx, r, plan)
 			if err != nil {
 				return err
+			}
+			if !r.LatestLookups {
+				lookups.Inherit(g, live)
 			}
 			g.Archives = archives
 			g.Loading = len(archives) > 0

@@ -11,6 +11,7 @@ import (
 
 	"shoal/pipeline/control"
 	"shoal/pipeline/kafka"
+	"shoal/pipeline/lookups"
 	"shoal/stages/decode"
 )
 
@@ -21,6 +22,7 @@ type Group struct {
 	Retry      control.Retrier
 	// Registry resolves the schemas of framed records. It may be nil.
 	Registry decode.Registry
+	Lookups  *lookups.Tables
 	Watchdog *control.Watchdog
 	Log      *zap.Logger
 }

@@ -7,6 +7,7 @@ import (
 
 	"shoal/pipeline/control"
 	"shoal/pipeline/kafka"
+	"shoal/pipeline/lookups"
 	"shoal/pipeline/topology"
 	"shoal/stages/aggregate"
 	"shoal/stages/decode"
@@ -26,6 +27,7 @@ type Router struct {
 	generation *control.Generation
 	kafka      control.Kafka
 	retry      control.Retrier
+	lookups    *lookups.Cursor
 
 	// sources are by topic, and positions by stream.
 	sources   map[string][]source
@@ -49,6 +51,7 @@ func (g *Group) NewRouter(partitions []kafka.Partition, positions map[string]sta
 		generation: generation,
 		kafka:      g.Kafka,
 		retry:      g.Retry,
+		lookups:    g.Lookups.NewCursor(),
 		sources:    map[string][]source{},
 		streams:    map[kafka.Partition]string{},
 		positions:  map[string]*state.Position{},
@@ -57,6 +60,7 @@ func (g *Group) NewRouter(partitions []kafka.Partition, positions map[string]sta
 	for i, described := range generation.Spec.Sources {
 		decoder := generation.Plan.Source(i).NewDecoder()
 		decoder.UseRegistry(g.Registry)
+		r.lookups.Bind(described.Name, decoder)
 		r.sources[described.Topic] = append(r.sources[described.Topic], source{i, decoder})
 	}
 	for _, partition := range partitions {
@@ -137,6 +141,9 @@ func (r *Router) Route(ctx context.Context, fetch *kafka.Fetch) (records int, er
 		return 0, fetch.Err
 	}
 	defer fetch.Release()
+	if err := r.lookups.Claim(ctx, fetch.Parts); err != nil {
+		return 0, err
+	}
 	for _, part := range fetch.Parts {
 		if err := r.routePart(ctx, part); err != nil {
 			return 0, err
@@ -161,6 +168,7 @@ func (r *Router) routePart(ctx context.Context, part kafka.Part) error {
 	// Versions of an id in a recreated topic must outrank those in the old one.
 	incarnation := int64(r.generation.Entry.Topics[part.Topic].Incarnation) << 48
 	for _, record := range part.Records {
+		r.lookups.Seek(part.Partition, record.Offset)
 		if err := r.routeRecord(ctx, record, sources, incarnation, &position.Tally); err != nil {
 			return err
 		}

@@ -39,7 +39,7 @@ func NeedsOf(s *spec.Spec, generation string) *Needs {
 	for _, topic := range OwnTopics(s, generation) {
 		needs.Topics = append(needs.Topics, NeededTopic(topic))
 	}
-	for _, topic := range SourceTopics(s) {
+	for _, topic := range append(SourceTopics(s), s.LookupTopics()...) {
 		needs.ACLs = append(needs.ACLs, ACL{"topic", topic, false, []string{"Describe", "Read"}, "run"})
 	}
 	own := named(s.Name, "")

@@ -89,7 +89,7 @@ func (d *Decoder) singleValue(f *field, c cell) (v formula.Value, present bool, 
 		return v, false, f.rejectUnavailable()
 	}
 	if f.lookup != nil {
-		c = cell{kind: asciiCell, text: f.lookup.find(scalar.Trim(d.cells.spell(c)))}
+		c = cell{kind: asciiCell, text: d.lookUp(f, scalar.Trim(d.cells.spell(c)))}
 		if len(c.text) == 0 {
 			return f.fallback, true, nil
 		}

@@ -48,6 +48,8 @@ type Decoder struct {
 	cells    *cells
 	notation Notation
 	schemas  *schemaFinder
+	// lookups replace the fields' own tables, by slot.
+	lookups []func(key []byte) []byte
 
 	value scanner
 	key   *keyScanner

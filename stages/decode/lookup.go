@@ -108,7 +108,20 @@ func (l *lookup) apply(version int64, changes map[string]string) {
 	}
 }
 
-func (l *lookup) find(key []byte) []byte { return l.findAt(key, 0) }
+// UseLookup makes the decoder ask find for the named field's entries, and not the table in the spec.
+func (d *Decoder) UseLookup(name string, find func(key []byte) []byte) {
+	if d.lookups == nil {
+		d.lookups = make([]func([]byte) []byte, len(d.source.fields))
+	}
+	d.lookups[d.source.field(name).slot] = find
+}
+
+func (d *Decoder) lookUp(f *field, key []byte) []byte {
+	if d.lookups != nil && d.lookups[f.slot] != nil {
+		return d.lookups[f.slot](key)
+	}
+	return f.lookup.findAt(key, 0)
+}
 
 func (l *lookup) findAt(key []byte, version int64) []byte {
 	if l.exact != nil {

@@ -1,0 +1,7 @@
+package admin
+
+import "shoal/pipeline/lookups"
+
+func (a *Admin) lookups() lookups.Servers {
+	return lookups.Servers{Store: a.Store, Kafka: a.Kafka, Retry: a.Retry, Log: a.Log}
+}
