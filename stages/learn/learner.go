@@ -26,6 +26,8 @@ type Learner struct {
 	tracks    []*track
 	names     []string
 	warmingUp bool
+	// held names the segmentations whose models are not to be learnt.
+	held []string
 
 	set     *assign.Set
 	lastIDs map[string]assign.ID
@@ -117,7 +119,7 @@ func (l *Learner) RefitContext(
 	lastIDs := maps.Clone(l.lastIDs)
 	r := l.revise(at)
 	for _, t := range l.tracks {
-		r.keep(r.refit(ctx, t, users, examples))
+		r.keep(r.refitUnlessHeld(ctx, t, users, examples))
 		if err := ctx.Err(); err != nil {
 			l.lastIDs = lastIDs
 			return Outcome{}, err

@@ -28,6 +28,10 @@ func (l *Learner) Update(users []feature.User, at int64) Outcome {
 	}
 	due := false
 	for _, m := range l.set.Models {
+		if slices.Contains(l.held, m.Segmentation) {
+			r.keep(m)
+			continue
+		}
 		t := l.track(m.Segmentation)
 		if t == nil || t.Recipe != m.Recipe {
 			due = due || t == nil || !t.refitted
