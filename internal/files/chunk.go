@@ -1,11 +1,8 @@
 package files
 
 import (
-	"bytes"
 	"errors"
-	"fmt"
 	"io"
-	"slices"
 
 	"shoal/stages/decode"
 	"shoal/stages/delimited"
@@ -33,7 +30,10 @@ type chunk struct {
 
 type cutRow struct{ line, cells int }
 
-func (c *chunk) reset() { c.data, c.rows, c.cuts, c.line = c.data[:0], c.rows[:0], c.cuts[:0], 0 }
+func (c *chunk) reset() {
+	c.data, c.rows, c.cuts = c.data[:0], c.rows[:0], c.cuts[:0]
+	c.line = 0
+}
 
 func (c *chunk) full() bool { return len(c.data)+8*len(c.cuts) >= chunkBytes/2 }
 
@@ -44,34 +44,81 @@ func (c *chunk) endRow(line, cells int) { c.rows = append(c.rows, cutRow{line, c
 
 // read fills c with the next records. It returns io.EOF when there are no more.
 func (f *file) read(c *chunk) error {
-	if f.first != nil {
-		*c, f.first = *f.first, nil
+	if len(f.ahead) > 0 {
+		*c = *f.ahead[0]
+		f.ahead[0] = nil
+		f.ahead = f.ahead[1:]
 		return nil
 	}
 	c.reset()
 	err := f.next(c)
 	if err != nil && !errors.Is(err, io.EOF) {
-		return fmt.Errorf("%s: %w", f.name, err)
+		return f.named(err)
 	}
 	return err
 }
 
-// each visits the records of a chunk, and passes over blank ones. A JSON record is one cell. A record that cannot be split has an error.
-func (f *file) each(c *chunk, visit func(line int, cells [][]byte, err error)) {
+// readAhead returns one more chunk, which read will still give in its turn.
+func (f *file) readAhead() (*chunk, error) {
+	c := &chunk{}
+	if err := f.next(c); err != nil {
+		return nil, err
+	}
+	f.ahead = append(f.ahead, c)
+	return c, nil
+}
+
+func (f *file) readFirst() error {
+	_, err := f.readAhead()
+	if errors.Is(err, io.EOF) {
+		return errNoRecords
+	}
+	return err
+}
+
+// visitor is given a record's cells, or why it cannot be split into them. A JSON record is one cell.
+type visitor func(line int, cells [][]byte, err error)
+
+// each visits the records of a chunk, and passes over blank ones.
+func (f *file) each(c *chunk, visit visitor) {
+	switch {
+	case c.line == 0:
+		c.eachCutRow(visit)
+	case f.header == nil:
+		c.eachLine(visit)
+	default:
+		f.eachRow(c, visit)
+	}
+}
+
+func (c *chunk) eachCutRow(visit visitor) {
 	start, cuts := 0, c.cuts
 	for _, row := range c.rows {
 		c.cells = c.cells[:0]
 		for _, end := range cuts[:row.cells] {
-			c.cells, start = append(c.cells, c.data[start:end]), end
+			c.cells = append(c.cells, c.data[start:end])
+			start = end
 		}
-		if cuts = cuts[row.cells:]; !delimited.Blank(c.cells) {
+		cuts = cuts[row.cells:]
+		if !delimited.Blank(c.cells) {
 			visit(row.line, c.cells, nil)
 		}
 	}
-	if c.line == 0 {
-		return
+}
+
+func (c *chunk) eachLine(visit visitor) {
+	for text, line := c.data, c.line; len(text) > 0; line++ {
+		var value []byte
+		value, text = delimited.CutLine(text)
+		if len(scalar.Trim(value)) > 0 {
+			c.cells = append(c.cells[:0], value)
+			visit(line, c.cells, nil)
+		}
 	}
-	if c.splitter == nil && f.delimiter != "" {
+}
+
+func (f *file) eachRow(c *chunk, visit visitor) {
+	if c.splitter == nil {
 		c.splitter = delimited.NewSplitter(f.delimiter)
 	}
 	for text, line := c.data, c.line; len(text) > 0; line++ {
@@ -79,132 +126,17 @@ func (f *file) each(c *chunk, visit func(line int, cells [][]byte, err error)) {
 			text = text[1:]
 			continue
 		}
-		if f.header == nil {
-			var value []byte
-			if value, text = delimited.CutLine(text); len(scalar.Trim(value)) > 0 {
-				c.cells = append(c.cells[:0], value)
-				visit(line, c.cells, nil)
-			}
-			continue
-		}
 		cells, rest, err := c.splitter.Row(text)
-		if err != nil {
+		switch {
+		case f.hasComments && text[0] == commentMark && len(cells) != len(f.header): // #1001 may start a record
+			_, text = delimited.CutLine(text)
+			continue
+		case err != nil:
 			visit(line, nil, &decode.Reject{Cause: decode.Malformed, Detail: err.Error()})
-		} else if !delimited.Blank(cells) {
+		case !delimited.Blank(cells):
 			visit(line, cells, nil)
 		}
-		line, text = line+c.splitter.Breaks(), rest
+		line += c.splitter.Breaks()
+		text = rest
 	}
-}
-
-// lineReader cuts text into chunks at the ends of records.
-type lineReader struct {
-	text     io.Reader
-	pending  []byte // read, but in no chunk yet
-	line     int    // of the first pending byte
-	ended    bool
-	splitter *delimited.Splitter // nil if records never span lines
-}
-
-// fill reads until a whole chunk is pending or the text ends.
-func (r *lineReader) fill() error {
-	r.pending = slices.Grow(r.pending, chunkBytes-len(r.pending))
-	for !r.ended && len(r.pending) < chunkBytes {
-		n, err := r.text.Read(r.pending[len(r.pending):chunkBytes])
-		if r.pending, r.ended = r.pending[:len(r.pending)+n], err != nil; err != nil && !errors.Is(err, io.EOF) {
-			return err
-		}
-	}
-	return nil
-}
-
-// drop discards the first n pending bytes.
-func (r *lineReader) drop(n int) {
-	r.line += bytes.Count(r.pending[:n], []byte("\n"))
-	r.pending = r.pending[:copy(r.pending, r.pending[n:])]
-}
-
-func (r *lineReader) tooLong() error {
-	return fmt.Errorf("line %d starts a record that is over the limit of %d MiB", r.line, decode.MaxRecordBytes>>20)
-}
-
-func (r *lineReader) next(c *chunk) error {
-	if err := r.fill(); err != nil {
-		return err
-	}
-	end := len(r.pending)
-	if end == 0 {
-		return io.EOF
-	}
-	if first, _ := delimited.CutLine(r.pending); len(first) > decode.MaxRecordBytes {
-		return r.tooLong()
-	}
-	if !r.ended {
-		end = bytes.LastIndexByte(r.pending, '\n') + 1
-	}
-	enough := end
-	if lines := bytes.Count(r.pending[:end], []byte("\n")); lines > chunkLines {
-		enough = int(int64(end) * chunkLines / int64(lines))
-	}
-	if end = r.wholeRecords(r.pending[:end], enough); end == 0 {
-		return r.tooLong()
-	}
-	c.data, c.line, r.pending = r.pending[:end], r.line, append(c.data[:0], r.pending[end:]...)
-	r.line += bytes.Count(c.data, []byte("\n"))
-	return nil
-}
-
-// wholeRecords returns the length of the records that start within the first enough
-// bytes of lines, less a last one whose quoted cell may close in what is still unread.
-func (r *lineReader) wholeRecords(lines []byte, enough int) int {
-	if r.splitter == nil || bytes.IndexByte(lines, '"') < 0 {
-		_, rest := delimited.CutLine(lines[max(enough-1, 0):])
-		return len(lines) - len(rest)
-	}
-	rest := lines
-	for len(lines)-len(rest) < enough {
-		line, after := delimited.CutLine(rest)
-		if bytes.Count(line, []byte(`"`))%2 == 1 {
-			var err error
-			if _, after, err = r.splitter.Row(rest); errors.Is(err, delimited.ErrOpenQuote) && !r.ended && len(rest) < len(lines) {
-				break
-			}
-		}
-		rest = after
-	}
-	return len(lines) - len(rest)
-}
-
-// nextValues cuts a JSON array, or objects that are spread over lines, into records.
-func (r *lineReader) nextValues(c *chunk, inArray *bool) error {
-	if err := r.fill(); err != nil {
-		return err
-	}
-	rest, line := r.pending, r.line
-	for len(c.rows) < chunkLines {
-		trimmed := bytes.TrimLeft(rest, " \t\r\n,")
-		line, rest = line+bytes.Count(rest[:len(rest)-len(trimmed)], []byte("\n")), trimmed
-		if len(rest) > 0 && (rest[0] == '[' && !*inArray || rest[0] == ']' && *inArray) {
-			rest, *inArray = rest[1:], !*inArray
-			continue
-		}
-		length, ok := decode.ValueEnd(rest)
-		if !ok || length == len(rest) && !r.ended {
-			break
-		}
-		c.data = append(c.data, rest[:length]...)
-		c.endCell()
-		c.endRow(line, 1)
-		line, rest = line+bytes.Count(rest[:length], []byte("\n")), rest[length:]
-	}
-	switch consumed := len(r.pending) - len(rest); {
-	case consumed > 0:
-		r.drop(consumed)
-		return nil
-	case len(rest) > 0:
-		return fmt.Errorf("line %d starts a record that is not valid JSON, or is over the limits of %d MiB and %d levels", line, decode.MaxRecordBytes>>20, decode.MaxDepth)
-	case *inArray:
-		return errors.New("the JSON array is cut off: it has no closing bracket")
-	}
-	return io.EOF
 }

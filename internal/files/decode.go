@@ -2,14 +2,14 @@ package files
 
 import (
 	"context"
-	"errors"
-	"fmt"
+	"runtime"
 
+	"shoal/internal/num"
 	"shoal/internal/spec"
 	"shoal/stages/decode"
 )
 
-// Event is a decoded record, valid until the function that is given it returns.
+// Event is a decoded event, valid until the function that is given it returns.
 type Event struct {
 	*decode.Record
 	// Source is an index into the spec's sources.
@@ -19,157 +19,154 @@ type Event struct {
 	Order int64
 }
 
-// Rejected is a record that cannot be used.
-type Rejected struct {
-	File   string
-	Line   int
-	Source int
-	*decode.Reject
-}
-
-// Counts says what became of the records. One that feeds two sources counts twice.
-type Counts struct {
-	Used     int64 `json:"used"`
-	Filtered int64 `json:"filtered"`
-	Skipped  int64 `json:"skipped"`
-	Rejected int64 `json:"rejected"`
-}
-
-func (c *Counts) add(other Counts) {
-	c.Used, c.Filtered, c.Skipped, c.Rejected = c.Used+other.Used, c.Filtered+other.Filtered, c.Skipped+other.Skipped, c.Rejected+other.Rejected
-}
-
 // Job is some files and the spec to read them with.
 type Job struct {
 	Spec   *spec.Spec
 	Inputs []Input
 	// Progress shows a bar for each file when standard error is a terminal.
 	Progress bool
+	// Observe, unless nil, returns one goroutine's Observer of a file. The header is nil for JSON.
+	Observe func(file string, header []string) Observer
 }
 
-// ErrMostRejected is wrapped by the error for a file in which most records are rejected. All that was read has then been delivered.
-var ErrMostRejected = errors.New("most records are rejected")
+// Observer is shown every record of some chunks, whatever becomes of it.
+type Observer interface {
+	// See is called for each source that a record feeds. It must not keep what it is given.
+	See(*Seen)
+	// Flush ends a chunk. It is called for one chunk at a time, in file order.
+	Flush(rejected []Rejected)
+}
 
-// Decode reads the files on all cores, a chunk at a time. visit runs concurrently, and gathers a chunk's events in a T.
-// deliver is then given each T on one goroutine, in file order, and must empty it, as it is used again.
-// Chunks do not depend on the number of cores. An event over a day from now is rejected.
-func Decode[T any](ctx context.Context, job Job, visit func(*T, Event), deliver func(*T, []Rejected) error) (Counts, error) {
+// Seen is a record as it is written, and as one source has just decoded it.
+type Seen struct {
+	Source  int
+	Line    int
+	Cells   [][]byte
+	Decoder *decode.Decoder
+	Events  []decode.Record // none if the record is not used
+}
+
+type noObserver struct{}
+
+func (noObserver) See(*Seen)        {}
+func (noObserver) Flush([]Rejected) {}
+
+// opened is one of a job's files, ready to be decoded.
+type opened struct {
+	file      *file
+	input     Input
+	number    int // among the job's files, those in a zip included
+	sources   []*decode.Source
+	notations []decode.Notation
+}
+
+func (o *opened) newReader() *reader { return newReader(o.file, o.input, o.sources, o.notations) }
+
+// eachFile has read go through each file, and sums what became of the records.
+func (job Job) eachFile(read func(*opened, *tally) error) (Counts, error) {
 	var total Counts
-	for i, input := range job.Inputs {
-		for _, source := range input.Sources {
-			if err := job.Spec.Sources[source].CheckLookupsForFiles(); err != nil {
-				return total, err
-			}
-		}
-		f, sources, err := job.open(input)
+	known, number := currencies{}, 0
+	for _, input := range job.Inputs {
+		r, err := job.readers(input)
 		if err != nil {
 			return total, err
 		}
-		var t tally
-		err = inParallel(ctx, f, func() func(*chunk, *decoded[T]) {
-			r := newReader(f, input, sources)
-			return func(c *chunk, out *decoded[T]) {
-				f.each(c, func(line int, cells [][]byte, err error) {
-					for n, source := range input.Sources {
-						records := r.decode(n, line, cells, err, &out.outcome)
-						for j := range records {
-							visit(&out.gathered, Event{&records[j], source, line, int64(i)<<40 + int64(line)})
-						}
-					}
-				})
+		err = eachFile(input.Path, r, job.Progress, func(f *file) error {
+			notations, err := findNotations(f, r, known)
+			if err != nil {
+				return f.named(err)
 			}
-		}, func(out *decoded[T]) error {
-			if err := deliver(&out.gathered, t.take(&out.outcome)); err != nil || !t.hopeless() {
+			o := &opened{file: f, input: input, number: number, sources: r.sources, notations: notations}
+			number++
+			if err := o.newReader().checkSmallTimes(); err != nil {
+				return f.named(err)
+			}
+			t := newTally(f)
+			err = read(o, t)
+			total.add(t.Counts)
+			if err != nil {
 				return err
 			}
-			return t.verdict(f.name)
+			return t.verdict()
 		})
-		f.close()
-		if total.add(t.Counts); err != nil {
-			return total, err
-		}
-		if err := t.verdict(f.name); err != nil {
+		if err != nil {
 			return total, err
 		}
 	}
 	return total, nil
 }
 
-type decoded[T any] struct {
-	gathered T
-	outcome
-}
-
-// outcome is what became of one chunk's records.
-type outcome struct {
-	Counts
-	rejected []Rejected
-}
-
-// tally sums a file's outcomes.
-type tally struct {
-	Counts
-	causes    map[string]int
-	commonest string
-	examples  map[string]Rejected
-}
-
-// take empties an outcome, and returns its rejects, which are valid until it is filled again.
-func (t *tally) take(o *outcome) []Rejected {
-	rejected := o.rejected
-	t.add(o.Counts)
-	*o = outcome{rejected: rejected[:0]}
-	for _, r := range rejected {
-		if t.causes == nil {
-			t.causes, t.examples = map[string]int{}, map[string]Rejected{}
+func (job Job) readers(input Input) (readers, error) {
+	r := readers{settings: job.Spec.Sources[input.Sources[0]]}
+	for _, i := range input.Sources {
+		source, err := decode.Compile(job.Spec, job.Spec.Sources[i])
+		if err != nil {
+			return r, err
 		}
-		if t.causes[r.Cause]++; t.causes[r.Cause] == 1 {
-			t.examples[r.Cause] = r
+		r.sources = append(r.sources, source)
+	}
+	return r, nil
+}
+
+// inOrder has the cores turn a file's chunks into results, and delivers those in order.
+// newWorker returns one goroutine's way to visit a chunk's records, and to hand on what they gave.
+func (f *file) inOrder(ctx context.Context, newWorker func() (visit visitor, deliver func() error)) error {
+	const waiting = 2 // workers that read or deliver while the others decode
+	return num.InOrder(ctx, runtime.GOMAXPROCS(0)+waiting, func() (num.Worker, error) {
+		var c chunk
+		visit, deliver := newWorker()
+		work := func() error {
+			f.each(&c, visit)
+			return nil
 		}
-		if t.causes[r.Cause] > t.causes[t.commonest] {
-			t.commonest = r.Cause
-		}
-	}
-	return rejected
+		return num.Worker{Take: func() error { return f.read(&c) }, Work: work, Deliver: deliver}, nil
+	})
 }
 
-// hopeless reports whether so much has been rejected that the rest is not worth reading.
-// Records with no user do not count, as a sorted file may start with all of them.
-func (t *tally) hopeless() bool {
-	const patience = 500_000
-	return t.Rejected-int64(t.causes[decode.NoUser]) > max(patience, 10*(t.Used+t.Filtered))
-}
-
-func (t *tally) verdict(name string) error {
-	records := t.Used + t.Filtered + t.Rejected
-	if records == 0 {
-		return fmt.Errorf("%s: %w", name, errNoRecords)
-	}
-	if 2*t.Rejected <= records {
-		return nil
-	}
-	example, remedy := t.examples[t.commonest], ""
-	if example.Cause == decode.NoUser {
-		remedy = "; if that is expected, make the user field `optional`"
-	}
-	return fmt.Errorf("%s: %w (%d of %d), as on line %d: %s%s", name, ErrMostRejected, t.Rejected, records, example.Line, example.Detail, remedy)
-}
-
-func (job Job) open(input Input) (*file, []*decode.Source, error) {
-	sources := make([]*decode.Source, len(input.Sources))
-	for n, i := range input.Sources {
-		var err error
-		if sources[n], err = decode.Compile(job.Spec, job.Spec.Sources[i]); err != nil {
-			return nil, nil, err
+// Decode reads the files on all cores, a chunk at a time. visit runs concurrently, and gathers a chunk's events in a T.
+// deliver is then given each T, one at a time and in file order, and must empty it, as it is used again.
+// Chunks do not depend on the number of cores. An event over a day from now is rejected.
+func Decode[T any](
+	ctx context.Context, job Job, visit func(*T, Event), deliver func(*T, []Rejected) error,
+) (Counts, error) {
+	for _, input := range job.Inputs {
+		for _, source := range input.Sources {
+			if err := job.Spec.Sources[source].CheckLookupsForFiles(); err != nil {
+				return Counts{}, err
+			}
 		}
 	}
-	f, err := open(input.Path, sources, job.Progress)
-	if err != nil {
-		return nil, nil, err
-	}
-	if err := newReader(f, input, sources).checkSmallTimes(); err != nil {
-		f.close()
-		return nil, nil, fmt.Errorf("%s: %w", f.name, err)
-	}
-	return f, sources, nil
+	return job.eachFile(func(o *opened, t *tally) error {
+		return o.file.inOrder(ctx, func() (visitor, func() error) {
+			var gathered T
+			var out outcome
+			r := o.newReader()
+			var observer Observer = noObserver{}
+			if job.Observe != nil {
+				observer = job.Observe(o.file.name, o.file.header)
+			}
+			var seen Seen
+			visitRecord := func(line int, cells [][]byte, err error) {
+				order := int64(o.number)<<40 + int64(line)
+				for n, source := range o.input.Sources {
+					events := r.decode(n, line, cells, err, &out)
+					for i := range events {
+						visit(&gathered, Event{Record: &events[i], Source: source, Line: line, Order: order})
+					}
+					if err == nil {
+						seen = Seen{Source: source, Line: line, Cells: cells, Decoder: r.decoders[n], Events: events}
+						observer.See(&seen)
+					}
+				}
+			}
+			return visitRecord, func() error {
+				rejected := t.take(&out)
+				observer.Flush(rejected)
+				if err := deliver(&gathered, rejected); err != nil || !t.hopeless() {
+					return err
+				}
+				return t.verdict()
+			}
+		})
+	})
 }

@@ -20,8 +20,9 @@ type meter struct {
 func newMeter(r io.Reader, name string, size int64, show bool) *meter {
 	m := &meter{reader: r}
 	if show && size != 0 && term.IsTerminal(int(os.Stderr.Fd())) {
-		m.bar = progressbar.NewOptions64(size, progressbar.OptionSetDescription(name), progressbar.OptionSetWriter(os.Stderr),
-			progressbar.OptionShowBytes(true), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
+		m.bar = progressbar.NewOptions64(size, progressbar.OptionSetDescription(name),
+			progressbar.OptionSetWriter(os.Stderr), progressbar.OptionShowBytes(true),
+			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
 	}
 	return m
 }

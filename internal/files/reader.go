@@ -2,12 +2,8 @@ package files
 
 import (
 	"errors"
-	"fmt"
-	"math"
-	"slices"
 	"time"
 
-	"shoal/internal/spec"
 	"shoal/stages/decode"
 	"shoal/stages/scalar"
 )
@@ -20,36 +16,39 @@ type reader struct {
 	latest   int64
 }
 
-func newReader(f *file, input Input, sources []*decode.Source) *reader {
+func newReader(f *file, input Input, sources []*decode.Source, notations []decode.Notation) *reader {
 	r := &reader{file: f, input: input, latest: time.Now().UnixMicro() + scalar.Day}
-	for _, source := range sources {
+	for n, source := range sources {
 		d := source.NewDecoder()
+		d.SetNotation(notations[n])
 		if f.header != nil {
-			_ = d.BindColumns(f.header) // open has accepted the header
-			notation := source.Notation()
-			notation.Decimal = f.decimal
-			d.SetNotation(notation)
+			_ = d.BindColumns(f.header) // the header was accepted when the file was opened
 		}
 		r.decoders = append(r.decoders, d)
 	}
 	return r
 }
 
-// decode returns a record for the input's n-th source, or notes why there is none.
-func (r *reader) decode(n, line int, cells [][]byte, err error, o *outcome) (record []decode.Record) {
+// try decodes a record, unless it could not be split.
+func (r *reader) try(d *decode.Decoder, cells [][]byte, splitErr error) ([]decode.Record, error) {
 	switch {
-	case err != nil:
+	case splitErr != nil:
+		return nil, splitErr
 	case r.file.header == nil:
-		record, err = r.decoders[n].JSON(cells[0], r.latest)
-	default:
-		record, err = r.decoders[n].Row(cells, r.latest)
+		return d.JSON(cells[0], r.latest)
 	}
+	return d.Row(cells, r.latest)
+}
+
+// decode returns a record's events for the input's n-th source, or notes why there are none.
+func (r *reader) decode(n, line int, cells [][]byte, splitErr error, o *outcome) []decode.Record {
+	records, err := r.try(r.decoders[n], cells, splitErr)
 	if err == nil {
 		o.Used++
 	} else {
 		r.note(n, line, err, o)
 	}
-	return record
+	return records
 }
 
 func (r *reader) note(n, line int, err error, o *outcome) {
@@ -61,35 +60,4 @@ func (r *reader) note(n, line int, err error, o *outcome) {
 	} else {
 		o.Skipped++
 	}
-}
-
-// checkSmallTimes refuses a time field whose first values, read as seconds since 1970, all fall where other spellings would.
-func (r *reader) checkSmallTimes() error {
-	for n, d := range r.decoders {
-		source := d.Source().Spec()
-		low, high := slices.Repeat([]float64{math.Inf(1)}, len(source.Fields)), slices.Repeat([]float64{math.Inf(-1)}, len(source.Fields))
-		var o outcome
-		r.file.each(r.file.first, func(line int, cells [][]byte, err error) {
-			if o.Used+o.Rejected > 1000 {
-				return
-			}
-			if record := r.decode(n, line, cells, err, &o); record != nil && !record[0].Removed {
-				for i, v := range record[0].Env.Values {
-					if seconds := v.Number / scalar.Second; !math.IsNaN(seconds) {
-						low[i], high[i] = min(low[i], seconds), max(high[i], seconds)
-					}
-				}
-			}
-		})
-		for i, f := range source.Fields {
-			switch {
-			case f.Type != spec.TypeTime || f.From == "" || f.Layout+f.Since+source.Layout != "" || low[i] > high[i] || f.Name == source.Updated:
-			case low[i] >= 25_000 && high[i] < 60_000:
-				return fmt.Errorf("%s holds numbers such as %.0f, which look like a spreadsheet's dates; give it `layout: days, since: 1899-12-30`, or `layout: seconds`", f.From, low[i])
-			case low[i] >= 197_001 && high[i] <= 209_912:
-				return fmt.Errorf("%s holds numbers such as %.0f, which look like months; give it `layout: YYYYMM`, or `layout: seconds`", f.From, low[i])
-			}
-		}
-	}
-	return nil
 }

@@ -36,7 +36,8 @@ func Resolve(s *spec.Spec, args []string) ([]Input, error) {
 		if slices.ContainsFunc(inputs, func(other Input) bool {
 			return other.Topic == input.Topic && filepath.Clean(other.Path) == filepath.Clean(path)
 		}) {
-			return nil, fmt.Errorf("%s is given twice for topic %s, so its records would count twice; one mention feeds every source on the topic", path, input.Topic)
+			return nil, fmt.Errorf("%s is given twice for topic %s, so its records would count twice; "+
+				"one mention feeds every source on the topic", path, input.Topic)
 		}
 		inputs = append(inputs, input)
 	}

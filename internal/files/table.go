@@ -1,14 +1,10 @@
 package files
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"slices"
-	"strconv"
 
 	"shoal/internal/spec"
 	"shoal/stages/decode"
@@ -16,78 +12,166 @@ import (
 	"shoal/stages/scalar"
 )
 
-// Table is a whole file, read with no spec. The nested values of JSON become columns with dotted names.
+// These bound a table of JSON records, which grows with its rows times all the keys that any of them has.
+const (
+	maxCells       = 1 << 26
+	maxSampleCells = 1 << 23
+)
+
+// Table is a file's records, read with no spec. The nested values of JSON become columns that are named by paths.
 type Table struct {
 	// Name is the file's, for messages.
 	Name    string
 	Columns []*Column
 	// Lines holds each row's line in the file.
 	Lines []int
-	// JSON says that the columns are paths. Headless says that the file had only numbers, and the columns were named for it.
-	JSON, Headless bool
+	// JSON says that the columns are paths.
+	JSON bool
+	// Headless says that the file has no header, so the columns were named for it.
+	Headless bool
+	// Partial says that the file has more records than this sample of it.
+	Partial bool
 	// Decimal is the decimal mark, if the numbers are not plain ones.
 	Decimal byte
+
+	byName map[string]*Column
+	size   int
 }
 
-// Column is one column of a Table.
-type Column struct {
-	Name  string
-	table *Table
-	text  []byte
-	ends  []int
+// NewTable returns a table with no rows. With no header, it is for JSON records.
+func NewTable(name string, header []string) *Table {
+	t := &Table{Name: name, JSON: header == nil, byName: map[string]*Column{}}
+	for _, column := range header {
+		t.addColumn(column)
+	}
+	return t
 }
 
 // ReadTable reads a file of any kind that Decode does. It fails on a row that does not fit the header.
-func ReadTable(path string) (*Table, error) { return readTable(path, false) }
+func ReadTable(path string) (*Table, error) { return readTable(path, &spec.Source{}, 0) }
 
-// SampleTable reads the first megabyte or so of a file's records, and leaves out those that it cannot split.
-func SampleTable(path string) (*Table, error) { return readTable(path, true) }
+// SampleTable reads about so many bytes of a file's first records, and leaves out those that it cannot split.
+// settings gives the file's delimiter, columns, encoding and sheet.
+func SampleTable(path string, settings *spec.Source, size int) (*Table, error) {
+	return readTable(path, settings, size)
+}
 
-func readTable(path string, sample bool) (*Table, error) {
-	f, err := open(path, nil, !sample)
-	if err != nil {
-		return nil, err
-	}
-	defer f.close()
-	t := &Table{Name: f.name, JSON: f.header == nil, Headless: f.headless, Decimal: f.decimal}
-	byName := map[string]*Column{}
-	for _, name := range f.header {
-		if byName[name] != nil && name != "" && !sample {
-			return nil, fmt.Errorf("%s: two columns are named %q; rename one", f.name, name)
-		}
-		byName[name] = t.addColumn(name)
-	}
-	var c chunk
-	for more := true; more; more = !sample {
-		if err = f.read(&c); err != nil {
-			break
-		}
-		f.each(&c, func(line int, cells [][]byte, rowErr error) {
-			if rowErr == nil && f.header == nil {
-				rowErr = t.addObject(line, cells[0], byName)
-			} else if rowErr == nil {
-				rowErr = t.addRow(line, cells)
+var errSampled = errors.New("the sample is complete")
+
+// readTable reads the whole file if sampleSize is 0.
+func readTable(path string, settings *spec.Source, sampleSize int) (*Table, error) {
+	var t *Table
+	err := eachFile(path, readers{settings: settings}, sampleSize == 0, func(f *file) (err error) {
+		if t == nil {
+			if t, err = newTable(f, sampleSize > 0); err != nil {
+				return err
 			}
-			if rowErr != nil && err == nil && !sample {
-				err = fmt.Errorf("%s:%d: %w", f.name, line, rowErr)
-			}
-		})
-		if err != nil {
-			break
+		} else if t.JSON != (f.header == nil) || !t.JSON && !slices.Equal(t.Header(), f.header) {
+			return fmt.Errorf("%s has other columns than %s; unpack the zip and name the files that you want", f.name, t.Name)
 		}
-	}
-	if err != nil && !errors.Is(err, io.EOF) {
+		return t.fill(f, sampleSize)
+	})
+	switch {
+	case err != nil && !errors.Is(err, errSampled):
 		return nil, err
-	}
-	if t.Rows() == 0 {
-		return nil, fmt.Errorf("%s: %w", f.name, errNoRecords)
+	case t.Rows() == 0:
+		return nil, fmt.Errorf("%s: %w", t.Name, errNoRecords)
 	}
 	return t, nil
 }
 
-func (t *Table) addColumn(name string) *Column {
-	t.Columns = append(t.Columns, &Column{Name: name, table: t, ends: make([]int, t.Rows())})
-	return t.Columns[len(t.Columns)-1]
+func newTable(f *file, isSample bool) (*Table, error) {
+	t := NewTable(f.name, f.header)
+	t.Headless = f.headless
+	for _, column := range t.Columns {
+		if t.byName[column.Name] != column && column.Name != "" && !isSample {
+			return nil, fmt.Errorf("%s: two columns are named %q; rename one", f.name, column.Name)
+		}
+	}
+	if f.delimiter == "" {
+		return t, nil
+	}
+	var m marks
+	f.each(f.ahead[0], func(_ int, cells [][]byte, _ error) {
+		for _, cell := range cells {
+			m.note(scalar.CutAmount(scalar.Trim(cell)).Digits)
+		}
+	})
+	t.Decimal = m.proven()
+	return t, nil
+}
+
+func (t *Table) fill(f *file, sampleSize int) error {
+	var c chunk
+	for {
+		err := f.read(&c)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		f.each(&c, func(line int, cells [][]byte, rowErr error) {
+			if err != nil {
+				return
+			}
+			if sampleSize > 0 && (t.size > sampleSize || t.Rows()*len(t.Columns) > maxSampleCells) {
+				t.Partial, err = true, errSampled
+				return
+			}
+			if rowErr == nil {
+				rowErr = t.Add(line, cells)
+			}
+			if rowErr != nil && sampleSize == 0 {
+				err = fmt.Errorf("%s:%d: %w", f.name, line, rowErr)
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// Add adds a row of cells, or a JSON object as one cell.
+func (t *Table) Add(line int, cells [][]byte) error {
+	if t.JSON {
+		return t.addObject(line, cells[0])
+	}
+	if width := len(t.Columns); len(cells) < width || !delimited.Blank(cells[width:]) {
+		return fmt.Errorf("the row has %d cells, but there are %d columns", len(cells), width)
+	}
+	isName := func(c *Column, cell []byte) bool { return c.Name == string(cell) }
+	if t.Rows() > 0 && slices.EqualFunc(t.Columns, cells, isName) {
+		return nil // the header again, where files were joined
+	}
+	for i, column := range t.Columns {
+		column.text = append(column.text, scalar.Trim(cells[i])...)
+		t.size += len(cells[i]) + 1
+	}
+	t.endRow(line)
+	return nil
+}
+
+func (t *Table) addObject(line int, object []byte) error {
+	if len(t.Columns) >= maxColumns || t.Rows()*len(t.Columns) > maxCells {
+		return fmt.Errorf("the records have %d different keys, which is more than a table of them can hold", len(t.Columns))
+	}
+	isValid := decode.Flatten(object, func(path string, text []byte) {
+		if t.byName[path] == nil && len(t.Columns) < maxColumns && t.Rows()*len(t.Columns) <= maxCells {
+			t.addColumn(path)
+		}
+		if column := t.byName[path]; column != nil {
+			column.text = append(column.text[:column.start(t.Rows())], scalar.Trim(text)...)
+		}
+	})
+	if !isValid {
+		return errors.New("the record is not a valid JSON object")
+	}
+	t.size += len(object)
+	t.endRow(line)
+	return nil
+}
+
+func (t *Table) addColumn(name string) {
+	t.byName[name] = &Column{Name: name, table: t, ends: make([]int, t.Rows())}
+	t.Columns = append(t.Columns, t.byName[name])
 }
 
 func (t *Table) endRow(line int) {
@@ -95,60 +179,6 @@ func (t *Table) endRow(line int) {
 		column.ends = append(column.ends, len(column.text))
 	}
 	t.Lines = append(t.Lines, line)
-}
-
-func (t *Table) addRow(line int, cells [][]byte) error {
-	if width := len(t.Columns); len(cells) < width || !delimited.Blank(cells[width:]) {
-		return fmt.Errorf("the row has %d cells, but there are %d columns", len(cells), width)
-	}
-	for i, column := range t.Columns {
-		column.text = append(column.text, scalar.Trim(cells[i])...)
-	}
-	t.endRow(line)
-	return nil
-}
-
-func (t *Table) addObject(line int, value []byte, byName map[string]*Column) error {
-	if _, ok := decode.ValueEnd(scalar.Trim(value)); !ok || !json.Valid(value) || scalar.Trim(value)[0] != '{' {
-		return errors.New("the record is not a valid JSON object")
-	}
-	tokens := json.NewDecoder(bytes.NewReader(value))
-	tokens.UseNumber()
-	flatten(tokens, "", func(path, text string) {
-		if byName[path] == nil && len(t.Columns) < maxColumns {
-			byName[path] = t.addColumn(path)
-		}
-		if column := byName[path]; column != nil {
-			column.text = append(column.text[:column.start(t.Rows())], text...)
-		}
-	})
-	t.endRow(line)
-	if len(t.Columns) >= maxColumns {
-		return fmt.Errorf("the records have over %d keys, which is the limit", maxColumns)
-	}
-	return nil
-}
-
-// flatten visits the single values of valid JSON, in order.
-func flatten(tokens *json.Decoder, path string, visit func(path, text string)) {
-	token, _ := tokens.Token()
-	if _, nested := token.(json.Delim); !nested {
-		if token != nil {
-			visit(path, fmt.Sprint(token))
-		}
-		return
-	}
-	if path != "" {
-		path += "."
-	}
-	for i := 0; tokens.More(); i++ {
-		var step any = strconv.Itoa(i)
-		if token == json.Delim('{') {
-			step, _ = tokens.Token()
-		}
-		flatten(tokens, path+fmt.Sprint(step), visit)
-	}
-	_, _ = tokens.Token()
 }
 
 // Rows returns the number of rows.
@@ -165,66 +195,12 @@ func (t *Table) Header() []string {
 
 // Column finds a column by name, in any case and spacing.
 func (t *Table) Column(name string) (*Column, error) {
-	i, err := decode.FindColumn(t.Header(), name)
-	if err != nil {
+	switch i, err := decode.FindColumn(t.Header(), name); {
+	case err != nil:
 		return nil, fmt.Errorf("%s: %w", t.Name, err)
-	} else if i < 0 {
+	case i < 0:
 		return nil, fmt.Errorf("%s has no column %q%s", t.Name, name, spec.Hint(name, t.Header()))
+	default:
+		return t.Columns[i], nil
 	}
-	return t.Columns[i], nil
-}
-
-func (c *Column) start(row int) int {
-	if row == 0 {
-		return 0
-	}
-	return c.ends[row-1]
-}
-
-func (c *Column) cell(row int) []byte { return c.text[c.start(row):c.ends[row]] }
-
-// Text returns a cell, without the spaces around it.
-func (c *Column) Text(row int) string { return scalar.View(c.cell(row)) }
-
-var missingCells = []string{"", "?", "-", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "None", "NULL", "null", `\N`}
-
-// Missing reports whether a cell is empty or holds a usual word for no value, such as NA.
-func (c *Column) Missing(row int) bool { return slices.Contains(missingCells, c.Text(row)) }
-
-// ErrNotNumeric is wrapped by the error for a column that is mostly not numbers.
-var ErrNotNumeric = errors.New("is not numeric")
-
-// Numbers returns the column's numbers, with NaN where one is missing. A column of text fails with ErrNotNumeric.
-// A stray text among numbers fails with another error, which callers should report, not take as a reason to leave the column out.
-func (c *Column) Numbers() ([]float64, error) {
-	numbers := make([]float64, len(c.ends))
-	var good, bad, firstBad int
-	for row := range numbers {
-		text := c.cell(row)
-		n, ok := scalar.Number(text)
-		if c.table.Decimal != 0 {
-			n, ok = scalar.Localised(text, c.table.Decimal)
-		}
-		if numbers[row] = n; ok {
-			good++
-			continue
-		}
-		if numbers[row] = math.NaN(); c.Missing(row) {
-			continue
-		}
-		if bad++; bad == 1 {
-			firstBad = row
-		}
-		if _, ok := scalar.Localised(text, ','); ok { // a number, in a notation that the file does not settle
-			good += 2
-		}
-	}
-	switch {
-	case good <= bad:
-		return nil, fmt.Errorf("%s: column %q %w", c.table.Name, c.Name, ErrNotNumeric)
-	case bad > 0:
-		return nil, fmt.Errorf("%s:%d: column %q holds %.60q among its numbers; write it as a plain number such as 1234.5, or ignore the column",
-			c.table.Name, c.table.Lines[firstBad], c.Name, c.Text(firstBad))
-	}
-	return numbers, nil
 }

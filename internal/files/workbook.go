@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"math"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/xuri/excelize/v2"
 
 	"shoal/internal/spec"
-	"shoal/stages/scalar"
 )
 
 const maxWorkbookBytes = 1 << 30 // unzipped
@@ -30,14 +27,18 @@ type sheetRow struct {
 	cells []string
 }
 
-func (f *file) startWorkbook(whole *io.SectionReader, w wishes) error {
+func (f *file) startWorkbook(whole *io.SectionReader, r readers) error {
 	book, err := excelize.OpenReader(whole, excelize.Options{UnzipSizeLimit: maxWorkbookBytes})
 	if err != nil {
 		return fmt.Errorf("not a readable workbook of up to %d MiB unzipped: %w", maxWorkbookBytes>>20, err)
 	}
 	f.closers = append(f.closers, book.Close)
+	if err := showMeanings(book); err != nil {
+		return err
+	}
+	f.isTyped = true
 	names := book.GetSheetList()
-	if stated := w.settings().Sheet; stated != "" {
+	if stated := r.settings.Sheet; stated != "" {
 		if !slices.Contains(names, stated) {
 			return fmt.Errorf("it has no sheet %q%s", stated, spec.Hint(stated, names))
 		}
@@ -47,15 +48,18 @@ func (f *file) startWorkbook(whole *io.SectionReader, w wishes) error {
 	var firstErr error
 	for _, name := range names {
 		trial := &file{}
-		err := trial.startSheet(book, name, w)
+		err := trial.startSheet(book, name, r)
 		f.closers = append(f.closers, trial.closers...)
 		switch {
 		case err != nil:
 			firstErr = cmp.Or(firstErr, fmt.Errorf("sheet %q: %w", name, err))
 		case chosen != "":
-			return fmt.Errorf("sheets %q and %q both hold records; choose one with the source's `sheet`, or save it as a file of its own", chosen, name)
+			return fmt.Errorf("sheets %q and %q both hold records; "+
+				"choose one with the source's `sheet`, or save it as a file of its own", chosen, name)
 		default:
-			chosen, f.header, f.headless, f.first, f.next = name, trial.header, trial.headless, trial.first, trial.next
+			chosen = name
+			f.header, f.headless = trial.header, trial.headless
+			f.ahead, f.next = trial.ahead, trial.next
 		}
 	}
 	if chosen == "" {
@@ -64,10 +68,11 @@ func (f *file) startWorkbook(whole *io.SectionReader, w wishes) error {
 	return nil
 }
 
-func (f *file) startSheet(book *excelize.File, name string, w wishes) (err error) {
-	s := &sheet{epoch: -25569}
+func (f *file) startSheet(book *excelize.File, name string, r readers) (err error) {
+	const epoch1900, epoch1904 = -25569, -24107
+	s := &sheet{epoch: epoch1900}
 	if properties, err := book.GetWorkbookProps(); err == nil && properties.Date1904 != nil && *properties.Date1904 {
-		s.epoch = -24107
+		s.epoch = epoch1904
 	}
 	for _, rows := range []**excelize.Rows{&s.stored, &s.shown} {
 		if *rows, err = book.Rows(name); err != nil {
@@ -83,9 +88,10 @@ func (f *file) startSheet(book *excelize.File, name string, w wishes) (err error
 		} else if row.cells == nil {
 			break
 		}
-		s.ahead, h.rows = append(s.ahead, row), append(h.rows, row.cells)
+		s.ahead, h.rows = append(s.ahead, row), append(h.rows, headRow{cells: row.cells, size: 1})
 	}
-	_, row, err := f.chooseHeader([]head{h}, w)
+	h.measure()
+	_, row, err := f.chooseHeader([]*head{&h}, r)
 	if err != nil {
 		return err
 	}
@@ -104,29 +110,13 @@ func (s *sheet) read() (sheetRow, error) {
 			return sheetRow{}, err
 		}
 		for i := range min(len(cells), len(shown)) {
-			cells[i] = strings.TrimSpace(s.meaning(cells[i], shown[i]))
+			cells[i] = strings.TrimSpace(cellText(cells[i], shown[i], s.epoch))
 		}
 		if slices.ContainsFunc(cells, func(cell string) bool { return cell != "" }) {
 			return sheetRow{s.line, cells}, nil
 		}
 	}
 	return sheetRow{}, s.stored.Error()
-}
-
-var shownDate = regexp.MustCompile(`^\d{1,4}[-/]\d{1,2}\b|^\d+\.\d+\.\d{2}(\d\d)?\b|(?i)\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b|\d年`)
-
-// meaning keeps a number's full precision, but takes a date and an id's leading zeros from how it is shown.
-func (s *sheet) meaning(stored, shown string) string {
-	if stored == shown {
-		return stored
-	}
-	switch days, ok := scalar.Number([]byte(stored)); {
-	case ok && math.Abs(days) < 3e6 && shownDate.MatchString(shown):
-		return string(scalar.AppendWall(nil, s.epoch*scalar.Day+int64(math.Round(days*86_400_000))*1000))
-	case strings.TrimLeft(shown, "0") == stored, shown == "TRUE", shown == "FALSE":
-		return shown
-	}
-	return stored
 }
 
 func (s *sheet) fill(c *chunk, width int) error {

@@ -39,7 +39,7 @@ type draft struct {
 
 // Draft writes a spec for the file at path. It guesses the user's and the time's columns where they are "".
 func Draft(path, user, time string) (string, error) {
-	table, err := files.SampleTable(path)
+	table, err := files.SampleTable(path, &spec.Source{}, 1<<20)
 	if err != nil {
 		return "", err
 	}

@@ -23,7 +23,7 @@ func hints(s *spec.Spec, input files.Input, counts files.Counts) []string {
 	if info, err := os.Stat(input.Path); err != nil || !info.Mode().IsRegular() {
 		return hints // a pipe cannot be read again
 	}
-	table, err := files.SampleTable(input.Path)
+	table, err := files.SampleTable(input.Path, &spec.Source{}, 1<<20)
 	if err != nil || len(s.Sources[input.Sources[0]].Columns) > 0 {
 		return hints
 	}

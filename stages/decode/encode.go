@@ -120,11 +120,11 @@ func (e *RowEncoder) Append(dst []byte, row [][]byte) ([]byte, error) {
 			message = appendCSV(message, text, e.separator)
 			continue
 		}
-		message = append(appendJSON(message, []byte(o.name)), ':')
+		message = append(AppendJSONText(message, []byte(o.name)), ':')
 		if o.is(spec.TypeNumber) && e.decimal != ',' && isJSONNumber(text) {
 			message = append(message, text...)
 		} else {
-			message = appendJSON(message, text)
+			message = AppendJSONText(message, text)
 		}
 	}
 	return append(message, e.closing...), nil
@@ -161,8 +161,8 @@ func (e *RowEncoder) respellNumber(o output, text []byte) ([]byte, error) {
 	return text, nil
 }
 
-// appendJSON differs from encoding/json in leaving invalid UTF-8 as it is, for the reader to reject.
-func appendJSON(dst, text []byte) []byte {
+// AppendJSONText writes a JSON string. Unlike encoding/json it leaves invalid UTF-8 as it is, for the reader to reject.
+func AppendJSONText(dst, text []byte) []byte {
 	dst = append(dst, '"')
 	for _, c := range text {
 		switch {

@@ -78,8 +78,12 @@ func (t *tree) descend(from *node, name string) *node {
 // graftPath makes a path fill a cell, both as steps through nested objects and as one key with dots in it.
 func (t *tree) graftPath(from *node, path string, to target) {
 	t.graft(t.descend(from, path), nil, to)
-	if steps := parsePath(path); len(steps) > 0 {
+	steps := parsePath(path)
+	if len(steps) > 0 {
 		t.graft(from, steps, to)
+	}
+	if last := len(steps) - 1; to.takesList && last > 0 { // with `split`, items.sku may mean items[*].sku
+		t.graft(from, slices.Insert(steps, last, step{selector: allEntries}), to)
 	}
 }
 

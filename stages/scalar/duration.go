@@ -2,7 +2,9 @@ package scalar
 
 import (
 	"bytes"
+	"fmt"
 	"strings"
+	"time"
 )
 
 // Duration reads a length of time as seconds: 00:54:40, 1 day 02:00:00, 1.02:00:00, PT54M40S, 54m40s or 1 hr 5 min.
@@ -109,4 +111,13 @@ func unitSeconds(name []byte) float64 {
 		}
 	}
 	return 0
+}
+
+// AppendClock writes a time of day, or a length of time, in microseconds as 25:04:05.5.
+func AppendClock(dst []byte, micros int64) []byte {
+	if micros < 0 {
+		dst, micros = append(dst, '-'), -micros
+	}
+	dst = fmt.Appendf(dst, "%02d:", micros/Hour)
+	return time.UnixMicro(micros).UTC().AppendFormat(dst, "04:05.999999")
 }
