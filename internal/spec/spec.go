@@ -16,6 +16,8 @@ type Spec struct {
 	Seed          uint64          `json:"seed" yaml:"seed"`
 	Sources       []*Source       `json:"sources" yaml:"sources"`
 	Features      []*Feature      `json:"features" yaml:"features"`
+	Predictions   []*Prediction   `json:"predictions,omitempty" yaml:"predictions"`
+	Panel         Size            `json:"panel,omitempty" yaml:"panel"`
 	Segmentations []*Segmentation `json:"segmentations" yaml:"segmentations"`
 	Report        Report          `json:"report,omitzero" yaml:"report"`
 }

@@ -32,6 +32,7 @@ var errShape = errors.New("its parts do not match its columns, classes and bags"
 // The cost of each kind of operation on a current server core.
 const (
 	testNanoseconds    = 3.0  // a comparison whose outcome is hard to predict
+	stepNanoseconds    = 1.0  // a step down a tree that takes no branch
 	productNanoseconds = 0.08 // one term of a vectorised sum
 	logNanoseconds     = 10.0 // a logarithm or an exponential
 	voteNanoseconds    = 12.0 // a call, and a short loop

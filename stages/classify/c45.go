@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"shoal/internal/num"
+	"shoal/stages/boost"
+	"shoal/stages/wire"
 )
 
 // Quinlan's defaults (C4.5: Programs for Machine Learning, 1993).
@@ -21,9 +23,9 @@ const maxTreeDepth = 48
 type forest []decider
 
 type decider struct {
-	Nodes packed[node] `json:"nodes"`
+	Nodes wire.Packed[boost.Node] `json:"nodes"`
 	// Shares holds each answer's class probabilities, one answer after another.
-	Shares packed[float32] `json:"shares"`
+	Shares wire.Packed[float32] `json:"shares"`
 	// Tests is the mean number of tests that a row meets.
 	Tests float64 `json:"tests"`
 }
@@ -51,10 +53,10 @@ func fitForest(d *dataset, build func(*gainRatio, *grower, []int32)) forest {
 }
 
 // meanTests averages, over the training rows, the longest way to their leaf.
-func meanTests(nodes []node, leaves [][]int32) float64 {
+func meanTests(nodes []boost.Node, leaves [][]int32) float64 {
 	depths, deepest := make([]int, len(nodes)), make([]int, len(leaves))
 	for i, n := range nodes {
-		if n.Column == leaf {
+		if n.Column == boost.Leaf {
 			deepest[n.Next] = max(deepest[n.Next], depths[i])
 			continue
 		}
@@ -86,7 +88,7 @@ func (f forest) check(s shape) error {
 		if len(tree.Nodes) == 0 {
 			return errShape
 		}
-		if err := checkNodes(tree.Nodes, s.columns, len(tree.Shares)/s.classes); err != nil {
+		if err := boost.CheckNodes(tree.Nodes, s.columns, len(tree.Shares)/s.classes); err != nil {
 			return err
 		}
 	}
@@ -102,7 +104,7 @@ func (v *forestVoter) read(row []float32) { v.row = row }
 
 func (v *forestVoter) vote(bag int, probabilities []float64) {
 	tree := &v.forest[bag]
-	shares := tree.Shares[int(descend(tree.Nodes, 0, v.row))*len(probabilities):]
+	shares := tree.Shares[int(boost.Descend(tree.Nodes, 0, v.row))*len(probabilities):]
 	for class := range probabilities {
 		probabilities[class] = float64(shares[class])
 	}

@@ -179,7 +179,7 @@ func (d *dataset) tuneAll(rows int, o Options) (singles []blend) {
 	search := searchNanoseconds(min(rows, maxReferences), len(d.Columns))
 	least := map[string]float64{
 		spec.LearnerKNN:      search,
-		spec.LearnerBoosting: float64(len(d.bags)*boostingRounds*(d.classes-1)) * 2 * testNanoseconds,
+		spec.LearnerBoosting: float64(len(d.bags)*boostingRounds*(d.classes-1)) * 2 * stepNanoseconds,
 	}
 	for _, learner := range spec.Learners[1:] {
 		if least[learner] > float64(o.Budget.Nanoseconds()) {

@@ -9,6 +9,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"shoal/internal/num"
+	"shoal/stages/boost"
 )
 
 // rareRows is how many of each class's rows a bounded sample keeps whatever their age.
@@ -26,10 +27,11 @@ type dataset struct {
 	// sizes holds each class's weight, and balance the factor that would make them equal.
 	sizes, balance []float64
 
-	fineBins   func() *binned
-	xLogX      func() []float64
-	scalings   map[view]scaled
-	expansions map[view]expansion
+	fineBins     func() *binned
+	boostingData func() *boost.Data
+	xLogX        func() []float64
+	scalings     map[view]scaled
+	expansions   map[view]expansion
 }
 
 // labelled is all that is known about some rows, their values apart.
@@ -121,7 +123,8 @@ func newDataset(t Table, l labelled, bags int, seed uint64) *dataset {
 			d.balance[class] = d.totalWeight / (present * size)
 		}
 	}
-	d.fineBins = sync.OnceValue(func() *binned { return binTable(t, maxBins) })
+	d.fineBins = sync.OnceValue(func() *binned { return binTable(t) })
+	d.boostingData = sync.OnceValue(func() *boost.Data { return boost.NewData(t.Values, len(t.Columns)) })
 	d.xLogX = sync.OnceValue(d.tabulateXLogX)
 	return d
 }

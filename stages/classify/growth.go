@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"shoal/internal/num"
+	"shoal/stages/wire"
 )
 
 const (
@@ -16,8 +17,8 @@ const (
 
 // levels says how much the population used of each column at one time.
 type levels struct {
-	At      int64         `json:"at"`
-	Columns packed[level] `json:"columns"`
+	At      int64              `json:"at"`
+	Columns wire.Packed[level] `json:"columns"`
 	// Noise is the standard error of the columns' common level. It is not theirs combined, since they rise and fall together.
 	Noise float64 `json:"noise"`
 }

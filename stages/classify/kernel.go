@@ -7,6 +7,7 @@ import (
 
 	"shoal/internal/num/simd"
 	"shoal/internal/spec"
+	"shoal/stages/wire"
 )
 
 // maxLandmarks bounds the rank of a kernel, and so the time to fit and to classify.
@@ -16,10 +17,10 @@ const maxLandmarks = 400
 // so that a linear SVM on them is the kernel SVM. They are exact while there are at most maxLandmarks
 // rows or monomials, and otherwise a projection on the landmarks (Chen et al., randomly pivoted Cholesky, 2022).
 type kernel struct {
-	Degree    int             `json:"degree"`
-	Landmarks packed[float32] `json:"landmarks"`
+	Degree    int                  `json:"degree"`
+	Landmarks wire.Packed[float32] `json:"landmarks"`
 	// Factor is the Cholesky factor of the landmarks' kernel matrix: row i has i+1 values.
-	Factor packed[float32] `json:"factor"`
+	Factor wire.Packed[float32] `json:"factor"`
 }
 
 // expansion is a training table in a kernel's coordinates.

@@ -8,6 +8,7 @@ import (
 	"shoal/internal/num"
 	"shoal/stages/cluster"
 	"shoal/stages/matrix"
+	"shoal/stages/wire"
 )
 
 const (
@@ -20,9 +21,9 @@ const (
 
 // neighbours is k-nearest neighbours under Euclidean distance. The bags share one copy of the rows.
 type neighbours struct {
-	Scaler  scaler          `json:"scaler"`
-	Rows    packed[float32] `json:"rows"`
-	Classes []uint8         `json:"classes"`
+	Scaler  scaler               `json:"scaler"`
+	Rows    wire.Packed[float32] `json:"rows"`
+	Classes []uint8              `json:"classes"`
 	// Draws says how often each bag drew each row.
 	Draws [][]uint8 `json:"draws"`
 

@@ -1,6 +1,10 @@
 package classify
 
-import "slices"
+import (
+	"slices"
+
+	"shoal/stages/boost"
+)
 
 // PART (Frank and Witten, ICML 1998) grows a C4.5 tree only until one subtree is stable under pruning,
 // keeps its largest leaf as a rule, removes the rows that the rule covers, and starts again.
@@ -80,7 +84,7 @@ func (g *grower) chain(rules []rule) {
 	var failed []int
 	for _, r := range rules {
 		first := len(g.nodes)
-		g.nodes = append(g.nodes, node{})
+		g.nodes = append(g.nodes, boost.Node{})
 		at, fails := first, []int(nil)
 		for _, c := range r.conditions {
 			pass := g.branch(at, c.split)

@@ -1,10 +1,13 @@
 package classify
 
-import "shoal/internal/num"
+import (
+	"shoal/internal/num"
+	"shoal/stages/boost"
+)
 
 // RegressionTree predicts a number by the mean of the most alike training rows (Breiman et al., CART, 1984).
 type RegressionTree struct {
-	nodes []node
+	nodes []boost.Node
 	means []float64
 }
 
@@ -16,7 +19,7 @@ func FitRegressionTree(t Table, target []float64, minLeaf int) *RegressionTree {
 		mean += y / float64(len(target))
 	}
 	c := &squaredError{
-		binned:     binTable(t, maxBins),
+		binned:     binTable(t),
 		targets:    make([]moment, len(target)),
 		candidates: num.Sequence[int](len(t.Columns)),
 		minWeight:  float64(max(minLeaf, 1)),
@@ -34,7 +37,9 @@ func FitRegressionTree(t Table, target []float64, minLeaf int) *RegressionTree {
 }
 
 // Predict takes a row with the columns of the training table.
-func (r *RegressionTree) Predict(row []float32) float64 { return r.means[descend(r.nodes, 0, row)] }
+func (r *RegressionTree) Predict(row []float32) float64 {
+	return r.means[boost.Descend(r.nodes, 0, row)]
+}
 
 // moment is a weighted sum of targets, and the sum of the weights.
 type moment struct{ sum, weight float64 }

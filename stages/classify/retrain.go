@@ -10,6 +10,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"shoal/internal/num"
+	"shoal/stages/wire"
 )
 
 // maxTrusted bounds the training set of a refit.
@@ -59,7 +60,7 @@ type memory struct {
 	Settings uint32 `json:"settings"`
 	// Seen holds, in order, a hash of each example that the model learned from. Any other is held out from it.
 	// Its lowest bit says that newer labels have superseded the example.
-	Seen packed[uint32] `json:"seen"`
+	Seen wire.Packed[uint32] `json:"seen"`
 	// Rescaled is true when the labels have shown that the classes move with the population.
 	Rescaled bool `json:"rescaled,omitempty"`
 	// Levels is the population's history, oldest first. Baseline is its state when the model was fitted.

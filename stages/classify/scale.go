@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"shoal/internal/num"
+	"shoal/stages/boost"
+	"shoal/stages/wire"
 )
 
 // view is a way of putting columns on one scale, for the learners that measure distances and margins.
@@ -17,7 +19,7 @@ const (
 )
 
 // scaler has an entry for each output. They take turns over the input's columns.
-type scaler = packed[columnScale]
+type scaler = wire.Packed[columnScale]
 
 // columnScale gives a z-score, clipped so that one wild value cannot decide a class. A missing value gives 0.
 type columnScale struct {
@@ -84,7 +86,7 @@ func fitScaler(t Table, compress bool) scaler {
 		values := slices.DeleteFunc(t.column(j), isMissing)
 		c := columnScale{Low: -math.MaxFloat32 / 4, High: math.MaxFloat32 / 4}
 		if compress && len(values) > 0 {
-			c = compression(sortedSample(values))
+			c = compression(boost.SortedSample(values))
 		}
 		var m num.Moments
 		for _, x := range values {

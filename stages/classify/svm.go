@@ -5,6 +5,7 @@ import (
 
 	"shoal/internal/num"
 	"shoal/internal/num/simd"
+	"shoal/stages/wire"
 )
 
 // machine is a support vector machine for each bag, with calibrated probabilities.
@@ -13,12 +14,12 @@ type machine struct {
 	// Kernel is nil at degree 1.
 	Kernel *kernel `json:"kernel,omitempty"`
 	// Weights holds, for each bag, one class after another: a weight for each input, then a bias.
-	Weights []packed[float32] `json:"weights"`
+	Weights []wire.Packed[float32] `json:"weights"`
 }
 
 func fitMachine(d *dataset, v view, degree int, c float64) *machine {
 	data := d.scaled(v)
-	m, inputs := &machine{Scaler: data.scaler, Weights: make([]packed[float32], len(d.bags))}, data.Table
+	m, inputs := &machine{Scaler: data.scaler, Weights: make([]wire.Packed[float32], len(d.bags))}, data.Table
 	if degree > 1 {
 		e := d.expanded(v, degree)
 		m.Kernel, inputs = e.kernel, e.Table

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"shoal/internal/num"
+	"shoal/stages/boost"
+	"shoal/stages/wire"
 )
 
 const (
@@ -61,9 +63,9 @@ func samplePopulation(in Input) population {
 
 // baseline is the population that a model was fitted for.
 type baseline struct {
-	Users   int               `json:"users"`
-	Shares  []float64         `json:"shares"`
-	Columns packed[quartiles] `json:"columns"`
+	Users   int                    `json:"users"`
+	Shares  []float64              `json:"shares"`
+	Columns wire.Packed[quartiles] `json:"columns"`
 }
 
 // quartiles holds a column's quartiles, and the share of users above each. Ties make that less than it sounds.
@@ -80,15 +82,40 @@ func newBaseline(m *Model, t Table, probabilities [][]float64) baseline {
 	t = t.Align(m.Columns)
 	b := baseline{t.Len(), m.shares(probabilities), make([]quartiles, len(m.Columns))}
 	for j := range b.Columns {
-		values, q := t.column(j), &b.Columns[j]
-		if sorted := sortedSample(values); len(sorted) > 0 {
-			q.Cuts = [3]float32{sorted[len(sorted)/4], sorted[len(sorted)/2], sorted[len(sorted)*3/4]}
-		}
-		for i, cut := range q.Cuts {
-			q.Above[i] = float32(shareAbove(values, cut))
-		}
+		b.Columns[j] = quartilesOf(t.column(j))
 	}
 	return b
+}
+
+func quartilesOf(values []float32) (q quartiles) {
+	sorted := boost.SortedSample(values)
+	for i := range q.Cuts {
+		if len(sorted) > 0 {
+			q.Cuts[i] = sorted[len(sorted)*(i+1)/4]
+		}
+		q.Above[i] = float32(shareAbove(values, q.Cuts[i]))
+	}
+	return q
+}
+
+// crossed reports whether many of the values have crossed one of the quartiles, which were those of so many users.
+func (q quartiles) crossed(users int, values []float32) bool {
+	for i, cut := range q.Cuts {
+		if sharesDiffer(float64(q.Above[i]), shareAbove(values, cut), users, len(values), driftShare) {
+			return true
+		}
+	}
+	return false
+}
+
+// Shifted is the test behind a drift alarm, for one column at two times.
+func Shifted(then, now []float32) bool { return quartilesOf(then).crossed(len(then), now) }
+
+// sharesDiffer reports whether two samples' shares are further apart than least, and than sampling could explain.
+func sharesDiffer(then, now float64, usersThen, usersNow int, least float64) bool {
+	mean := (then + now) / 2
+	standardError := math.Sqrt(mean * (1 - mean) * (1/float64(usersThen) + 1/float64(usersNow)))
+	return math.Abs(now-then) > max(least, alarmErrors*standardError)
 }
 
 func shareAbove(values []float32, cut float32) (share float64) {
@@ -114,38 +141,39 @@ func (m *Model) alarms(t Table, probabilities [][]float64) (alarms []Alarm) {
 		return nil
 	}
 	t = t.Align(m.Columns)
-	differ := func(then, now, least float64) bool {
-		mean := (then + now) / 2
-		return math.Abs(now-then) > max(least, alarmErrors*math.Sqrt(mean*(1-mean)*(1/float64(b.Users)+1/float64(t.Len()))))
+	signs := m.signsOfDrift(t)
+	if len(signs) > 0 {
+		message := "since the model was fitted, " + strings.Join(signs, ", and ") + ": label some current users"
+		alarms = append(alarms, Alarm{AlarmDrift, message})
 	}
-
-	var moved, signs []string
-	for j, q := range b.Columns {
-		values := t.column(j)
-		for i, cut := range q.Cuts {
-			if differ(float64(q.Above[i]), shareAbove(values, cut), driftShare) {
-				moved = append(moved, m.Columns[j])
-				break
-			}
+	for class, now := range m.shares(probabilities) {
+		then := b.Shares[class]
+		if sharesDiffer(then, now, b.Users, t.Len(), classShift*min(then, 1-then)) {
+			const text = "class %q went from %.1f%% to %.1f%% of users since the model was fitted"
+			alarms = append(alarms, Alarm{AlarmClassShare, fmt.Sprintf(text, m.Classes[class], 100*then, 100*now)})
 		}
 	}
-	if history := m.Memory.Levels; len(history) > 0 {
-		if g := growthBetween(history[len(history)-1], measureLevels(t, 0)); g.clear && math.Abs(g.common) > math.Log(driftFactor) {
+	return alarms
+}
+
+func (m *Model) signsOfDrift(t Table) (signs []string) {
+	history := m.Memory.Levels
+	if len(history) > 0 {
+		g := growthBetween(history[len(history)-1], measureLevels(t, 0))
+		if g.clear && math.Abs(g.common) > math.Log(driftFactor) {
 			signs = append(signs, fmt.Sprintf("usage is %.2f times what it was", math.Exp(g.common)))
+		}
+	}
+	var moved []string
+	for j, q := range m.Memory.Baseline.Columns {
+		if q.crossed(m.Memory.Baseline.Users, t.column(j)) {
+			moved = append(moved, m.Columns[j])
 		}
 	}
 	if len(moved) > 0 {
 		signs = append(signs, some(moved)+" shifted")
 	}
-	if len(signs) > 0 {
-		alarms = append(alarms, Alarm{AlarmDrift, "since the model was fitted, " + strings.Join(signs, ", and ") + ": label some current users"})
-	}
-	for class, share := range m.shares(probabilities) {
-		if then := b.Shares[class]; differ(then, share, classShift*min(then, 1-then)) {
-			alarms = append(alarms, Alarm{AlarmClassShare, fmt.Sprintf("class %q went from %.1f%% to %.1f%% of users since the model was fitted", m.Classes[class], 100*then, 100*share)})
-		}
-	}
-	return alarms
+	return signs
 }
 
 // worthLabelling alternates the unlabelled users whom the model is least sure of with random ones,
