@@ -49,10 +49,11 @@ const (
 	LearnerPART     = "part"
 	LearnerSVM      = "svm"
 	LearnerBoosting = "boosting"
+	LearnerForest   = "forest"
 )
 
 // Learners lists the values of Classifier.Learner.
-var Learners = []string{LearnerAuto, LearnerTree, LearnerKNN, LearnerPART, LearnerSVM, LearnerBoosting}
+var Learners = []string{LearnerAuto, LearnerTree, LearnerKNN, LearnerPART, LearnerSVM, LearnerBoosting, LearnerForest}
 
 // The values of Classifier.Goal.
 const (

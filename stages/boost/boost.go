@@ -41,6 +41,12 @@ type Options struct {
 
 // Fit returns the trees. The same arguments always give the same trees.
 func Fit(data *Data, task Task, o Options) *Trees {
+	trees, _ := FitAndJudge(data, task, o)
+	return trees
+}
+
+// FitAndJudge also returns the total loss of the held-out rows.
+func FitAndJudge(data *Data, task Task, o Options) (*Trees, float64) {
 	f := newFit(data, task, o)
 	trees := f.grower.trees
 	bestRounds, bestLoss := 0, f.heldOutLoss()
@@ -55,7 +61,7 @@ func Fit(data *Data, task Task, o Options) *Trees {
 	}
 	trees.truncate(bestRounds * task.Loss.outputs())
 	trees.compile()
-	return trees
+	return trees, bestLoss
 }
 
 // fit is the state of one call of Fit.

@@ -1,6 +1,10 @@
 package boost
 
-import "shoal/internal/num"
+import (
+	"slices"
+
+	"shoal/internal/num"
+)
 
 const (
 	// usualSlots is the size of histogram that the columns share out. It fits in the processor's first cache.
@@ -34,7 +38,7 @@ type column struct {
 // NewData bins a table of rows that have width values each. Values are finite, or NaN where missing.
 func NewData(values []float32, width int) *Data {
 	d := &Data{values: values, width: width}
-	bins := min(max(usualSlots/width, fewestBins), mostBins, max(maxSlots/width, 2))
+	bins := min(max(usualSlots/max(d.finelyVarying(), 1), fewestBins), mostBins, max(maxSlots/width, 2))
 	columns := make([]column, min(width, maxSlots/bins))
 	num.Parallel(len(columns), func(j int) { columns[j] = d.binColumn(j, bins) })
 	for _, c := range columns {
@@ -53,6 +57,22 @@ func NewData(values []float32, width int) *Data {
 		}
 	})
 	return d
+}
+
+// finelyVarying counts the columns that have more than a few values. The others take little of a histogram.
+func (d *Data) finelyVarying() (count int) {
+	const probed, few = 256, 8
+	for j := range d.width {
+		var seen []float32
+		for i := 0; i < d.Len() && len(seen) <= few; i += 1 + d.Len()/probed {
+			x := d.values[i*d.width+j]
+			if !isMissing(x) && !slices.Contains(seen, x) {
+				seen = append(seen, x)
+			}
+		}
+		count += num.OneIf(len(seen) > few)
+	}
+	return count
 }
 
 func (d *Data) binColumn(index, bins int) column {

@@ -46,14 +46,15 @@ type bagger struct {
 
 func newBagger(e ensemble, s shape) bagger { return bagger{e.newVoter(s), make([]float64, s.classes)} }
 
-// add adds weight times the mean of the given bags' probabilities to sum.
-func (b bagger) add(sum []float64, row []float32, bags []int, weight float64) {
+// average writes the mean of the given bags' probabilities.
+func (b bagger) average(mean []float64, row []float32, bags []int) {
 	b.read(row)
-	weight /= float64(len(bags))
+	clear(mean)
+	weight := 1 / float64(len(bags))
 	for _, bag := range bags {
 		b.vote(bag, b.votes)
 		for class, p := range b.votes {
-			sum[class] += weight * p
+			mean[class] += weight * p
 		}
 	}
 }
@@ -90,7 +91,7 @@ func (d *dataset) outOfBag(e ensemble) [][]float64 {
 	num.ParallelRanges(d.Len(), func(from, to int) {
 		b := newBagger(e, d.shape())
 		for i := from; i < to; i++ {
-			b.add(probabilities[i], d.Row(i), d.lacking[i], 1)
+			b.average(probabilities[i], d.Row(i), d.lacking[i])
 		}
 	})
 	return probabilities

@@ -8,39 +8,86 @@ import (
 	"shoal/stages/boost"
 )
 
-// The steps are long and few, because averaging the bags smooths them as a small learning rate would.
 const (
-	boostingRounds = 30
-	boostingRate   = 0.4
-	// boostingColumns is the least number of columns that a split may test; it gets a third of a wider table.
-	boostingColumns = 4
-	// boostingSample is about how many rows one tree is fitted to.
-	boostingSample = 15_000
+	// The budget decides how many rounds there may be, between these.
+	fewestRounds, mostRounds = 10, 120
+	// boostingColumns is the least number of columns that a split may test; it gets half of a wider table.
+	boostingColumns = 3
+	// boostingSample is about how many rows one tree is fitted to, at most.
+	boostingSample = 20_000
 )
+
+// treeSizes are tried in order, for as long as the held-out loss falls.
+var treeSizes = []struct{ leaves, depth int }{{8, 4}, {32, 7}, {128, 11}}
 
 // boosted holds a sum of regression trees for each bag. With two classes, all trees score the second.
 type boosted []*boost.Trees
 
-func fitBoosting(d *dataset, depth int) boosted {
-	var loss boost.Loss = boost.Softmax{Classes: d.classes, ClassOf: d.classOf}
-	if d.classes == 2 {
-		loss = boost.Logistic(asFloats(d.classOf))
+// fitBoosting takes up to about that many nanoseconds for a row. The size and number of trees that pay depend on
+// the number of rows, so they are found afresh for each training set: on the first bag, by the rows that it lacks.
+func fitBoosting(d *dataset, budget float64) boosted {
+	pilot := d.boostingTask(0)
+	pilot.HeldOut = make([]bool, d.Len())
+	for i, draws := range d.bags[0] {
+		if draws == 0 {
+			pilot.HeldOut[i], pilot.Weights[i] = true, float32(d.weights[i])
+		}
 	}
-	b, data := make(boosted, len(d.bags)), d.boostingData()
+	var best boost.Options
+	leastLoss := math.Inf(1)
+	for _, size := range treeSizes {
+		o := d.boostingOptions(size.leaves, size.depth, budget)
+		trees, loss := boost.FitAndJudge(d.boostingData(), pilot, o)
+		if loss >= leastLoss*largerTreesMargin {
+			break
+		}
+		// An average of bags overfits later than one bag does.
+		o.Rounds = min(o.Rounds, max(fewestRounds, len(trees.Roots)/d.scoredClasses()*3/2))
+		best, leastLoss = o, loss
+	}
+	b := make(boosted, len(d.bags))
 	num.Parallel(len(b), func(bag int) {
-		b[bag] = boost.Fit(data, boost.Task{Loss: loss, Weights: asFloats(d.bags[bag])}, boost.Options{
-			Rounds:     boostingRounds,
-			Rate:       boostingRate,
-			Leaves:     1 << min(depth, 7),
-			Depth:      depth,
-			MinHessian: 0.5,
-			Ridge:      1,
-			Columns:    max(boostingColumns, len(d.Columns)/3),
-			Sample:     boostingSample,
-			Seed:       d.seed + uint64(bag),
-		})
+		o := best
+		o.Seed += uint64(bag)
+		b[bag] = boost.Fit(d.boostingData(), d.boostingTask(bag), o)
 	})
 	return b
+}
+
+// largerTreesMargin lets larger trees do a little worse on one bag, since they gain more from being averaged.
+const largerTreesMargin = 1.02
+
+func (d *dataset) scoredClasses() int {
+	if d.classes == 2 {
+		return 1
+	}
+	return d.classes
+}
+
+func (d *dataset) boostingTask(bag int) boost.Task {
+	task := boost.Task{Loss: boost.Softmax{Classes: d.classes, ClassOf: d.classOf}, Weights: asFloats(d.bags[bag])}
+	if d.classes == 2 {
+		task.Loss = boost.Logistic(asFloats(d.classOf))
+	}
+	return task
+}
+
+func (d *dataset) boostingOptions(leaves, depth int, budget float64) boost.Options {
+	perRound := float64(len(d.bags)*d.scoredClasses()*(depth+1)) * stepNanoseconds
+	rounds := num.Clamp(budget/perRound, fewestRounds, mostRounds)
+	return boost.Options{
+		Rounds:   int(rounds),
+		Patience: 8,
+		// The steps are long, because averaging the bags smooths them as a small rate would.
+		Rate:       num.Clamp(12/rounds, 0.25, 0.6),
+		Leaves:     leaves,
+		Depth:      depth,
+		MinHessian: 0.3,
+		Ridge:      1,
+		Columns:    max(boostingColumns, len(d.Columns)/2),
+		Sample:     min(boostingSample, d.Len()),
+		Seed:       d.seed,
+	}
 }
 
 func asFloats(counts []uint8) []float32 {

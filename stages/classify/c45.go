@@ -3,10 +3,6 @@ package classify
 import (
 	"math"
 	"slices"
-
-	"shoal/internal/num"
-	"shoal/stages/boost"
-	"shoal/stages/wire"
 )
 
 // Quinlan's defaults (C4.5: Programs for Machine Learning, 1993).
@@ -19,95 +15,8 @@ const (
 // maxTreeDepth keeps the time linear on data where gain ratio peels off a few rows at a time.
 const maxTreeDepth = 48
 
-// forest holds a decision tree or a rule list for each bag.
-type forest []decider
-
-type decider struct {
-	Nodes wire.Packed[boost.Node] `json:"nodes"`
-	// Shares holds each answer's class probabilities, one answer after another.
-	Shares wire.Packed[float32] `json:"shares"`
-	// Tests is the mean number of tests that a row meets.
-	Tests float64 `json:"tests"`
-}
-
 func fitTrees(d *dataset) forest {
-	return fitForest(d, func(c *gainRatio, g *grower, rows []int32) { g.grow(rows, maxTreeDepth) })
-}
-
-func fitForest(d *dataset, build func(*gainRatio, *grower, []int32)) forest {
-	f, data := make(forest, len(d.bags)), d.fineBins()
-	num.Parallel(len(f), func(bag int) {
-		c := newGainRatio(d, data, d.bags[bag])
-		g := grower{binned: data, best: c.best, prunes: c.prunes}
-		rows := d.drawn(bag)
-		build(c, &g, rows)
-		f[bag] = decider{Nodes: g.nodes, Tests: meanTests(g.nodes, g.leaves)}
-		for _, reached := range g.leaves {
-			counts, total := c.count(reached)
-			for _, count := range counts {
-				f[bag].Shares = append(f[bag].Shares, float32(count)/float32(total))
-			}
-		}
-	})
-	return f
-}
-
-// meanTests averages, over the training rows, the longest way to their leaf.
-func meanTests(nodes []boost.Node, leaves [][]int32) float64 {
-	depths, deepest := make([]int, len(nodes)), make([]int, len(leaves))
-	for i, n := range nodes {
-		if n.Column == boost.Leaf {
-			deepest[n.Next] = max(deepest[n.Next], depths[i])
-			continue
-		}
-		depths[n.Next] = max(depths[n.Next], depths[i]+1)
-		depths[n.Next+1] = depths[n.Next]
-	}
-	tests, rows := 0, 0
-	for answer, reached := range leaves {
-		tests += deepest[answer] * len(reached)
-		rows += len(reached)
-	}
-	return float64(tests) / float64(rows)
-}
-
-func (f forest) newVoter(shape) voter { return &forestVoter{forest: f} }
-
-func (f forest) nanoseconds(shape) (sum float64) {
-	for _, tree := range f {
-		sum += tree.Tests*testNanoseconds + voteNanoseconds
-	}
-	return sum
-}
-
-func (f forest) check(s shape) error {
-	if len(f) != s.bags {
-		return errShape
-	}
-	for _, tree := range f {
-		if len(tree.Nodes) == 0 {
-			return errShape
-		}
-		if err := boost.CheckNodes(tree.Nodes, s.columns, len(tree.Shares)/s.classes); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-type forestVoter struct {
-	forest
-	row []float32
-}
-
-func (v *forestVoter) read(row []float32) { v.row = row }
-
-func (v *forestVoter) vote(bag int, probabilities []float64) {
-	tree := &v.forest[bag]
-	shares := tree.Shares[int(boost.Descend(tree.Nodes, 0, v.row))*len(probabilities):]
-	for class := range probabilities {
-		probabilities[class] = float64(shares[class])
-	}
+	return fitForest(d, func(_ *gainRatio, g *grower, rows []int32) { g.grow(rows, maxTreeDepth) })
 }
 
 // gainRatio is C4.5's criterion, with release 8's charge for choosing a threshold (Quinlan, JAIR 4, 1996).

@@ -6,16 +6,17 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"shoal/internal/num"
 	"shoal/internal/spec"
 )
 
 const (
 	// choiceRows bounds the rows on which learners and their settings are compared.
 	choiceRows = 6000
-	// deepRows is how many rows it takes for deep boosted trees to be worth trying.
-	deepRows = 5000
+	// leaders is how many of the learners that did best on those rows are tried on all rows.
+	leaders = 2
 	// A further setting, a further learner and the use of the whole time budget must each save these shares of the held-out loss.
-	settingPrice, learnerPrice, budgetPrice = 0.01, 0.02, 0.1
+	settingPrice, learnerPrice, budgetPrice = 0.01, 0.01, 0.03
 	// negligibleLoss keeps those shares meaningful where the classes are easy.
 	negligibleLoss = 0.002
 )
@@ -29,13 +30,16 @@ type recipe struct {
 	// C is the SVM's price of slack.
 	C      float64 `json:"c,omitempty"`
 	Degree int     `json:"degree,omitempty"`
-	Depth  int     `json:"depth,omitempty"`
+	// Budget is the nanoseconds that boosting may take for a row.
+	Budget float64 `json:"budget,omitempty"`
 }
 
 // member is one of the learners that a model averages. One of its last four fields is set.
 type member struct {
 	recipe
 	Weight     float64     `json:"weight"`
+	// Power, unless 0, sharpens the probabilities. Those of a forest are too timid where there are many classes.
+	Power float64 `json:"power,omitempty"`
 	Forest     forest      `json:"forest,omitempty"`
 	Boosted    boosted     `json:"boosted,omitempty"`
 	Neighbours *neighbours `json:"neighbours,omitempty"`
@@ -49,12 +53,14 @@ func (r recipe) fit(d *dataset) member {
 		m.Forest = fitTrees(d)
 	case spec.LearnerPART:
 		m.Forest = fitRules(d)
+	case spec.LearnerForest:
+		m.Forest = fitExtraTrees(d)
 	case spec.LearnerKNN:
 		m.Neighbours = fitNeighbours(d, r.View, r.Weighted)
 	case spec.LearnerSVM:
 		m.Machine = fitMachine(d, r.View, r.Degree, r.C)
 	default:
-		m.Boosted = fitBoosting(d, r.Depth)
+		m.Boosted = fitBoosting(d, cmp.Or(r.Budget, boostingBudget(Options{})))
 	}
 	return m
 }
@@ -71,15 +77,14 @@ func (m member) ensemble() ensemble {
 	return m.Forest
 }
 
+// boostingBudget leaves a little of the time for other learners.
+func boostingBudget(o Options) float64 { return 0.85 * float64(o.WithDefaults().Budget.Nanoseconds()) }
+
 // ladders lists a learner's settings. Each ladder is climbed for as long as the held-out loss falls.
-func ladders(learner string, d *dataset, degree int) (all [][]recipe) {
+func (d *dataset) ladders(learner string, o Options) (all [][]recipe) {
 	switch learner {
 	case spec.LearnerBoosting:
-		ladder := []recipe{{Learner: learner, Depth: 4}}
-		if d.Len() >= deepRows {
-			ladder = append(ladder, recipe{Learner: learner, Depth: 7})
-		}
-		return [][]recipe{ladder}
+		return [][]recipe{{{Learner: learner, Budget: boostingBudget(o)}}}
 	case spec.LearnerKNN:
 		for _, v := range []view{standard, compressed} {
 			all = append(all, []recipe{{Learner: learner, View: v, Weighted: true}, {Learner: learner, View: v}})
@@ -87,13 +92,13 @@ func ladders(learner string, d *dataset, degree int) (all [][]recipe) {
 		return all
 	case spec.LearnerSVM:
 		views := []view{both}
-		if degree > 1 {
+		if o.Degree > 1 {
 			views = []view{standard, compressed}
 		}
 		for _, v := range views {
 			var ladder []recipe
 			for c := 1.0; c < 1e5; c *= 4 {
-				ladder = append(ladder, recipe{Learner: learner, View: v, Degree: degree, C: c / d.totalWeight})
+				ladder = append(ladder, recipe{Learner: learner, View: v, Degree: o.Degree, C: c / d.totalWeight})
 			}
 			all = append(all, ladder)
 		}
@@ -113,7 +118,29 @@ type blend struct {
 func (d *dataset) try(r recipe) blend {
 	m := r.fit(d)
 	probabilities := d.outOfBag(m.ensemble())
-	return blend{[]member{m}, probabilities, d.brier(probabilities), m.ensemble().nanoseconds(d.shape())}
+	loss := d.brier(probabilities)
+	if r.Learner == spec.LearnerForest {
+		m.Power, probabilities, loss = d.calibratePower(probabilities)
+	}
+	return blend{[]member{m}, probabilities, loss, m.ensemble().nanoseconds(d.shape())}
+}
+
+// calibratePower returns the power that suits held-out probabilities best, with what it makes of them.
+func (d *dataset) calibratePower(plain [][]float64) (power float64, probabilities [][]float64, loss float64) {
+	probabilities, loss = plain, d.brier(plain)
+	for _, higher := range []float64{1.25, 1.5, 2, 2.5, 3} {
+		sharper := grid[float64](d.Len(), d.classes)
+		for i, row := range sharper {
+			copy(row, plain[i])
+			raise(row, higher)
+		}
+		sharperLoss := d.brier(sharper)
+		if sharperLoss >= loss {
+			break
+		}
+		power, probabilities, loss = higher, sharper, sharperLoss
+	}
+	return power, probabilities, loss
 }
 
 // with returns the average of b and a single learner, which gets the given share.
@@ -142,23 +169,44 @@ func (d *dataset) refit(members []member) blend {
 	return b
 }
 
-// choose fits the learner that the options name with its best settings or, for auto, the best average within the budget.
+// choose fits the learner that the options name with its best settings or, for auto, the best average within
+// the budget. Settings are compared on a bounded sample.
 func (d *dataset) choose(o Options) blend {
 	trial := d.sample(choiceRows)
-	var best blend
-	if o.Learner == spec.LearnerAuto {
-		best = trial.combine(trial.tuneAll(d.Len(), o), float64(o.Budget.Nanoseconds()))
-	} else {
-		best = trial.tune(o.Learner, o.Degree)
+	if o.Learner != spec.LearnerAuto {
+		best := trial.tune(o.Learner, o)
+		if trial != d {
+			return d.refit(best.members)
+		}
+		return best
 	}
-	if trial != d {
-		return d.refit(best.members)
+	budget := float64(o.Budget.Nanoseconds())
+	singles := trial.tuneAll(d.Len(), o)
+	best := trial.combine(singles, budget)
+	if trial == d {
+		return best
 	}
-	return best
+	// Some learners gain more than others from further rows, so the leaders meet again on all of them.
+	var finalists []blend
+	for _, single := range singles {
+		ahead := 0
+		for _, other := range singles {
+			ahead += num.OneIf(other.loss < single.loss)
+		}
+		if ahead < leaders || best.uses(single) {
+			finalists = append(finalists, d.try(single.members[0].recipe))
+		}
+	}
+	return d.combine(finalists, budget)
 }
 
-func (d *dataset) tune(learner string, degree int) (best blend) {
-	for _, ladder := range ladders(learner, d, degree) {
+// uses reports whether a single learner is among b's members.
+func (b blend) uses(single blend) bool {
+	return slices.ContainsFunc(b.members, func(m member) bool { return m.recipe == single.members[0].recipe })
+}
+
+func (d *dataset) tune(learner string, o Options) (best blend) {
+	for _, ladder := range d.ladders(learner, o) {
 		top := d.try(ladder[0])
 		for _, r := range ladder[1:] {
 			next := d.try(r)
@@ -179,13 +227,13 @@ func (d *dataset) tuneAll(rows int, o Options) (singles []blend) {
 	search := searchNanoseconds(min(rows, maxReferences), len(d.Columns))
 	least := map[string]float64{
 		spec.LearnerKNN:      search,
-		spec.LearnerBoosting: float64(len(d.bags)*boostingRounds*(d.classes-1)) * 2 * stepNanoseconds,
+		spec.LearnerBoosting: float64(len(d.bags)*fewestRounds*d.scoredClasses()) * 5 * stepNanoseconds,
 	}
 	for _, learner := range spec.Learners[1:] {
 		if least[learner] > float64(o.Budget.Nanoseconds()) {
 			continue
 		}
-		single := d.tune(learner, o.Degree)
+		single := d.tune(learner, o)
 		if learner == spec.LearnerKNN {
 			single.nanoseconds += search - searchNanoseconds(d.Len(), len(d.Columns))
 		}
@@ -210,8 +258,7 @@ func (d *dataset) combine(singles []blend, budget float64) blend {
 	for {
 		next := best
 		for _, single := range singles {
-			used := slices.ContainsFunc(best.members, func(m member) bool { return m.recipe == single.members[0].recipe })
-			if used || best.nanoseconds+single.nanoseconds > budget {
+			if best.uses(single) || best.nanoseconds+single.nanoseconds > budget {
 				continue
 			}
 			for _, share := range []float64{0.15, 0.3, 0.5} {

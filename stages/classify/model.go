@@ -70,12 +70,14 @@ type Predictor struct {
 	model         *Model
 	baggers       []bagger
 	bags          []int
-	probabilities []float64
+	// single holds one member's probabilities.
+	single, probabilities []float64
 }
 
 // NewPredictor is cheap: it allocates only scratch space.
 func (m *Model) NewPredictor() *Predictor {
-	p := &Predictor{model: m, bags: num.Sequence[int](m.Bags), probabilities: make([]float64, len(m.Classes))}
+	p := &Predictor{model: m, bags: num.Sequence[int](m.Bags)}
+	p.single, p.probabilities = make([]float64, len(m.Classes)), make([]float64, len(m.Classes))
 	for _, member := range m.Members {
 		p.baggers = append(p.baggers, newBagger(member.ensemble(), m.shape()))
 	}
@@ -93,7 +95,12 @@ func (m *Model) NewBagPredictor(bag int) *Predictor {
 func (p *Predictor) Probabilities(row []float32) []float64 {
 	clear(p.probabilities)
 	for i, b := range p.baggers {
-		b.add(p.probabilities, row, p.bags, p.model.Members[i].Weight)
+		m := &p.model.Members[i]
+		b.average(p.single, row, p.bags)
+		raise(p.single, m.Power)
+		for class, probability := range p.single {
+			p.probabilities[class] += m.Weight * probability
+		}
 	}
 	return p.probabilities
 }

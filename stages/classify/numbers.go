@@ -25,6 +25,17 @@ func softmax(scores []float64) float64 {
 	return top + math.Log(sum)
 }
 
+// raise takes probabilities to a power, and makes them sum to 1 again. A power of 0 leaves them alone.
+func raise(probabilities []float64, power float64) {
+	if power == 0 {
+		return
+	}
+	for i, p := range probabilities {
+		probabilities[i] = math.Pow(p, power)
+	}
+	normalize(probabilities)
+}
+
 // normalize scales shares to sum to 1. Where all are 0, they become equal.
 func normalize(shares []float64) {
 	sum := 0.0
