@@ -37,9 +37,9 @@ type recipe struct {
 // member is one of the learners that a model averages. One of its last four fields is set.
 type member struct {
 	recipe
-	Weight     float64     `json:"weight"`
+	Weight float64 `json:"weight"`
 	// Power, unless 0, sharpens the probabilities. Those of a forest are too timid where there are many classes.
-	Power float64 `json:"power,omitempty"`
+	Power      float64     `json:"power,omitempty"`
 	Forest     forest      `json:"forest,omitempty"`
 	Boosted    boosted     `json:"boosted,omitempty"`
 	Neighbours *neighbours `json:"neighbours,omitempty"`

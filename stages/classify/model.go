@@ -67,9 +67,9 @@ func (s Scores) fits(classes int) bool {
 
 // Predictor applies a model without allocating. Each goroutine needs its own.
 type Predictor struct {
-	model         *Model
-	baggers       []bagger
-	bags          []int
+	model   *Model
+	baggers []bagger
+	bags    []int
 	// single holds one member's probabilities.
 	single, probabilities []float64
 }
