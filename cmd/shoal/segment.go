@@ -47,7 +47,7 @@ func segmentCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&f.out, "out", "", "write the results to `DIR`")
 	flags.Var(&f.format, "format", "write tables as csv, jsonl or parquet")
-	flags.StringVar(&f.k, "k", "", "the number of segments for K-means: `N` or auto (default: the spec's, or auto)")
+	flags.StringVar(&f.k, "k", "", "the number of segments for K-means: `N`, a range such as 4..8, or auto (default: the spec's)")
 	flags.Uint64Var(&f.seed, "seed", 1, "seed the fits with `N`, in place of the spec's seed")
 	flags.StringVar(&f.model, "model", "", "apply an earlier run's model.json `FILE` and fit nothing")
 	flags.StringVar(&f.asOf, "as-of", "", "segment as at this `TIME`, ignoring later events (default: the last event)")
@@ -160,7 +160,7 @@ func (f *segmentFlags) override(cmd *cobra.Command, s *spec.Spec) error {
 func (f *segmentFlags) readK() (k spec.K, err error) {
 	if f.k != "" {
 		if err := k.UnmarshalText([]byte(f.k)); err != nil {
-			return 0, usagef("--%w", err)
+			return k, usagef("--%w", err)
 		}
 	}
 	return k, nil

@@ -4,11 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
-	"strings"
+	"strconv"
 
 	"shoal/internal/files"
+	"shoal/internal/tabular"
+	"shoal/stages/feature"
 )
 
 // LeftOut is a column that is not a feature.
@@ -26,7 +27,11 @@ func (t *table) chooseColumns(file *files.Table, user *files.Column, job TableJo
 		return err
 	}
 	if model := job.Model.Model(tableSegmentation); model != nil && model.Parts[0].Space != nil {
-		job.Keep = slices.Concat(job.Keep, model.Parts[0].Space.Features())
+		for _, field := range model.Parts[0].Space.Fields {
+			if field.Kind == feature.Number {
+				job.Keep = append(slices.Clip(job.Keep), field.Feature)
+			}
+		}
 	}
 	kept, err := columnsNamed(file, job.Keep)
 	if err != nil {
@@ -40,16 +45,32 @@ func (t *table) chooseColumns(file *files.Table, user *files.Column, job TableJo
 		if err != nil {
 			return err
 		}
-		if reason != "" {
+		switch {
+		case reason != "":
 			tally.LeftOut = append(tally.LeftOut, LeftOut{column.Name, reason})
-		} else {
-			t.columns, tally.Columns = append(t.columns, numbers), append(tally.Columns, column.Name)
+		case !kept[column] && tabular.KindOf(column, numbers) == tabular.Code:
+			t.codes = append(t.codes, codeTexts(numbers))
+			tally.Categories = append(tally.Categories, column.Name)
+		default:
+			t.columns = append(t.columns, numbers)
+			tally.Columns = append(tally.Columns, column.Name)
 		}
 	}
-	if len(t.columns) == 0 {
+	if len(t.columns)+len(t.codes) == 0 {
 		return fmt.Errorf("%s has no numeric column to cluster on, having left out %.300s; for events give --spec or --preset", file.Name, tally.leftOut())
 	}
 	return nil
+}
+
+// codeTexts writes each code in one way, so that 1 and 1.0 are the same category.
+func codeTexts(numbers []float64) []string {
+	texts := make([]string, len(numbers))
+	for row, x := range numbers {
+		if !math.IsNaN(x) {
+			texts[row] = strconv.FormatInt(int64(x), 10)
+		}
+	}
+	return texts
 }
 
 func columnsNamed(file *files.Table, names []string) (map[*files.Column]bool, error) {
@@ -63,8 +84,6 @@ func columnsNamed(file *files.Table, names []string) (map[*files.Column]bool, er
 	}
 	return columns, nil
 }
-
-var idName = regexp.MustCompile(`(?i:(^|[^\pL\pN])(id|uuid|guid|msisdn|imsi|imei)$|^(index|key|row|user|zip|zip.?code|postcode|phone|phone.?number|unnamed: \d+|(user|customer|client|account|member|guest).?(id|no|number))$)|\p{Ll}I[dD]$`)
 
 // readColumn returns a column's numbers, or the reason to leave it out.
 func readColumn(column *files.Column, ignored, kept bool) (numbers []float64, reason string, err error) {
@@ -80,36 +99,8 @@ func readColumn(column *files.Column, ignored, kept bool) (numbers []float64, re
 		return numbers, "", err
 	case errors.Is(err, files.ErrNotNumeric):
 		return nil, "not numeric", nil
-	case idName.MatchString(column.Name), err == nil && numbersRows(column, numbers):
+	case tabular.KindOf(column, numbers) == tabular.ID:
 		return nil, looksLikeID, nil
 	}
 	return numbers, "", err
-}
-
-// numbersRows reports whether a column's values are all different and whole, and either have no gaps,
-// or are long and of one length, as account and phone numbers are.
-func numbersRows(column *files.Column, numbers []float64) bool {
-	const leastRows, leastDigits = 10, 9
-	width := len(column.Text(0))
-	for row, x := range numbers {
-		text := column.Text(row)
-		if x != math.Trunc(x) || strings.Contains(text, ".") {
-			return false
-		}
-		if len(text) != width {
-			width = 0
-		}
-	}
-	gapless := slices.Max(numbers)-slices.Min(numbers) == float64(len(numbers)-1)
-	if len(numbers) < leastRows || !gapless && width < leastDigits {
-		return false
-	}
-	seen := make(map[string]bool, len(numbers))
-	for row := range numbers {
-		if seen[column.Text(row)] {
-			return false
-		}
-		seen[column.Text(row)] = true
-	}
-	return true
 }

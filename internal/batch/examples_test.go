@@ -31,7 +31,7 @@ func TestExamplesRunOnThePublicDataAsItIs(t *testing.T) {
 				return os.ReadFile(filepath.Join(filepath.Dir(paths[0]), path))
 			}))
 			for _, g := range s.Segmentations {
-				g.K = 3 // quicker than choosing
+				g.K = spec.ExactK(3) // quicker than choosing
 			}
 			run := must(Events(t.Context(), jobOn(s, paths...)))
 			column, _ := run.Schema.Find(want.feature)

@@ -40,6 +40,7 @@ type table struct {
 	ids     []string
 	rows    []int // of the file's table, for each user
 	columns [][]float64
+	codes   [][]string
 }
 
 // Table clusters a file's rows on its numeric columns.
@@ -63,12 +64,20 @@ func Table(ctx context.Context, job TableJob) (*Run, error) {
 	}
 
 	g := &spec.Segmentation{Name: tableSegmentation, Features: tally.Columns, K: job.K, Scale: job.Scale}
-	if err := g.Check(tally.Columns, nil); err != nil {
+	// A code may be an outcome, such as churn, so codes shape the segments only where nothing else can.
+	g.Profile = tally.Categories
+	if len(g.Features) == 0 {
+		g.Features, g.Profile = tally.Categories, nil
+	}
+	if err := g.Check(slices.Concat(tally.Columns, tally.Categories), nil); err != nil {
 		return nil, err
 	}
 	var schema feature.Schema
 	for i, name := range tally.Columns {
 		schema = append(schema, feature.Column{Name: name, Kind: feature.Number, Index: i})
+	}
+	for i, name := range tally.Categories {
+		schema = append(schema, feature.Column{Name: name, Kind: feature.Text, Index: i})
 	}
 	r, err := newRun(&spec.Spec{Name: file.Name, Seed: job.Seed, Segmentations: []*spec.Segmentation{g}}, schema, job.Model)
 	if err != nil {
@@ -115,7 +124,9 @@ func (t *table) readUsers(file *files.Table, user *files.Column, out *results.Di
 func (t *table) sample(seed uint64) []feature.User {
 	var users []feature.User
 	for _, i := range num.Sample(len(t.ids), fold.SampleUsers, seed) {
-		users = append(users, feature.User{ID: t.ids[i], Values: feature.Values{Active: true, Numbers: t.appendRow(nil, i)}})
+		user := feature.User{ID: t.ids[i]}
+		t.read(&user.Values, i)
+		users = append(users, user)
 	}
 	slices.SortFunc(users, func(a, b feature.User) int { return strings.Compare(a.ID, b.ID) })
 	return users
@@ -123,19 +134,24 @@ func (t *table) sample(seed uint64) []feature.User {
 
 func (t *table) arrange(context.Context) (int, error) { return len(t.ids), nil }
 
-func (t *table) appendRow(dst []float64, user int) []float64 {
-	dst = slices.Grow(dst, len(t.columns))
+// read overwrites values with a user's.
+func (t *table) read(values *feature.Values, user int) {
+	values.Active = true
+	values.Numbers = slices.Grow(values.Numbers[:0], len(t.columns))
 	for _, column := range t.columns {
-		dst = append(dst, column[t.rows[user]])
+		values.Numbers = append(values.Numbers, column[t.rows[user]])
 	}
-	return dst
+	values.Texts = values.Texts[:0]
+	for _, column := range t.codes {
+		values.Texts = append(values.Texts, column[t.rows[user]])
+	}
 }
 
 func (t *table) newReader() reader {
 	values := &feature.Values{Active: true}
 	return func(from, to int, visit func(member)) error {
 		for i := from; i < to; i++ {
-			values.Numbers = t.appendRow(values.Numbers[:0], i)
+			t.read(values, i)
 			visit(member{id: wire.View(t.ids[i]), values: values})
 		}
 		return nil

@@ -17,9 +17,10 @@ type Tally struct {
 	// Steps and Changes are a walk's.
 	Steps   int   `json:"steps,omitempty"`
 	Changes int64 `json:"changes,omitempty"`
-	// Columns and LeftOut are a table's.
-	Columns []string  `json:"columns,omitempty"`
-	LeftOut []LeftOut `json:"left_out,omitempty"`
+	// Columns, Categories and LeftOut are a table's.
+	Columns    []string  `json:"columns,omitempty"`
+	Categories []string  `json:"categories,omitempty"`
+	LeftOut    []LeftOut `json:"left_out,omitempty"`
 }
 
 // Lines puts the tally into words.
@@ -36,6 +37,9 @@ func (t Tally) Lines() []string {
 	lines := []string{records}
 	if len(t.Columns) > 0 {
 		lines = append(lines, "Columns: "+strings.Join(t.Columns, ", "))
+	}
+	if len(t.Categories) > 0 {
+		lines = append(lines, "Categories, not amounts (--keep makes one an amount): "+strings.Join(t.Categories, ", "))
 	}
 	if len(t.LeftOut) > 0 {
 		lines = append(lines, "Left out: "+t.leftOut())

@@ -73,7 +73,8 @@ func Train(e classify.Examples, p Protocol) (*classify.Model, error) {
 // Test returns the model's class for each row and, if the rows have labels, their scores.
 func Test(model *classify.Model, e classify.Examples, p Protocol) ([]string, *Result) {
 	if e.Labels == nil {
-		return decide(model, e.Table), &Result{Learner: p.WithDefaults().Learner, Classes: p.Classes, Models: []Choice{choiceOf(model)}}
+		result := &Result{Learner: p.WithDefaults().Learner, Classes: p.Classes, Models: []Choice{choiceOf(model)}}
+		return decide(model, e.Table), result
 	}
 	for _, label := range e.Labels {
 		if !slices.Contains(p.Classes, label) {
@@ -93,7 +94,8 @@ func decide(model *classify.Model, t classify.Table) (labels []string) {
 
 func newResult(p Protocol) *Result {
 	r := &Result{Learner: p.WithDefaults().Learner, Classes: p.Classes}
-	r.Plain.Confusion, r.CostSensitive.Confusion = classify.NewConfusion(len(r.Classes)), classify.NewConfusion(len(r.Classes))
+	r.Plain.Confusion = classify.NewConfusion(len(r.Classes))
+	r.CostSensitive.Confusion = classify.NewConfusion(len(r.Classes))
 	return r
 }
 
@@ -101,7 +103,8 @@ func newResult(p Protocol) *Result {
 func (r *Result) add(model *classify.Model, test classify.Examples) (labels []string) {
 	r.Models = append(r.Models, choiceOf(model))
 	for i, p := range model.ProbabilitiesOf(test.Table) {
-		actual, decided := slices.Index(r.Classes, test.Labels[i]), classify.LeastRisk(p, model.Costs)
+		actual := slices.Index(r.Classes, test.Labels[i])
+		decided := classify.LeastRisk(p, model.Costs)
 		tally(&r.Plain, actual, floats.MaxIdx(p), model.Costs)
 		tally(&r.CostSensitive, actual, decided, model.Costs)
 		labels = append(labels, r.Classes[decided])
@@ -127,11 +130,13 @@ func assignFolds(e classify.Examples, folds int, random *rand.Rand) ([]int, erro
 		return nil, fmt.Errorf("%d rows or groups cannot fill %d folds: lower --folds", len(groups), folds)
 	}
 	slices.SortStableFunc(groups, func(a, b []int) int { return cmp.Compare(len(b), len(a)) })
-	held, sizes := map[string][]int{}, make([]int, folds)
+	held := map[string][]int{}
+	sizes := make([]int, folds)
 	for label := range rowsByLabel(e) {
 		held[label] = make([]int, folds)
 	}
-	foldOf, crowding := make([]int, e.Len()), make([]int, folds)
+	foldOf := make([]int, e.Len())
+	crowding := make([]int, folds)
 	for _, rows := range groups {
 		clear(crowding)
 		best := 0

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"shoal/internal/num"
 	"shoal/stages/classify"
 )
 
@@ -44,13 +45,16 @@ func DayByDay(ctx context.Context, e classify.Examples, p Protocol, c Calendar) 
 	if e.Len() < c.Days {
 		return nil, fmt.Errorf("%d rows cannot fill %d days: lower --days", e.Len(), c.Days)
 	}
-	days, random := c.cut(withUsers(e), p.Seed), random(p.Seed, "labels")
+	days := c.cut(withUsers(e), p.Seed)
+	random := random(p.Seed, "labels")
 	in := classify.Input{Trusted: classify.Examples{Table: classify.Table{Columns: e.Columns}}}
 	refit := func(champion *classify.Model, day, labelled classify.Examples) classify.Outcome {
 		in.Population, in.Users = day.Table, day.Users
 		in.At += (24 * time.Hour).Microseconds()
 		t := &in.Trusted
-		t.Values, t.Labels, t.Users = append(t.Values, labelled.Values...), append(t.Labels, labelled.Labels...), append(t.Users, labelled.Users...)
+		t.Values = append(t.Values, labelled.Values...)
+		t.Labels = append(t.Labels, labelled.Labels...)
+		t.Users = append(t.Users, labelled.Users...)
 		t.Times = append(t.Times, slices.Repeat([]int64{in.At}, labelled.Len())...)
 		return classify.Retrain(champion, in, p.Options)
 	}
@@ -60,14 +64,20 @@ func DayByDay(ctx context.Context, e classify.Examples, p Protocol, c Calendar) 
 		return nil, fmt.Errorf("day 1: %s; if the file is sorted by class, add --shuffle", first.Decision.Reason)
 	}
 	h := &History{Learner: p.WithDefaults().Learner, Classes: p.Classes}
-	h.Frozen.Confusion, h.Retrained.Confusion = classify.NewConfusion(len(p.Classes)), classify.NewConfusion(len(p.Classes))
+	h.Frozen.Confusion = classify.NewConfusion(len(p.Classes))
+	h.Retrained.Confusion = classify.NewConfusion(len(p.Classes))
 	champion := first.Model
 	for i, day := range days[1:] {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		record := Day{Number: i + 2, Frozen: p.scoreDay(first.Model, day, &h.Frozen), Retrained: p.scoreDay(champion, day, &h.Retrained)}
-		record.Outcome = refit(champion, day, day.Pick(random.Perm(day.Len())[:int(math.Round(c.Labelled*float64(day.Len())))]))
+		record := Day{
+			Number:    i + 2,
+			Frozen:    p.scoreDay(first.Model, day, &h.Frozen),
+			Retrained: p.scoreDay(champion, day, &h.Retrained),
+		}
+		labelled := int(math.Round(c.Labelled * float64(day.Len())))
+		record.Outcome = refit(champion, day, day.Pick(random.Perm(day.Len())[:labelled]))
 		record.ToLabel = nil // the labels here are drawn at random
 		champion, record.Model = record.Model, nil
 		h.Days = append(h.Days, record)
@@ -77,10 +87,7 @@ func DayByDay(ctx context.Context, e classify.Examples, p Protocol, c Calendar) 
 }
 
 func (c Calendar) cut(e classify.Examples, seed uint64) []classify.Examples {
-	order := make([]int, e.Len())
-	for i := range order {
-		order[i] = i
-	}
+	order := num.Sequence[int](e.Len())
 	if c.Shuffle {
 		order = slices.Concat(shuffledGroups(e, random(seed, "days"))...)
 	}
@@ -98,9 +105,11 @@ func (c Calendar) cut(e classify.Examples, seed uint64) []classify.Examples {
 // scoreDay scores a model on a day, and adds that to a running total. It charges the stated
 // costs, or 1 a mistake, because searched costs differ from one model to the next.
 func (p Protocol) scoreDay(model *classify.Model, day classify.Examples, total *classify.Scores) classify.Scores {
-	scores, costs := classify.Scores{Confusion: classify.NewConfusion(len(p.Classes))}, classify.CostMatrix(p.Costs, p.Classes)
+	scores := classify.Scores{Confusion: classify.NewConfusion(len(p.Classes))}
+	costs := classify.CostMatrix(p.Costs, p.Classes)
 	for i, label := range decide(model, day.Table) {
-		actual, predicted := slices.Index(p.Classes, day.Labels[i]), slices.Index(p.Classes, label)
+		actual := slices.Index(p.Classes, day.Labels[i])
+		predicted := slices.Index(p.Classes, label)
 		tally(&scores, actual, predicted, costs)
 		tally(total, actual, predicted, costs)
 	}

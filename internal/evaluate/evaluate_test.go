@@ -13,11 +13,15 @@ import (
 
 // noise has 300 users with the given number of equal rows each, and labels that nothing predicts.
 func noise(repeats int) classify.Examples {
-	random, e := random(1, "noise"), classify.Examples{Table: classify.Table{Columns: []string{"a", "b", "c", "d"}}}
+	random := random(1, "noise")
+	e := classify.Examples{Table: classify.Table{Columns: []string{"a", "b", "c", "d"}}}
 	for user := range 300 {
-		row, label := []float32{random.Float32(), random.Float32(), random.Float32(), random.Float32()}, []string{"x", "x", "y"}[user%3]
+		row := []float32{random.Float32(), random.Float32(), random.Float32(), random.Float32()}
+		label := []string{"x", "x", "y"}[user%3]
 		for range repeats {
-			e.Values, e.Labels, e.Users = append(e.Values, row...), append(e.Labels, label), append(e.Users, fmt.Sprint(user))
+			e.Values = append(e.Values, row...)
+			e.Labels = append(e.Labels, label)
+			e.Users = append(e.Users, fmt.Sprint(user))
 		}
 	}
 	return e
@@ -60,7 +64,8 @@ func TestOnlyLeakyProtocolsLearnNoise(t *testing.T) {
 	p.SMOTE = sizes
 	within := crossValidate(t, single, p)
 	if grouped.MacroF > 0.6 || within.MacroF > 0.6 || ungrouped.MacroF < 0.85 || before.MacroF < 0.75 {
-		t.Errorf("macro F: grouped %.2f, ungrouped %.2f; SMOTE within folds %.2f, before the split %.2f", grouped.MacroF, ungrouped.MacroF, within.MacroF, before.MacroF)
+		t.Errorf("macro F: grouped %.2f, ungrouped %.2f; SMOTE within folds %.2f, before the split %.2f",
+			grouped.MacroF, ungrouped.MacroF, within.MacroF, before.MacroF)
 	}
 }
 
@@ -85,7 +90,10 @@ func TestResamplingReachesTheAskedSizes(t *testing.T) {
 		t.Errorf("thinning left %d and %d", len(thinned["x"]), len(thinned["y"]))
 	}
 
-	line := classify.Examples{Table: classify.Table{Columns: []string{"a", "b"}, Values: []float32{1, 2, 2, 4, 3, 6, 50, 0}}, Labels: []string{"y", "y", "y", "x"}}
+	line := classify.Examples{
+		Table:  classify.Table{Columns: []string{"a", "b"}, Values: []float32{1, 2, 2, 4, 3, 6, 50, 0}},
+		Labels: []string{"y", "y", "y", "x"},
+	}
 	grown := SMOTE(line, map[string]float64{"y": 40}, 1)
 	for i := line.Len(); i < grown.Len(); i++ {
 		if row := grown.Row(i); grown.Labels[i] != "y" || row[0] <= 1 || row[0] >= 3 || row[1] != 2*row[0] {
@@ -116,11 +124,17 @@ func load(t *testing.T, name string, roles Roles) classify.Examples {
 
 func TestUnicaucaUnderTheHonestProtocolAndUnderGrowth(t *testing.T) {
 	e := load(t, "unicauca-2019.csv", Roles{Label: "cluster", Group: "src_ip_numeric"})
-	sizes, p := map[string]float64{"0": 5610, "1": 566, "2": 812}, protocol(t, e, spec.LearnerSVM)
+	sizes := map[string]float64{"0": 5610, "1": 566, "2": 812}
+	p := protocol(t, e, spec.LearnerSVM)
 
 	ungrouped := e
 	ungrouped.Users = nil
-	history, err := DayByDay(t.Context(), SMOTE(ungrouped, sizes, 1), p, Calendar{Days: 10, Labelled: 0.05, Growth: 0.15, Shuffle: true})
+	history, err := DayByDay(
+		t.Context(),
+		SMOTE(ungrouped, sizes, 1),
+		p,
+		Calendar{Days: 10, Labelled: 0.05, Growth: 0.15, Shuffle: true},
+	)
 	if err != nil {
 		t.Fatal(err)
 	}

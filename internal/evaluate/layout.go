@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"shoal/internal/files"
+	"shoal/internal/tabular"
 	"shoal/stages/classify"
 )
 
@@ -27,7 +28,7 @@ type Roles struct {
 type Layout struct {
 	label, group string
 	features     []featureColumn
-	// LeftOut lists the text columns that have too many values, or too few, to learn from.
+	// LeftOut lists the ids, and the text columns that have too many values, or too few, to learn from.
 	LeftOut []string
 }
 
@@ -39,7 +40,8 @@ type featureColumn struct {
 
 // NewLayout takes every column that has no role as a feature.
 func NewLayout(t *files.Table, roles Roles) (*Layout, error) {
-	l, taken := &Layout{label: roles.Label, group: roles.Group}, map[*files.Column]bool{}
+	l := &Layout{label: roles.Label, group: roles.Group}
+	taken := map[*files.Column]bool{}
 	named := append([]string{roles.Label}, roles.Ignore...)
 	if roles.Group != "" {
 		named = append(named, roles.Group)
@@ -55,21 +57,39 @@ func NewLayout(t *files.Table, roles Roles) (*Layout, error) {
 		if taken[column] || column.Name == "" { // an unnamed column is a data frame's index
 			continue
 		}
-		_, err := column.Numbers()
-		if err == nil {
-			l.features = append(l.features, featureColumn{name: column.Name})
-		} else if !errors.Is(err, files.ErrNotNumeric) {
+		if err := l.add(column, t.Rows()); err != nil {
 			return nil, err
-		} else if categories := categoriesOf(column, t.Rows()); categories != nil {
-			l.features = append(l.features, featureColumn{column.Name, categories})
-		} else {
-			l.LeftOut = append(l.LeftOut, column.Name)
 		}
 	}
 	if len(l.features) == 0 {
-		return nil, fmt.Errorf("%s has no column to learn from: features are numbers, or texts with up to %d values", t.Name, maxCategories)
+		return nil, fmt.Errorf("%s has no column to learn from: features are numbers, or texts with up to %d values",
+			t.Name, maxCategories)
 	}
 	return l, nil
+}
+
+// add takes a column as a number or as categories, or leaves it out.
+func (l *Layout) add(column *files.Column, rows int) error {
+	numbers, err := column.Numbers()
+	isText := errors.Is(err, files.ErrNotNumeric)
+	if err != nil && !isText {
+		return err
+	}
+	kind := tabular.KindOf(column, numbers)
+	var categories []string
+	if isText || kind == tabular.Code {
+		categories = categoriesOf(column, rows)
+	}
+	switch {
+	case isText && categories == nil, !isText && kind == tabular.ID:
+		l.LeftOut = append(l.LeftOut, column.Name)
+	case !isText && len(categories) <= 2:
+		// One number holds two codes as well as two columns would.
+		l.features = append(l.features, featureColumn{name: column.Name})
+	default:
+		l.features = append(l.features, featureColumn{column.Name, categories})
+	}
+	return nil
 }
 
 // categoriesOf returns nil for a column that is empty, or is more like an id than a category.
@@ -103,7 +123,8 @@ func (l *Layout) Training(t *files.Table) (e classify.Examples, err error) {
 	if l.group != "" {
 		e.Users, err = texts(t, l.group)
 		for row, user := range e.Users {
-			if user == "" { // a user of its own; cells are trimmed, so no real one starts with a space
+			// A row with no user is one of its own. Cells are trimmed, so no real one starts with a space.
+			if user == "" {
 				e.Users[row] = " " + strconv.Itoa(row)
 			}
 		}
@@ -167,7 +188,8 @@ func (f featureColumn) fill(out classify.Table, at int, column *files.Column) er
 	}
 	numbers, err := column.Numbers()
 	if errors.Is(err, files.ErrNotNumeric) && isBlank(column, out.Len()) {
-		numbers, err = slices.Repeat([]float64{math.NaN()}, out.Len()), nil
+		numbers = slices.Repeat([]float64{math.NaN()}, out.Len())
+		err = nil
 	}
 	for row, x := range numbers {
 		out.Row(row)[at] = classify.Cell(x)

@@ -25,7 +25,8 @@ type Protocol struct {
 	Step func()
 }
 
-// TakeClasses sets the protocol's classes to the labels, unless it lists them, and returns a line for each kind of row that cannot be learned from.
+// TakeClasses sets the protocol's classes to the labels, unless it lists them,
+// and returns a line for each kind of row that cannot be learned from.
 func (p *Protocol) TakeClasses(e classify.Examples) ([]string, error) {
 	labels := slices.Sorted(maps.Keys(rowsByLabel(e)))
 	_, _, notes, err := classify.Usable(e, nil)
@@ -33,13 +34,15 @@ func (p *Protocol) TakeClasses(e classify.Examples) ([]string, error) {
 	case err != nil:
 		return nil, err
 	case len(labels) > spec.MaxClasses:
-		return nil, fmt.Errorf("there are %d different labels, and the limit is %d: merge or remove the rare ones", len(labels), spec.MaxClasses)
+		return nil, fmt.Errorf("there are %d different labels, and the limit is %d: merge or remove the rare ones",
+			len(labels), spec.MaxClasses)
 	case p.Classes == nil:
 		p.Classes = labels
 	}
 	for _, label := range labels {
 		if !slices.Contains(p.Classes, label) {
-			return nil, fmt.Errorf("the label %q is not one of the spec's classes %q: correct it, or leave out the spec", label, p.Classes)
+			return nil, fmt.Errorf("the label %q is not one of the spec's classes %q: correct it, or leave out the spec",
+				label, p.Classes)
 		}
 	}
 	return notes, nil
@@ -51,8 +54,10 @@ func (p Protocol) Check() error {
 		return err
 	}
 	for _, class := range slices.Sorted(maps.Keys(p.SMOTE)) {
-		if size := p.SMOTE[class]; !slices.Contains(p.Classes, class) || size < 1 || size > maxSMOTE || size != math.Trunc(size) {
-			return fmt.Errorf("--smote takes one of the classes %q and a number of rows from 1 to %d, not %s=%g", p.Classes, maxSMOTE, class, size)
+		size := p.SMOTE[class]
+		if !slices.Contains(p.Classes, class) || size < 1 || size > maxSMOTE || size != math.Trunc(size) {
+			return fmt.Errorf("--smote takes one of the classes %q and a number of rows from 1 to %d, not %s=%g",
+				p.Classes, maxSMOTE, class, size)
 		}
 	}
 	unshared := func(class string) bool { return !(p.Thin[class] > 0) }

@@ -73,8 +73,12 @@ func thin(e classify.Examples, shares map[string]float64, random *rand.Rand) cla
 // SMOTE brings each named class up to its size with rows that lie between one of its own and a near
 // neighbour (Chawla et al., JAIR 16, 2002). A new row belongs to the user of the row it was made from.
 func SMOTE(e classify.Examples, sizes map[string]float64, seed uint64) classify.Examples {
-	random, byLabel, unit := random(seed, "smote"), rowsByLabel(e), unitScaled(e.Table)
-	e.Values, e.Labels, e.Users = slices.Clip(e.Values), slices.Clip(e.Labels), slices.Clip(e.Users)
+	random := random(seed, "smote")
+	byLabel := rowsByLabel(e)
+	unit := unitScaled(e.Table)
+	e.Values = slices.Clip(e.Values)
+	e.Labels = slices.Clip(e.Labels)
+	e.Users = slices.Clip(e.Users)
 	for _, label := range slices.Sorted(maps.Keys(byLabel)) {
 		rows := byLabel[label]
 		num.Shuffle(rows, random)
@@ -84,7 +88,8 @@ func SMOTE(e classify.Examples, sizes map[string]float64, seed uint64) classify.
 			if neighbours[i] == nil {
 				neighbours[i] = nearest(unit, rows[i], rows[:min(len(rows), smotePool)])
 			}
-			toward, gap := e.Row(neighbours[i][random.IntN(len(neighbours[i]))]), random.Float32()
+			toward := e.Row(neighbours[i][random.IntN(len(neighbours[i]))])
+			gap := random.Float32()
 			for j, x := range e.Row(rows[i]) {
 				if x != toward[j] && !math.IsNaN(float64(toward[j])) {
 					x = (1-gap)*x + gap*toward[j]

@@ -31,9 +31,11 @@ func (r *Result) WriteText(out io.Writer) error {
 		for _, count := range a.Confusion[c] {
 			rows += count
 		}
-		fmt.Fprintf(w, "%s\t%d\t%.3f\t%.3f\t%.3f\t%.3f\t%.3f\t%.3f\n", summary.Text(name), rows, a.Recall[c], a.Precision[c], a.F[c], b.Recall[c], b.Precision[c], b.F[c])
+		fmt.Fprintf(w, "%s\t%d\t%.3f\t%.3f\t%.3f\t%.3f\t%.3f\t%.3f\n",
+			summary.Text(name), rows, a.Recall[c], a.Precision[c], a.F[c], b.Recall[c], b.Precision[c], b.F[c])
 	}
-	fmt.Fprintf(w, "macro\t\t%.3f\t\t%.3f\t%.3f\t\t%.3f\ntotal cost\t\t%.6g\t\t\t%.6g\n", a.MacroRecall, a.MacroF, b.MacroRecall, b.MacroF, a.Cost, b.Cost)
+	fmt.Fprintf(w, "macro\t\t%.3f\t\t%.3f\t%.3f\t\t%.3f\ntotal cost\t\t%.6g\t\t\t%.6g\n",
+		a.MacroRecall, a.MacroF, b.MacroRecall, b.MacroF, a.Cost, b.Cost)
 	if len(r.Classes) > widestConfusion {
 		fmt.Fprintln(w, "\nThe confusion matrices are too wide to print: use --json.")
 	} else {
@@ -65,7 +67,8 @@ func (r *Result) learners() string {
 	if counts[r.Learner] > 0 {
 		return r.Learner
 	}
-	names := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
+	mostChosenFirst := func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) }
+	names := slices.SortedFunc(maps.Keys(counts), mostChosenFirst)
 	for i := 0; i < len(names) && len(r.Models) > 1; i++ {
 		names[i] += fmt.Sprintf(" (%d of %d folds)", counts[names[i]], len(r.Models))
 	}
@@ -90,9 +93,13 @@ func (r *Result) costs() string {
 // WriteText prints the history for a terminal.
 func (h *History) WriteText(out io.Writer) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(w, "\tfrozen\t\t\tretrained\t\t\t\nday\tmacro recall\tmacro F\tcost\tmacro recall\tmacro F\tcost\tthat night")
+	fmt.Fprintln(
+		w,
+		"\tfrozen\t\t\tretrained\t\t\t\nday\tmacro recall\tmacro F\tcost\tmacro recall\tmacro F\tcost\tthat night",
+	)
 	line := func(day string, a, b classify.Scores, night string) {
-		fmt.Fprintf(w, "%s\t%.3f\t%.3f\t%.6g\t%.3f\t%.3f\t%.6g\t%s\n", day, a.MacroRecall, a.MacroF, a.Cost, b.MacroRecall, b.MacroF, b.Cost, night)
+		fmt.Fprintf(w, "%s\t%.3f\t%.3f\t%.6g\t%.3f\t%.3f\t%.6g\t%s\n",
+			day, a.MacroRecall, a.MacroF, a.Cost, b.MacroRecall, b.MacroF, b.Cost, night)
 	}
 	for _, d := range h.Days {
 		night := "kept: " + d.Decision.Reason

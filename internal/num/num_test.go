@@ -155,3 +155,16 @@ func TestInOrderDeliversInOrderUpToAFailure(t *testing.T) {
 		}
 	}
 }
+
+func TestEqualFrequencySharesOutWhatTiesLeave(t *testing.T) {
+	for want, values := range map[string][]float64{
+		"[3 5]": {1, 2, 3, 4, 5, 6},
+		"[2 4]": {1, 1, 1, 1, 1, 1, 2, 3, 4, 5},
+		"[9]":   {1, 2, 9, 9, 9, 9, 9, 9, 9},
+		"[]":    {4, 4, 4},
+	} {
+		if got := fmt.Sprint(EqualFrequency(values, 3)); got != want {
+			t.Errorf("%v: got %s, want %s", values, got, want)
+		}
+	}
+}

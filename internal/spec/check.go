@@ -42,6 +42,9 @@ func (s *Spec) check(read fileReader) error {
 		if err := f.check(s); err != nil {
 			return err
 		}
+		if err := s.takeTitle(f); err != nil {
+			return err
+		}
 	}
 	if err := s.checkSegmentations(); err != nil {
 		return err

@@ -20,7 +20,7 @@ type Segmentation struct {
 	// SplitBy names a text feature. Each of its values gets a model of its own.
 	SplitBy string `json:"split_by,omitempty" yaml:"split_by"`
 
-	K K `json:"k,omitempty" yaml:"k"`
+	K K `json:"k,omitzero" yaml:"k"`
 	// Margin is how much nearer, squared, another segment must be before a user moves to it.
 	Margin *float64 `json:"margin,omitempty" yaml:"margin"`
 	// Settle is how long a move must stay right before it is published. Left out, it is derived from the data.
@@ -113,34 +113,6 @@ const (
 	defaultMargin = 0.1
 	defaultBins   = 5
 )
-
-// K is a number of segments.
-type K int
-
-// AutoK chooses the number of segments from the data.
-const AutoK K = 0
-
-// MarshalText writes the number, or auto.
-func (k K) MarshalText() ([]byte, error) {
-	if k == AutoK {
-		return []byte(auto), nil
-	}
-	return strconv.AppendInt(nil, int64(k), 10), nil
-}
-
-// UnmarshalText reads a number from 1 to MaxK, or auto.
-func (k *K) UnmarshalText(text []byte) error {
-	n, err := strconv.Atoi(string(text))
-	switch {
-	case string(text) == auto:
-		*k = AutoK
-	case err != nil || n < 1 || n > MaxK:
-		return fmt.Errorf("k is %q; give a whole number from 1 to %d, or auto", text, MaxK)
-	default:
-		*k = K(n)
-	}
-	return nil
-}
 
 // PCA is the share of the variance that the principal components must keep, or one of two special values.
 type PCA float64

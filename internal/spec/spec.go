@@ -20,6 +20,8 @@ type Spec struct {
 	Panel         Size            `json:"panel,omitempty" yaml:"panel"`
 	Segmentations []*Segmentation `json:"segmentations" yaml:"segmentations"`
 	Report        Report          `json:"report,omitzero" yaml:"report"`
+	// Titles are the words that names and reports use for features, by name.
+	Titles map[string]string `json:"titles,omitempty" yaml:"-"`
 }
 
 // The values of Spec.Clock.
@@ -41,6 +43,8 @@ type Feature struct {
 	HalfLife time.Duration `json:"half_life,omitempty" yaml:"half_life"`
 	By       string        `json:"by,omitempty" yaml:"by"`
 	Expr     string        `json:"expr,omitempty" yaml:"expr"`
+	// Title is stored in Spec.Titles, so that nothing that compares or hashes features sees it.
+	Title string `json:"-" yaml:"title"`
 }
 
 // Op is how a feature combines events.

@@ -12,15 +12,18 @@ import (
 
 func (p *page) affinity(s *describe.Segmentation) {
 	a := s.Affinity
-	p.linef("%s (%s): %s of %s have neighbours, from %s", s.Name, s.Method, count(s.Users), plural(a.Known, "show"), plural(a.Ads, "ad"))
-	shows := slices.SortedStableFunc(slices.Values(a.Shows), func(a, b describe.Show) int { return cmp.Compare(b.Ads, a.Ads) })
+	p.linef("%s (%s): %s of %s have neighbours, from %s",
+		s.Name, s.Method, count(s.Users), plural(a.Known, "show"), plural(a.Ads, "ad"))
+	byAds := func(a, b describe.Show) int { return cmp.Compare(b.Ads, a.Ads) }
+	shows := slices.SortedStableFunc(slices.Values(a.Shows), byAds)
 	rows := [][]string{{"ads", "mean", "show: its nearest (distance)"}}
 	for _, show := range shows[:min(len(shows), shownShows)] {
 		var nearest []string
 		for _, n := range show.Neighbours[:min(len(show.Neighbours), shownWords)] {
 			nearest = append(nearest, fmt.Sprintf("%s (%s)", short(n.Show), amount(n.Distance)))
 		}
-		rows = append(rows, []string{count(show.Ads), amount(show.Mean), short(show.Name) + ": " + cmp.Or(list(nearest, shownWords), "none")})
+		words := short(show.Name) + ": " + cmp.Or(list(nearest, shownWords), "none")
+		rows = append(rows, []string{count(show.Ads), amount(show.Mean), words})
 	}
 	p.table(rows)
 	if a.Known > shownShows {
@@ -30,9 +33,11 @@ func (p *page) affinity(s *describe.Segmentation) {
 		p.labelled("left out", plural(a.LeftOut, "show")+" with the fewest ads")
 	}
 	p.labelled("pairs", keptPairs(a.Options))
-	spread, stable := s.Criteria.Homogeneity.Spread, s.Criteria.Stability
+	spread := s.Criteria.Homogeneity.Spread
+	stable := s.Criteria.Stability
 	p.labelled("homogeneous", when(spread, "neighbours are %s as far apart as any two shows", percent(spread)))
-	p.labelled("stable", when(stable.Resample, "%s of neighbours are the same without the held-out cells", percent(stable.Resample)),
+	p.labelled("stable",
+		when(stable.Resample, "%s of neighbours are the same without the held-out cells", percent(stable.Resample)),
 		when(stable.Moved, "%s of shows changed theirs since the previous interval", percent(stable.Moved)))
 
 	h := a.HeldOut
@@ -41,7 +46,10 @@ func (p *page) affinity(s *describe.Segmentation) {
 	}
 	rows = [][]string{{"MAE", "RMSE", "prediction of " + plural(h.Cells, "held-out cell")}}
 	misses := []affinity.Miss{h.Nearest, h.Corrected, h.Blended, h.AdMean, h.ShowMean}
-	for i, method := range []affinity.Method{affinity.Nearest, affinity.Corrected, affinity.Blended, "the ad's mean", "the show's mean"} {
+	methods := []affinity.Method{
+		affinity.Nearest, affinity.Corrected, affinity.Blended, "the ad's mean", "the show's mean",
+	}
+	for i, method := range methods {
 		rows = append(rows, []string{amount(misses[i].MAE), amount(misses[i].RMSE), marked(method, a.Method)})
 	}
 	p.table(rows)
@@ -55,7 +63,8 @@ func marked(method, chosen affinity.Method) string {
 }
 
 func keptPairs(o affinity.Options) string {
-	return fmt.Sprintf("at least %s, with differences that deviate by at most %s", plural(o.MinShared, "shared ad"), amount(o.MaxDeviation))
+	return fmt.Sprintf("at least %s, with differences that deviate by at most %s",
+		plural(o.MinShared, "shared ad"), amount(o.MaxDeviation))
 }
 
 // Similar prints a show's neighbours.
@@ -82,10 +91,11 @@ func Prediction(w io.Writer, ad, show string, prediction affinity.Prediction) er
 	if len(prediction.From) == 0 {
 		p.linef("The ad has run on no show like this one, so this is the show's mean, moved by how the ad fares elsewhere.")
 	} else {
+		pulled := ": pulled towards " + amount(prediction.Baseline) + ", from the show's and the ad's means"
 		estimates := [][]string{
 			{amount(prediction.Nearest), marked(affinity.Nearest, prediction.Method) + ": its mean on the shows below"},
 			{amount(prediction.Corrected), marked(affinity.Corrected, prediction.Method) + ": with their offsets added"},
-			{amount(prediction.Blended), marked(affinity.Blended, prediction.Method) + ": pulled towards " + amount(prediction.Baseline) + ", from the show's and the ad's means"},
+			{amount(prediction.Blended), marked(affinity.Blended, prediction.Method) + pulled},
 		}
 		p.table(estimates)
 		p.linef("")

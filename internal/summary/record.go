@@ -14,13 +14,7 @@ const redundant = 0.9
 
 // record writes what a group's model noted.
 func (p *page) record(g *describe.Group) {
-	var clipped, predictable []string
-	for _, column := range g.Prepared {
-		if column.Clip != nil && column.Clip.Share > 0 {
-			clipped = append(clipped, short(column.Name)+" "+percent(column.Clip.Share))
-		}
-	}
-	p.labelled("clipped", list(clipped, shownNames))
+	p.prepared(g.Prepared)
 	label := "left out"
 	for _, f := range g.LeftOut[:min(len(g.LeftOut), shownNames)] {
 		p.labelled(label, short(f.Feature)+": "+f.Reason)
@@ -29,6 +23,7 @@ func (p *page) record(g *describe.Group) {
 	if more := len(g.LeftOut) - shownNames; more > 0 {
 		p.labelled("", "and "+count(more)+" more")
 	}
+	var predictable []string
 	if r := g.Relations; r != nil {
 		for j, relevance := range r.Relevance {
 			if relevance > redundant {
@@ -37,23 +32,55 @@ func (p *page) record(g *describe.Group) {
 		}
 	}
 	if len(predictable) > 0 {
-		p.labelled("redundant", fmt.Sprintf("the other features predict %s (R² above %v)", list(predictable, shownWords), redundant))
+		p.labelled("redundant", fmt.Sprintf("the other features predict %s (R² above %v)",
+			list(predictable, shownWords), redundant))
 	}
 	if pca := g.PCA; pca != nil {
 		weak := ""
 		if len(pca.Weak) > 0 {
 			weak = "communality under 0.5: " + list(pca.Weak, shownNames)
 		}
-		p.labelled("PCA", fmt.Sprintf("%d of %d components keep %s of the variance", pca.Kept, len(pca.Eigenvalues), percent(pca.Variance)), weak)
+		p.labelled("PCA", fmt.Sprintf("%d of %d components keep %s of the variance",
+			pca.Kept, len(pca.Eigenvalues), percent(pca.Variance)), weak)
 	}
 	if g.Choice != nil {
 		p.choice(g.Choice)
 	}
 	if d := g.Density; d != nil {
-		p.labelled("density", fmt.Sprintf("ε %s, min_points %d", amount(d.Epsilon), d.MinPoints))
+		p.labelled("density", fmt.Sprintf("eps %.6g, min_points %d", d.Epsilon, d.MinPoints))
 	}
 	if g.Classifier != nil {
 		p.classifier(g.Classifier)
+	}
+}
+
+// prepared says what became of values that were out of range or missing.
+func (p *page) prepared(columns []describe.Prepared) {
+	var clipped, wild, gaps, longAgo []string
+	for _, column := range columns {
+		name := short(column.Name) + " "
+		switch clip := column.Clip; {
+		case clip == nil || clip.Share == 0:
+		case clip.Wild:
+			wild = append(wild, name+percent(clip.Share))
+		default:
+			clipped = append(clipped, name+percent(clip.Share))
+		}
+		switch {
+		case column.Missing == 0:
+		case column.LongAgo > 0:
+			longAgo = append(longAgo, name+percent(column.Missing)+" (as "+amount(column.LongAgo)+" days)")
+		default:
+			gaps = append(gaps, name+percent(column.Missing))
+		}
+	}
+	p.labelled("clipped", list(clipped, shownNames))
+	p.labelled("long ago", list(longAgo, shownNames))
+	if wild != nil {
+		p.labelled("wild values", list(wild, shownNames), "they are held to a fence, and shape no segment")
+	}
+	if gaps != nil {
+		p.labelled("missing", list(gaps, shownNames), "those users are placed by their other features")
 	}
 }
 
@@ -78,12 +105,16 @@ func (p *page) choice(c *cluster.Choice) {
 	p.labelled("choice of k", ks.String())
 	p.labelled("  elbow curve", costs.String())
 	p.labelled("  silhouette", silhouettes.String())
+	if c.Usual {
+		p.labelled("", "the users form no clear number of groups, so any k that suits you will do")
+	}
 }
 
 func (p *page) classifier(c *describe.Classifier) {
 	p.labelled("classifier", c.Learner, "held-out macro F "+score(c.Scores.MacroF))
 	for i, class := range c.Classes[:min(len(c.Classes), len(c.Scores.F), mostSegments)] {
-		p.labelled("", fmt.Sprintf("recall %s, precision %s, F %s: %s", score(c.Scores.Recall[i]), score(c.Scores.Precision[i]), score(c.Scores.F[i]), short(class)))
+		p.labelled("", fmt.Sprintf("recall %s, precision %s, F %s: %s",
+			score(c.Scores.Recall[i]), score(c.Scores.Precision[i]), score(c.Scores.F[i]), short(class)))
 	}
 	p.labelled("caveat", c.Caveat)
 	var decisive []string

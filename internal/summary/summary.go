@@ -61,7 +61,8 @@ func (p *page) table(rows [][]string) {
 
 // labelled writes the phrases, if there are any, after a label.
 func (p *page) labelled(label string, phrases ...string) {
-	if phrases = slices.DeleteFunc(phrases, func(phrase string) bool { return phrase == "" }); len(phrases) > 0 {
+	phrases = slices.DeleteFunc(phrases, func(phrase string) bool { return phrase == "" })
+	if len(phrases) > 0 {
 		p.linef("  %-15s %s", label, strings.Join(phrases, "; "))
 	}
 }
@@ -107,7 +108,8 @@ func (p *page) segmentation(r *describe.Report, s *describe.Segmentation) {
 		if s.SplitBy != "" {
 			p.linef(" %s %s: %s", s.SplitBy, cmp.Or(short(g.Value), "missing"), plural(g.Users, "user"))
 		}
-		p.segments(r, g, slices.DeleteFunc(slices.Clone(s.Segments), func(segment *describe.Segment) bool { return segment.Group != g.Value }))
+		inAnotherGroup := func(segment *describe.Segment) bool { return segment.Group != g.Value }
+		p.segments(r, g, slices.DeleteFunc(slices.Clone(s.Segments), inAnotherGroup))
 		p.record(g)
 	}
 	p.criteria(r, s.Criteria)
@@ -121,16 +123,22 @@ func (p *page) segments(r *describe.Report, g *describe.Group, segments []*descr
 		segments = segments[:largestShown]
 	}
 	rows := [][]string{{"id", "users", "share", "of " + r.Value, "name"}}
+	const valueColumn = 3
 	for _, s := range segments {
 		value := ""
-		if s.Detail != nil && s.Detail.Value != nil {
+		switch {
+		case s.Detail == nil || s.Detail.Value == nil:
+		case s.Detail.Value.Share.Defined():
 			value = percent(s.Detail.Value.Share)
+		default:
+			rows[0][valueColumn] = "mean " + r.Value
+			value = amount(s.Detail.Value.Mean)
 		}
 		rows = append(rows, []string{s.ID.String(), count(s.Users), percent(s.Share), value, short(s.Name)})
 	}
 	if r.Value == "" {
 		for i := range rows {
-			rows[i] = slices.Delete(rows[i], 3, 4)
+			rows[i] = slices.Delete(rows[i], valueColumn, valueColumn+1)
 		}
 	}
 	lines := aligned(rows)
@@ -150,12 +158,8 @@ func (p *page) detail(g *describe.Group, d *describe.Detail) {
 	const indent = "        "
 	var words []string
 	for _, j := range d.Apart(g) {
-		t, all := d.Traits[j], g.Features[j]
-		figures := amount(t.Median) + " vs " + amount(all.Median)
-		if t.Median == all.Median {
-			figures = "mean " + amount(t.Mean) + " vs " + amount(all.Mean)
-		}
-		words = append(words, fmt.Sprintf("%s %s (%s)", t.Level, short(t.Name), figures))
+		t, all := d.Traits[j], &g.Features[j]
+		words = append(words, fmt.Sprintf("%s %s (%s)", t.Level, short(all.Label()), figure(t.Figure, all)))
 	}
 	if len(words) > 0 {
 		p.linef("%s%s", indent, strings.Join(words, ", "))
@@ -169,87 +173,14 @@ func (p *page) detail(g *describe.Group, d *describe.Detail) {
 	}
 }
 
-// fragile is the adjusted Rand index under which a segmentation deserves a warning.
-const fragile = 0.5
-
-// when returns the phrase if its figure is defined.
-func when(x describe.Number, format, figure string) string {
-	if !x.Defined() {
-		return ""
+func figure(f describe.Figure, all *describe.Feature) string {
+	switch f.Statistic {
+	case describe.StatisticMean:
+		return "mean " + amount(f.Here) + " vs " + amount(f.Group)
+	case describe.StatisticAbove:
+		return percent(f.Here) + " vs " + percent(f.Group) + " above " + amount(all.Median)
+	case describe.StatisticMissing:
+		return "for " + percent(f.Here) + " vs " + percent(f.Group)
 	}
-	return fmt.Sprintf(format, figure)
-}
-
-func (p *page) criteria(r *describe.Report, c *describe.Criteria) {
-	apart, stable, action := c.Independence, c.Stability, c.Actionability
-	described, spread := c.Understandability.Described, c.Homogeneity.Spread
-	p.labelled("understandable", when(described, "%s of users are in a segment that stands out", percent(described)))
-	p.labelled("homogeneous", when(spread, "spread within segments is %s of everyone's", percent(spread)))
-	p.labelled("independent", when(apart.Silhouette, "silhouette %s", score(apart.Silhouette)),
-		when(apart.DaviesBouldin, "Davies-Bouldin %s", score(apart.DaviesBouldin)),
-		when(apart.Overlap, "%s of top items shared with the nearest", percent(apart.Overlap)))
-	p.labelled("stable", when(stable.Resample, "adjusted Rand %s against a resample", score(stable.Resample)),
-		when(stable.Previous, "%s against the previous interval", score(stable.Previous)), when(stable.Moved, "%s moved", percent(stable.Moved)))
-	if stable.Resample < fragile {
-		p.labelled("", "another sample of users would give quite different segments")
-	}
-	p.labelled("actionable", when(action.Smallest, "segments hold %s of users", percent(action.Smallest)+" to "+percent(action.Largest)),
-		when(action.ValueLift, "the best has %s", lift(action.ValueLift)+" the mean "+r.Value))
-}
-
-// crosses gives the most telling cell of each of the most closely associated tables.
-func (p *page) crosses(crosses []describe.Cross) {
-	const weak, leastUsers = 0.1, 20
-	crosses = slices.DeleteFunc(slices.Clone(crosses), func(c describe.Cross) bool { return !c.Association.Defined() || c.Association < weak })
-	slices.SortStableFunc(crosses, func(a, b describe.Cross) int { return cmp.Compare(b.Association, a.Association) })
-	rows := [][]string{{"Cramér's V", "segmentations, and the cell furthest above chance"}}
-	for _, c := range crosses[:min(len(crosses), shownCrosses)] {
-		title := c.Rows.Segmentation + " × " + c.Columns.Segmentation
-		if c.Group != "" {
-			title += " (" + short(c.Group) + ")"
-		}
-		cell, most := "", describe.Number(0)
-		for i, row := range c.Users {
-			for j, users := range row {
-				if excess := describe.Number(users) * (1 - 1/c.Lift[i][j]); users >= leastUsers && excess > most {
-					most, cell = excess, fmt.Sprintf(": %s of %s %s are in %s %s (%s)",
-						percent(c.Share[i][j]), c.Rows.Segmentation, c.Rows.IDs[i], c.Columns.Segmentation, c.Columns.IDs[j], lift(c.Lift[i][j]))
-				}
-			}
-		}
-		rows = append(rows, []string{score(c.Association), title + cell})
-	}
-	if len(crosses) > 0 {
-		p.linef("")
-		p.linef("Cross-tables")
-		p.table(rows)
-	}
-}
-
-// offers gives each product's surest rule.
-func (p *page) offers(o *describe.Offers) {
-	if o == nil {
-		return
-	}
-	p.linef("")
-	p.linef("Offers: %s for %s", plural(o.Found, "rule"), o.Products)
-	rows, shown := [][]string{{"confidence", "lift", "support", "each product's best rule"}}, map[string]bool{}
-	for _, rule := range o.Rules {
-		if !shown[rule.Product] && len(shown) < shownRules {
-			shown[rule.Product] = true
-			rows = append(rows, []string{percent(rule.Confidence), lift(rule.Lift), percent(rule.Support), Offer(rule)})
-		}
-	}
-	if len(shown) > 0 {
-		p.table(rows)
-	}
-}
-
-// Offer puts a rule into words, such as "roaming ← voice s2 + data s7".
-func Offer(rule describe.Offer) string {
-	var conditions []string
-	for _, c := range rule.When {
-		conditions = append(conditions, c.Segmentation+" "+c.Segment.String())
-	}
-	return Text(short(rule.Product) + " ← " + strings.Join(conditions, " + "))
+	return amount(f.Here) + " vs " + amount(f.Group)
 }

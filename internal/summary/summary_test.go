@@ -28,7 +28,8 @@ func must[T any](value T, err error) T {
 func summarise(t *testing.T, preset string, edit *strings.Replacer) string {
 	t.Helper()
 	s, dir := must(spec.Preset(preset)), t.TempDir()
-	events, lines := must(generate.New(preset, generate.Options{Seed: 1, Users: 200, Events: 8000})), map[string][]byte{}
+	events := must(generate.New(preset, generate.Options{Seed: 1, Users: 200, Events: 8000}))
+	lines := map[string][]byte{}
 	for range events.Len() {
 		e := events.Next()
 		lines[e.Topic] = append(append(lines[e.Topic], e.Value...), '\n')
@@ -104,7 +105,8 @@ func FuzzText(f *testing.F) {
 		if !utf8.ValidString(safe) || strings.ContainsFunc(safe, steers) {
 			t.Errorf("%q became %q", text, safe)
 		}
-		if safe != text && utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsGraphic(r) }) {
+		if safe != text && utf8.ValidString(text) &&
+			!strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsGraphic(r) }) {
 			t.Errorf("harmless %q became %q", text, safe)
 		}
 	})

@@ -137,6 +137,6 @@ func preparePart(p *Part, schema feature.Schema, splitBy string, users []feature
 	if err != nil {
 		return Prepared{}, err
 	}
-	rows, kept := encoder.Matrix(users, func(v *feature.Values) bool { return v.Active && splitter.Find(v) != none })
+	rows, kept := encoder.CompleteMatrix(users, func(v *feature.Values) bool { return v.Active && splitter.Find(v) != none })
 	return Prepared{p, kept, rows}, nil
 }

@@ -10,8 +10,51 @@ import (
 
 // Choice is a number of clusters, with the curves that led to it.
 type Choice struct {
-	K     int         `json:"k"`
+	K int `json:"k"`
+	// Usual says that the rows showed no clear number of groups, so K is just a number that is easy to act on.
+	Usual bool        `json:"usual,omitempty"`
 	Curve []Candidate `json:"curve"`
+}
+
+// Most real users form a continuum. Its measures favour two segments, which say too little, or vary from one
+// sample to the next. So the choice is usualK unless the evidence for another is clear or, for a number
+// that is hard to act on, overwhelming.
+const (
+	usualK                  = 4
+	leastHandyK, mostHandyK = 3, 8
+	clearEvidence           = 0.5
+	overwhelmingEvidence    = 0.65
+)
+
+// Surplus returns by how much the evidence for k exceeds what it needs to be chosen. It is negative if it falls short.
+func (c *Choice) Surplus(k int) float64 {
+	needed := overwhelmingEvidence
+	if k >= leastHandyK && k <= mostHandyK {
+		needed = clearEvidence
+	}
+	return c.Evidence(k) - needed
+}
+
+// Evidence returns that for k, or 0 if k was not weighed.
+func (c *Choice) Evidence(k int) float64 {
+	for _, candidate := range c.Curve {
+		if candidate.K == k {
+			return candidate.Evidence
+		}
+	}
+	return 0
+}
+
+// chooseFrom picks from a curve that is not empty.
+func chooseFrom(curve []Candidate) Choice {
+	c := Choice{K: min(max(usualK, curve[0].K), curve[len(curve)-1].K), Usual: true, Curve: curve}
+	best := 0.0
+	for _, candidate := range curve {
+		if c.Surplus(candidate.K) >= 0 && candidate.Evidence > best {
+			c.K, c.Usual, best = candidate.K, false, candidate.Evidence
+		}
+	}
+	return c
 }
 
 // roughly is the tolerance of the fits that are only compared.
@@ -23,26 +66,28 @@ const roughly = 3e-4
 // The curves describe a sample of x without its outliers, and sparse rows only along their leading
 // directions. So they are for comparing one k with another, not with the measures of a whole model.
 func ChooseK(x *matrix.Matrix, minK, maxK int, o Options) Choice {
-	if minK, maxK = max(2, minK), min(maxK, x.Rows); maxK < minK {
+	minK, maxK = max(2, minK), min(maxK, x.Rows)
+	if maxK < minK {
 		return Choice{K: len(Fit(x, maxK, o).Sizes)}
 	}
 	rng := rand.New(rand.NewPCG(o.Seed, 2))
 	p := (&problem{x: x, spherical: o.Spherical}).uniform(max(4000, 250*maxK), rng)
-	if p.x = compact(p.x); p.x.Sparse() {
-		if p.x = project(p.x, maxK+4); p.spherical {
+	p.x = compact(p.x)
+	if p.x.Sparse() {
+		p.x = project(p.x, maxK+4)
+		if p.spherical {
 			p.x.Normalize()
 		}
 	}
+	all := p.x
 	p.x = p.withoutOutliers(maxK, rng)
 	// A candidate is judged against its neighbours on both sides.
 	fits, agreements := p.fitRange(minK-1, maxK+1, rng)
-	choice, best := Choice{K: len(fits[1].Sizes), Curve: p.judge(fits, agreements, minK, rng)}, -1.0
-	for _, c := range choice.Curve {
-		if c.Score > best {
-			choice.K, best = c.K, c.Score
-		}
+	curve := p.judge(all, fits, agreements, minK, rng)
+	if len(curve) == 0 {
+		return Choice{K: len(fits[1].Sizes)}
 	}
-	return choice
+	return chooseFrom(curve)
 }
 
 // withoutOutliers leaves out the rows that a rough fit of k centroids finds far out, or puts in tiny clusters.
@@ -53,12 +98,14 @@ func (p *problem) withoutOutliers(k int, rng *rand.Rand) *matrix.Matrix {
 		atMost = 0.08  // for at most this share of the rows
 		tiny   = 0.003 // of the rows
 	)
-	rough, rows := p.descend(p.seed(k, rng), 10*roughly), float64(p.x.Rows)
+	rough := p.descend(p.seed(k, rng), 10*roughly)
+	rows := float64(p.x.Rows)
 	byCluster := make([][]float32, len(rough.Sizes))
 	for i, c := range rough.Labels {
 		byCluster[c] = append(byCluster[c], rough.costs[i])
 	}
-	all, limits := slices.Sorted(slices.Values(rough.costs)), make([]float32, len(byCluster))
+	all := slices.Sorted(slices.Values(rough.costs))
+	limits := make([]float32, len(byCluster))
 	for c, costs := range byCluster {
 		slices.Sort(costs)
 		// A cluster made of outliers has a large median of its own, which must not excuse them.
@@ -72,7 +119,8 @@ func (p *problem) withoutOutliers(k int, rng *rand.Rand) *matrix.Matrix {
 		}
 	}
 	// If what is left has a single cluster, the outliers were all that there was to find.
-	if left := num.Pick(rough.Labels, kept); len(kept) <= p.x.Rows/2 || slices.Min(left) == slices.Max(left) {
+	left := num.Pick(rough.Labels, kept)
+	if len(kept) <= p.x.Rows/2 || slices.Min(left) == slices.Max(left) {
 		return p.x
 	}
 	return p.x.Select(kept)
@@ -80,7 +128,8 @@ func (p *problem) withoutOutliers(k int, rng *rand.Rand) *matrix.Matrix {
 
 // fitRange fits each k from one number to another, and says how well different seeds agree on it.
 func (p *problem) fitRange(from, to int, rng *rand.Rand) (fits []*solution, agreements []float64) {
-	fits, agreements = make([]*solution, to-from+1), make([]float64, to-from+1)
+	fits = make([]*solution, to-from+1)
+	agreements = make([]float64, to-from+1)
 	p.each(len(fits), to, rng, func(task int, rng *rand.Rand) {
 		i := len(fits) - 1 - task // the slowest first, so that the cores finish together
 		fits[i], agreements[i] = p.fitHalves(from+i, rng)

@@ -15,7 +15,7 @@ func checkChoice(t rapid.TB, c Choice, least, most int) {
 		t.Fatalf("want k from %d to %d and finite curves, got %+v", least, most, c)
 	}
 	for _, candidate := range c.Curve {
-		if candidate.Score < 0 || candidate.Score > c.Curve[c.K-c.Curve[0].K].Score || candidate.Score > 1 {
+		if candidate.Evidence < 0 || candidate.Evidence > 1 || c.Usual && c.Surplus(candidate.K) >= 0 {
 			t.Fatalf("chose %d from %+v", c.K, c.Curve)
 		}
 	}
@@ -30,7 +30,8 @@ func TestChooseKFindsPlantedGroups(t *testing.T) {
 		for name, x := range map[string]*matrix.Matrix{"overlapping": overlapping, "heavy-tailed": heavy, "sparse": sparse} {
 			t.Run(name, func(t *testing.T) {
 				c := ChooseK(x, 2, 12, Options{Spherical: x.Sparse()})
-				if checkChoice(t, c, k, k); len(c.Curve) != 11 {
+				checkChoice(t, c, k, k)
+				if len(c.Curve) != 11 {
 					t.Errorf("%d candidates", len(c.Curve))
 				}
 			})
@@ -47,10 +48,16 @@ func TestChooseKKeepsToItsRange(t *testing.T) {
 }
 
 func TestChooseKGivesStraysNoClustersOfTheirOwn(t *testing.T) {
-	patterns := rowsOf([]float32{1, 0, 0, 1, 0, 0}, []float32{0, 0, 0, 0, 0, 0}, []float32{0, 1, 0, 0, 1, 1}, []float32{0, 0, 1, 0, 0, 1})
+	patterns := rowsOf(
+		[]float32{1, 0, 0, 1, 0, 0},
+		[]float32{0, 0, 0, 0, 0, 0},
+		[]float32{0, 1, 0, 0, 1, 1},
+		[]float32{0, 0, 1, 0, 0, 1},
+	)
 	x, rng := matrix.NewDense(0, 6), seeded(1)
 	for i := range 600 {
-		if x.Append(patterns.Row(i % 4)); rng.IntN(20) == 0 {
+		x.Append(patterns.Row(i % 4))
+		if rng.IntN(20) == 0 {
 			flipped := &x.Row(i).Value[rng.IntN(6)]
 			*flipped = 1 - *flipped
 		}

@@ -10,11 +10,13 @@ func compact(x *matrix.Matrix) *matrix.Matrix {
 	if !x.Sparse() {
 		return x
 	}
-	out, renumbered := *x, make([]int32, x.Cols)
+	out := *x
+	renumbered := make([]int32, x.Cols)
 	for _, col := range x.Index {
 		renumbered[col] = 1
 	}
-	out.Cols, out.Index = 0, make([]int32, len(x.Index))
+	out.Cols = 0
+	out.Index = make([]int32, len(x.Index))
 	for col, used := range renumbered {
 		renumbered[col] = int32(out.Cols)
 		out.Cols += int(used)

@@ -10,13 +10,15 @@ import (
 func AdjustedRand(a, b []int32) float64 {
 	a, countA := renumber(a)
 	b, countB := renumber(b)
-	inA, inB := make([]int, countA), make([]int, countB)
+	inA := make([]int, countA)
+	inB := make([]int, countB)
 	for i := range a {
 		inA[a[i]]++
 		inB[b[i]]++
 	}
 	// With the rows ordered by a, one row of the contingency table at a time is enough.
-	ends, ordered := make([]int, countA+1), make([]int32, len(a))
+	ends := make([]int, countA+1)
+	ordered := make([]int32, len(a))
 	for c, size := range inA[:max(0, countA-1)] {
 		ends[c+2] = ends[c+1] + size
 	}
@@ -24,7 +26,8 @@ func AdjustedRand(a, b []int32) float64 {
 		ordered[ends[c+1]] = b[i]
 		ends[c+1]++
 	}
-	seen, together := make([]int, countB), 0
+	seen := make([]int, countB)
+	together := 0
 	for c := range countA {
 		members := ordered[ends[c]:ends[c+1]]
 		for _, other := range members {
@@ -35,7 +38,9 @@ func AdjustedRand(a, b []int32) float64 {
 			seen[other] = 0
 		}
 	}
-	pairsA, pairsB, pairsBoth := pairsWithin(inA), pairsWithin(inB), float64(together)
+	pairsA := pairsWithin(inA)
+	pairsB := pairsWithin(inB)
+	pairsBoth := float64(together)
 	if pairsA == pairsBoth && pairsB == pairsBoth {
 		return 1
 	}
@@ -45,7 +50,8 @@ func AdjustedRand(a, b []int32) float64 {
 
 // renumber numbers the distinct labels from 0, in the order in which they first appear.
 func renumber(labels []int32) (numbers []int32, count int) {
-	numbers, known := make([]int32, len(labels)), map[int32]int32{}
+	numbers = make([]int32, len(labels))
+	known := map[int32]int32{}
 	// Most labels are small, and a look in the map would take most of the time.
 	var recent [256]struct{ label, numberAfter int32 }
 	for i, label := range labels {
@@ -122,10 +128,13 @@ func MatchOverlap(overlap [][]int, newK int) Matching {
 func bestAssignment(size int, gain func(row, col int) int) (rowOf []int) {
 	// The extra column holds the row that is being placed.
 	rowOf = slices.Repeat([]int{Unmatched}, size+1)
-	rowPrice, colPrice, cameFrom := make([]int, size), make([]int, size+1), make([]int, size)
+	rowPrice := make([]int, size)
+	colPrice := make([]int, size+1)
+	cameFrom := make([]int, size)
 	for row := range size {
 		rowOf[size] = row
-		slack, visited := slices.Repeat([]int{math.MaxInt}, size+1), make([]bool, size+1)
+		slack := slices.Repeat([]int{math.MaxInt}, size+1)
+		visited := make([]bool, size+1)
 		at := size
 		for rowOf[at] != Unmatched {
 			visited[at] = true

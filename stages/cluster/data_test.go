@@ -25,7 +25,8 @@ func rowsOf(rows ...[]float32) *matrix.Matrix {
 
 // bothForms returns x dense and sparse.
 func bothForms(x *matrix.Matrix) map[string]*matrix.Matrix {
-	dense, sparse := matrix.NewDense(0, x.Cols), matrix.NewSparse(x.Cols)
+	dense := matrix.NewDense(0, x.Cols)
+	sparse := matrix.NewSparse(x.Cols)
 	for i := range x.Rows {
 		dense.Append(x.Row(i))
 		sparse.Append(x.Row(i))
@@ -58,7 +59,10 @@ func mixture(rows, cols, k int, apart float64, heavy bool, rng *rand.Rand) (x *m
 		for j := range centre.Value {
 			centre.Value[j] *= spread
 		}
-		if !slices.ContainsFunc(num.Sequence[int](centres.Rows), func(c int) bool { return matrix.SquaredDistance(centre, centres.Row(c)) < apart*apart }) {
+		if !slices.ContainsFunc(
+			num.Sequence[int](centres.Rows),
+			func(c int) bool { return matrix.SquaredDistance(centre, centres.Row(c)) < apart*apart },
+		) {
 			centres.Append(centre)
 		}
 	}
@@ -80,10 +84,12 @@ func mixture(rows, cols, k int, apart float64, heavy bool, rng *rand.Rand) (x *m
 func viewers(rows, cols, k int, rng *rand.Rand) (x *matrix.Matrix, planted []int32) {
 	x = matrix.NewSparse(cols)
 	for range rows {
-		group, items := unequalGroup(k, rng), make([]int32, 8+int(15*rng.ExpFloat64()))
+		group := unequalGroup(k, rng)
+		items := make([]int32, 8+int(15*rng.ExpFloat64()))
 		for i := range items {
 			rank := math.Pow(rng.Float64(), 2)
-			if items[i] = int32(rank * float64(cols)); rng.IntN(3) > 0 {
+			items[i] = int32(rank * float64(cols))
+			if rng.IntN(3) > 0 {
 				items[i] = int32(cols - 1 - 80*group - int(rank*80))
 			}
 		}

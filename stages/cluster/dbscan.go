@@ -22,19 +22,38 @@ const (
 )
 
 // DensityOptions are DBSCAN's settings. The zero value chooses them all.
+// Unless Eps and MinPoints are both given, clusters of under 0.5% of the rows count as noise.
 type DensityOptions struct {
-	// Epsilon is the radius of a neighbourhood, not squared. For a cosine distance d it is √(2d).
-	// When it is chosen automatically, clusters of under 0.5% of the rows count as noise.
-	Epsilon float64
-	// MinPoints is how many rows, itself included, lie within Epsilon of a core point.
+	// Eps is the radius of a neighbourhood, as a spec gives it.
+	Eps float64
+	// Cosine says that the rows have unit length, and that Eps is 1 − cosine.
+	Cosine bool
+	// MinPoints is how many rows, itself included, lie within Eps of a core point.
 	// Beyond 10,000 rows it is scaled to a sample of that size, but not below 3.
 	MinPoints int
 	Seed      uint64
 }
 
+// radiusOf turns a spec's eps into a distance between rows.
+func radiusOf(eps float64, cosine bool) float64 {
+	if cosine {
+		return math.Sqrt(2 * eps)
+	}
+	return eps
+}
+
+// EpsOf turns a distance between rows into the eps that a spec would give for it.
+func EpsOf(radius float64, cosine bool) float64 {
+	if cosine {
+		return radius * radius / 2
+	}
+	return radius
+}
+
 // Density is a DBSCAN model with its rows' assignment.
 // A row belongs to the cluster of the nearest of Cores if that is within Epsilon, and is Noise otherwise.
 type Density struct {
+	// Epsilon is a distance between rows, not squared.
 	Epsilon   float64
 	MinPoints int
 	// Cores is a bounded set of core points that stands for them all, in the form of the input.
@@ -47,13 +66,20 @@ type Density struct {
 }
 
 // DBSCAN finds clusters of any shape as connected dense regions (Ester, Kriegel, Sander and Xu, 1996).
+// A chosen eps has three digits, and giving it back as Eps gives the same fit.
 func DBSCAN(x *matrix.Matrix, o DensityOptions) *Density {
-	d := &Density{Epsilon: o.Epsilon, MinPoints: o.MinPoints, Cores: x.Select(nil), Labels: slices.Repeat([]int32{Noise}, x.Rows)}
+	d := &Density{
+		Epsilon:   radiusOf(o.Eps, o.Cosine),
+		MinPoints: o.MinPoints,
+		Cores:     x.Select(nil),
+		Labels:    slices.Repeat([]int32{Noise}, x.Rows),
+	}
 	if x.Rows == 0 {
 		return d
 	}
+	rng := rand.New(rand.NewPCG(o.Seed, 3))
 	rows := num.Sample(x.Rows, densityRows, o.Seed)
-	rand.New(rand.NewPCG(o.Seed, 3)).Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
+	num.Shuffle(rows, rng)
 	share := float64(len(rows)) / float64(x.Rows)
 	minPoints := max(min(o.MinPoints, 3), int(math.Round(float64(o.MinPoints)*share)))
 	if o.MinPoints <= 0 {
@@ -63,35 +89,56 @@ func DBSCAN(x *matrix.Matrix, o DensityOptions) *Density {
 	if minPoints > len(rows) {
 		return d
 	}
-	sample, smallest := compact(x.Select(rows)), 1
-	tree := newReachTree(sample, minPoints)
-	if o.Epsilon <= 0 {
+	smallest := 1
+	if o.Eps <= 0 || o.MinPoints <= 0 {
 		smallest = max(minPoints, len(rows)/200)
-		d.Epsilon = tree.chooseEpsilon(smallest)
 	}
+
+	sample := x.Select(rows)
+	spread, step := sample, 0.0
+	if !o.Cosine {
+		spread, step = dither(sample, rng)
+	}
+	var tree *reachTree
+	if o.Eps <= 0 {
+		tree = newReachTree(compact(spread), minPoints)
+		d.Epsilon = tree.chooseEpsilon(smallest, o.Cosine)
+	}
+	// Where eps spans every step, the rows serve as they are.
+	if step > d.Epsilon {
+		sample = spread
+	}
+	if tree == nil || sample != spread {
+		tree = newReachTree(compact(sample), minPoints)
+	}
+
 	limit := float32(d.Epsilon * d.Epsilon)
 	cores, clusterOf := tree.cut(limit, smallest)
 	if len(cores) == 0 {
 		return d
 	}
-	cores = thinCores(sample, cores, limit)
-	d.Cores, d.CoreLabels = x.Select(num.Pick(rows, cores)), num.Pick(clusterOf, cores)
-	d.label(x, limit)
+	cores = thinCores(compact(sample), cores, limit)
+	d.Cores = sample.Select(cores)
+	var clusters int
+	d.CoreLabels, clusters = renumber(num.Pick(clusterOf, cores))
+	d.Labels = d.Assign(x)
+	d.Sizes, _ = (&problem{x: x}).count(d.Labels, clusters)
 	return d
 }
 
-// label numbers the clusters in the order of their first cores, and assigns the rows.
-func (d *Density) label(x *matrix.Matrix, limit float32) {
-	var clusters int
-	d.CoreLabels, clusters = renumber(d.CoreLabels)
-	d.Sizes = make([]int, clusters)
+// Assign returns each row's cluster, or Noise.
+func (d *Density) Assign(x *matrix.Matrix) []int32 {
+	labels := slices.Repeat([]int32{Noise}, x.Rows)
+	if d.Cores.Rows == 0 {
+		return labels
+	}
 	nearest, distances := NewFinder(d.Cores).Assign(x)
 	for i, core := range nearest {
-		if distances[i] <= limit {
-			d.Labels[i] = d.CoreLabels[core]
-			d.Sizes[d.Labels[i]]++
+		if distances[i] <= float32(d.Epsilon*d.Epsilon) {
+			labels[i] = d.CoreLabels[core]
 		}
 	}
+	return labels
 }
 
 // thinCores keeps the nearest core of each row that those already kept do not reach, and then others
@@ -101,8 +148,11 @@ func thinCores(x *matrix.Matrix, cores []int, limit float32) []int {
 		return cores
 	}
 	nearest, gaps := NewFinder(x.Select(cores)).Assign(x)
-	finder, distances := NewFinder(x), make([]float32, x.Rows)
-	reached, needed, count := make([]bool, x.Rows), make([]int8, x.Rows), 0
+	finder := NewFinder(x)
+	distances := make([]float32, x.Rows)
+	reached := make([]bool, x.Rows)
+	needed := make([]int8, x.Rows)
+	count := 0
 	for i := 0; i < x.Rows && count < maxCores; i++ {
 		core := cores[nearest[i]]
 		if reached[i] || gaps[i] > limit || needed[core] == 1 {

@@ -26,7 +26,8 @@ func NewFinder(points *matrix.Matrix) *Finder {
 	if points.Sparse() {
 		f.byColumn = transposeSparse(points)
 	} else {
-		f.rows, f.panels = append(f.rows, points.Values...), packAll(points)
+		f.rows = append(f.rows, points.Values...)
+		f.panels = packAll(points)
 	}
 	return f
 }
@@ -97,7 +98,8 @@ func (f *Finder) dotsToDistances(dots []float32, norm float32) {
 
 // Assign returns each row's nearest point and its squared distance from it, as Distances would.
 func (f *Finder) Assign(x *matrix.Matrix) (labels []int32, distances []float32) {
-	labels, distances = make([]int32, x.Rows), make([]float32, x.Rows)
+	labels = make([]int32, x.Rows)
+	distances = make([]float32, x.Rows)
 	forBlocks(x.Rows, passWork(x, f.count), func(b *block) {
 		if x.Sparse() || f.byColumn != nil {
 			all := b.floats(f.count)
@@ -118,7 +120,8 @@ func (f *Finder) Assign(x *matrix.Matrix) (labels []int32, distances []float32) 
 // The rows take the lanes here, so none is wasted whatever k is, and the minimum needs no shuffles.
 func (b *block) rank(x *matrix.Matrix, rows []int32, points []float32, k int) {
 	scratch := b.floats((x.Cols + k) * lanes)
-	panel, distances := scratch[:x.Cols*lanes], scratch[x.Cols*lanes:]
+	panel := scratch[:x.Cols*lanes]
+	distances := scratch[x.Cols*lanes:]
 	clear(b.rows[len(rows):][:lanes])
 	for p := range simd.PanelsFor(len(rows)) {
 		simd.Pack(panel, x.Values, (*[lanes]int32)(b.rows[p*lanes:]), x.Cols)
@@ -189,7 +192,8 @@ func transposeSparse(x *matrix.Matrix) *matrix.Matrix {
 		row := x.Row(i)
 		for j, col := range row.Index {
 			t.Starts[col]--
-			t.Index[t.Starts[col]], t.Values[t.Starts[col]] = int32(i), row.Value[j]
+			t.Index[t.Starts[col]] = int32(i)
+			t.Values[t.Starts[col]] = row.Value[j]
 		}
 	}
 	return t

@@ -28,7 +28,8 @@ func TestFinderAgreesWithTheDefinition(t *testing.T) {
 }
 
 func checkFinder(points, x *matrix.Matrix) error {
-	f, batch := NewFinder(points), make([][]float32, x.Rows)
+	f := NewFinder(points)
+	batch := make([][]float32, x.Rows)
 	labels, distances := f.Assign(x)
 	f.forDistances(x, func(i int, distances []float32) { batch[i] = slices.Clone(distances) })
 	for i := range x.Rows {
@@ -63,7 +64,11 @@ func TestRanksGiveTheLeadOverTheSecondNearest(t *testing.T) {
 
 func TestDistancesStayExactFarFromTheOrigin(t *testing.T) {
 	eachKernel(t, func(t *testing.T) {
-		labels, distances := NewFinder(rowsOf([]float32{1e7, 0}, []float32{1e7 + 3, 0})).Assign(rowsOf([]float32{1e7 + 2, 0.5}))
+		labels, distances := NewFinder(
+			rowsOf([]float32{1e7, 0}, []float32{1e7 + 3, 0}),
+		).Assign(
+			rowsOf([]float32{1e7 + 2, 0.5}),
+		)
 		if labels[0] != 1 || distances[0] != 1.25 {
 			t.Errorf("got point %d at %v", labels[0], distances[0])
 		}
@@ -93,7 +98,8 @@ func TestDistancesNeverAllocates(t *testing.T) {
 
 func TestMeansSkipNoiseAndEmptyClusters(t *testing.T) {
 	eachKernel(t, func(t *testing.T) {
-		for form, x := range bothForms(rowsOf([]float32{1, 0, 3, 4, 5}, []float32{math.MaxFloat32, 0, 0, 0, 0}, []float32{3, 2, 0, 4, 7})) {
+		rows := rowsOf([]float32{1, 0, 3, 4, 5}, []float32{math.MaxFloat32, 0, 0, 0, 0}, []float32{3, 2, 0, 4, 7})
+		for form, x := range bothForms(rows) {
 			means, sizes := Means(x, []int32{1, Noise, 1}, 2)
 			if !slices.Equal(means.Values, []float32{0, 0, 0, 0, 0, 2, 1, 1.5, 4, 6}) || !slices.Equal(sizes, []int{0, 2}) {
 				t.Errorf("%s: means %v, sizes %v", form, means.Values, sizes)
@@ -103,7 +109,9 @@ func TestMeansSkipNoiseAndEmptyClusters(t *testing.T) {
 }
 
 func BenchmarkDistances(b *testing.B) {
-	f, x, dst := NewFinder(scatter(10, 16, 1, seeded(1))), scatter(1024, 16, 1, seeded(2)), make([]float32, 10)
+	f := NewFinder(scatter(10, 16, 1, seeded(1)))
+	x := scatter(1024, 16, 1, seeded(2))
+	dst := make([]float32, 10)
 	for i := 0; b.Loop(); i++ {
 		f.Distances(dst, x.Row(i%1024))
 	}

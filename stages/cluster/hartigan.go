@@ -12,8 +12,9 @@ import (
 // the cost after both centroids have followed (Slonim, Aharoni and Crammer, IJCAI 2013). It works on the clusters'
 // sums, so a move costs only the row's own entries, however many columns there are.
 //
-// All cores look for rows that should move; one then makes the moves in row order, checking each afresh. Rows far from any
-// boundary are left alone until the gains of other rows' moves show that the boundaries may have come that far.
+// All cores look for rows that should move; one then makes the moves in row order, checking each afresh.
+// Rows far from any boundary are left alone until the gains of other rows' moves show that the boundaries may have
+// come that far.
 type hartigan struct {
 	*problem
 	labels []int32
@@ -30,10 +31,12 @@ type price struct{ base, perDot, perNorm float32 }
 // hartigan returns the centroids that start leads to, once a sweep gains less than tolerance of the cost.
 func (p *problem) hartigan(start *matrix.Matrix, tolerance float64) *matrix.Matrix {
 	labels, distances := NewFinder(start).Assign(p.x)
-	h, enough := p.newHartigan(labels, start.Rows), tolerance*total(p.weigh(distances, 0))
+	h := p.newHartigan(labels, start.Rows)
+	enough := tolerance * total(p.weigh(distances, 0))
 	restless := make([][]int32, blocksFor(p.x.Rows))
 	dots := make([]float32, simd.PanelsFor(start.Rows)*lanes)
-	due, travelled := make([]float32, p.x.Rows), float32(0)
+	due := make([]float32, p.x.Rows)
+	travelled := float32(0)
 	for range maxSteps {
 		forBlocks(p.x.Rows, passWork(p.x, start.Rows)/2, func(b *block) {
 			rows, dots := restless[b.number][:0], b.floats(len(dots))
@@ -42,7 +45,8 @@ func (p *problem) hartigan(start *matrix.Matrix, tolerance float64) *matrix.Matr
 					continue
 				}
 				o := h.bestOffer(i, dots)
-				if due[i] = travelled + o.lead; o.lead < 0 {
+				due[i] = travelled + o.lead
+				if o.lead < 0 {
 					rows = append(rows, int32(i))
 				}
 			}
@@ -102,7 +106,10 @@ func (h *hartigan) reprice(c int32) {
 	case h.sizes[c] == 0:
 		h.prices[c] = price{}
 	case h.spherical:
-		h.prices[c] = price{base: float32(h.joinCost(h.norms[c], mass, 0, 1, 1)), perDot: float32(-2 / math.Sqrt(h.norms[c]+1))}
+		h.prices[c] = price{
+			base:   float32(h.joinCost(h.norms[c], mass, 0, 1, 1)),
+			perDot: float32(-2 / math.Sqrt(h.norms[c]+1)),
+		}
 	default:
 		share := max(mass, 1) / (max(mass, 1) + 1)
 		h.prices[c] = price{float32(share * h.norms[c] / (mass * mass)), float32(-2 * share / mass), float32(share)}
@@ -128,7 +135,9 @@ type offer struct {
 
 // bestOffer leaves row i's dot products with the clusters' sums in dots. A row alone in its cluster stays.
 func (h *hartigan) bestOffer(i int, dots []float32) offer {
-	row, own, weight := h.x.Row(i), h.labels[i], h.weight(i)
+	row := h.x.Row(i)
+	own := h.labels[i]
+	weight := h.weight(i)
 	if h.sizes[own] == 1 || len(h.sizes) == 1 {
 		return offer{to: own}
 	}
@@ -145,15 +154,20 @@ func (h *hartigan) bestOffer(i int, dots []float32) offer {
 		}
 	}
 	rowNorm, dot := float64(norm), float64(dots[own])
-	stay := h.joinCost(h.norms[own]-weight*(2*dot-weight*rowNorm), h.masses[own]-weight, dot-weight*rowNorm, rowNorm, weight)
+	// To stay costs what it would to join the cluster as it is without the row.
+	normWithout := h.norms[own] - weight*(2*dot-weight*rowNorm)
+	stay := h.joinCost(normWithout, h.masses[own]-weight, dot-weight*rowNorm, rowNorm, weight)
 	return offer{int32(least), math.Float32frombits(uint32(least>>32)) - float32(stay), stay, rowNorm}
 }
 
 // tryMove moves row i if that gains more than rounding could, and returns the gain.
 func (h *hartigan) tryMove(i int, dots []float32) (gain float64) {
 	const rounding = 1e-5
-	o, from, weight := h.bestOffer(i, dots), h.labels[i], h.weight(i)
-	if gain = o.stay; h.sizes[o.to] > 0 {
+	o := h.bestOffer(i, dots)
+	from := h.labels[i]
+	weight := h.weight(i)
+	gain = o.stay
+	if h.sizes[o.to] > 0 {
 		gain -= h.joinCost(h.norms[o.to], h.masses[o.to], float64(dots[o.to]), o.rowNorm, weight)
 	}
 	if o.to == from || !(gain > rounding*o.rowNorm) {

@@ -5,7 +5,10 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"shoal/internal/num"
+	"shoal/stages/matrix"
 )
 
 // Candidate is the evidence for one number of clusters. Every field is finite.
@@ -19,47 +22,116 @@ type Candidate struct {
 	DaviesBouldin float64 `json:"davies_bouldin"`
 	// Agreement is the mean adjusted Rand index between fits from different seeds, each on its own half of the rows.
 	Agreement float64 `json:"agreement"`
-	// Score combines the four, from 0 to 1. The highest wins.
-	Score float64 `json:"score"`
+	// Valley says how empty the space between the two least parted clusters is, from 0 to 1.
+	Valley float64 `json:"valley"`
+	// Evidence combines the measures into the chance that the rows really form K groups.
+	Evidence float64 `json:"score"`
+
+	meanValley float64
+	// smallest is the size of the smallest cluster, as a share of the least that is worth acting on.
+	smallest float64
+	signals  signals
 }
 
-// judge measures and scores fits of minK−1 clusters and up. The first and the last only serve for comparison.
-func (p *problem) judge(fits []*solution, agreements []float64, minK int, rng *rand.Rand) []Candidate {
+// signals are what Evidence is computed from, each on a scale of about 0 to 1.
+type signals [9]float64
+
+// weights are those of a logistic regression on generated rows, with and without groups.
+// TestFitWeights fits them, and no real data takes part.
+var weights = signals{-15.5, 6.2, 6.1, 1.9, 0.1, -0.4, 4.8, 6.8, -6.1}
+
+// elbowOfTwoGroups is the least elbow that nine in ten generated pairs of groups show.
+const elbowOfTwoGroups = 0.63
+
+// judge measures fits of minK−1 clusters and up. The first and the last only serve for comparison.
+// all holds the outliers too, since leaving them out would dig valleys that are not there.
+func (p *problem) judge(
+	all *matrix.Matrix, fits []*solution, agreements []float64, minK int, rng *rand.Rand,
+) []Candidate {
 	const silhouetteRows = 1500
-	rows, elbows := num.Sample(p.x.Rows, silhouetteRows, rng.Uint64()), p.elbows(fits)
-	fits, agreements, elbows = fits[1:], agreements[1:], elbows[1:]
-	curve, labellings := make([]Candidate, len(fits)), make([][]int32, len(fits))
+	rows := num.Sample(p.x.Rows, silhouetteRows, rng.Uint64())
+	elbows := p.elbows(fits)[1:]
+	fits, agreements = fits[1:], agreements[1:]
+	curve := make([]Candidate, len(fits))
+	labellings := make([][]int32, len(fits))
 	parallel(len(fits), len(fits)*passWork(p.x, minK), func(i int) {
 		labellings[i] = num.Pick(fits[i].Labels, rows)
-		curve[i] = Candidate{
-			K: minK + i, Cost: fits[i].Cost / float64(p.x.Rows), Elbow: elbows[i],
-			DaviesBouldin: DaviesBouldin(p.x, fits[i].Labels), Agreement: agreements[i],
-		}
+		curve[i] = p.measure(fits[i])
+		curve[i].Valley, curve[i].meanValley = valleys(all, fits[i].Centroids)
+		curve[i].K, curve[i].Elbow, curve[i].Agreement = minK+i, elbows[i], agreements[i]
 	})
-	best := Candidate{Elbow: slices.Max(elbows[:len(elbows)-1])}
 	for i, silhouette := range silhouettes(p.x.Select(rows), labellings) {
-		curve[i].Silhouette, best.Silhouette = silhouette, max(best.Silhouette, silhouette)
+		curve[i].Silhouette = silhouette
 	}
-	n := 0
-	for ; n < len(curve)-1 && len(fits[n].Sizes) == curve[n].K; n++ {
-		curve[n].Score = curve[n].score(curve[n+1], best) * substance(fits[n])
+
+	// A fit has fewer clusters than were asked for once the distinct rows run out.
+	count := 0
+	for count < len(curve)-1 && len(fits[count].Sizes) == curve[count].K {
+		count++
 	}
-	curve = curve[:n]
-	// A candidate that another beats on every measure ranks below it, however steep its cliffs.
-	for i, c := range curve {
-		for j, other := range curve {
-			if other.beats(c) && substance(fits[j]) >= substance(fits[i]) {
-				curve[i].Score = min(curve[i].Score, 0.9*other.Score)
-			}
+	// Seeding stops once every row is a centroid, and so counts the distinct rows.
+	const valuesPerGroup = 4
+	distinctRows := (&problem{x: all}).seed(valuesPerGroup*(minK+count), rng).Rows
+	for i := range count {
+		c := &curve[i]
+		c.signals = signalsOf(curve, i)
+		c.Evidence = c.smallest / (1 + math.Exp(-floats.Dot(weights[:], c.signals[:])))
+		// Binned or categorical rows have few distinct values. To list many of those is not to find groups.
+		if c.K > mostHandyK && distinctRows < valuesPerGroup*c.K {
+			c.Evidence = 0
+		}
+		// A pile of clipped or zero values stands apart from the rest too, but the rest then goes on dividing.
+		if c.K == 2 && c.Elbow < elbowOfTwoGroups {
+			c.Evidence = min(c.Evidence, c.Elbow/2)
 		}
 	}
-	return curve
+	return curve[:count]
 }
 
-func (c Candidate) beats(other Candidate) bool {
-	return c.Elbow > other.Elbow && c.Silhouette > other.Silhouette &&
-		c.DaviesBouldin < other.DaviesBouldin && c.Agreement >= other.Agreement
+func (p *problem) measure(fit *solution) Candidate {
+	const leastShare, leastRows = 0.01, 5
+	rows := float64(p.x.Rows)
+	return Candidate{
+		Cost:          fit.Cost / rows,
+		DaviesBouldin: DaviesBouldin(p.x, fit.Labels),
+		smallest:      min(1, float64(slices.Min(fit.Sizes))/max(leastRows, leastShare*rows)),
+	}
 }
+
+// signalsOf compares a candidate with the others. One centroid too many must cut a real cluster in two, so how
+// sharply a measure worsens at the next k says more than its level, which favours coarse divisions.
+func signalsOf(curve []Candidate, i int) signals {
+	c, next := curve[i], curve[i+1]
+	var bestSilhouette, laterValley float64
+	for j, other := range curve {
+		bestSilhouette = max(bestSilhouette, other.Silhouette)
+		if j > i {
+			laterValley = max(laterValley, other.Valley*other.smallest)
+		}
+	}
+	return signals{
+		1,
+		c.Elbow,
+		fraction(c.Silhouette, bestSilhouette),
+		cliff(next.Silhouette, c.Silhouette),
+		cliff(c.DaviesBouldin, next.DaviesBouldin),
+		max(0, c.Agreement),
+		c.Valley,
+		c.meanValley,
+		laterValley,
+	}
+}
+
+// fraction is part/whole, held between 0 and 1.
+func fraction(part, whole float64) float64 {
+	if !(whole > 0) {
+		return 1
+	}
+	return num.Clamp(part/whole, 0, 1)
+}
+
+// cliff is 1 once lower is a third below higher.
+func cliff(lower, higher float64) float64 { return min(1, 3*(1-fraction(lower, higher))) }
 
 // elbows compares falls in the logarithm of the cost. A floor under the cost keeps rows with few distinct
 // values, whose cost ends at zero, from showing their steepest falls there.
@@ -67,33 +139,13 @@ func (p *problem) elbows(fits []*solution) []float64 {
 	const floor = 0.02 // of the cost of a single cluster
 	mean, _ := Means(p.x, make([]int32, p.x.Rows), 1)
 	least := floor * p.assign(mean).Cost
-	elbows, later := make([]float64, len(fits)), 0.0
+	elbows := make([]float64, len(fits))
+	later := 0.0
 	for i := len(fits) - 1; i > 0; i-- {
-		if fall := math.Log((fits[i-1].Cost + least) / (fits[i].Cost + least)); fall > later {
+		fall := math.Log((fits[i-1].Cost + least) / (fits[i].Cost + least))
+		if fall > later {
 			elbows[i], later = 1-later/fall, fall
 		}
 	}
 	return elbows
-}
-
-// score weighs the evidence. One centroid too many must cut a real cluster in two, so how sharply the silhouette
-// and Davies-Bouldin worsen at the next k says more than their levels, which favour coarse divisions.
-// Such cliffs count only as far as the elbow backs them, since the first large cluster may be cut late.
-// The weights are rounded from a logistic fit to generated mixtures, dense and sparse.
-func (c Candidate) score(next, best Candidate) float64 {
-	ratio := func(a, b float64) float64 {
-		if !(b > 0) {
-			return 1
-		}
-		return max(0, min(1, a/b))
-	}
-	cliff := func(lower, higher float64) float64 { return min(1, 3*(1-ratio(lower, higher))) }
-	cliffs := 0.12*cliff(next.Silhouette, c.Silhouette) + 0.25*cliff(c.DaviesBouldin, next.DaviesBouldin)
-	return 0.35*c.Elbow + 0.18*ratio(c.Silhouette, best.Silhouette) + 0.10*max(0, c.Agreement) +
-		cliffs*ratio(c.Elbow, best.Elbow)
-}
-
-// substance is below one when a cluster has under 1% of the rows, or under five: too few to act on.
-func substance(s *solution) float64 {
-	return min(1, float64(slices.Min(s.Sizes))/max(5, 0.01*float64(len(s.Labels))))
 }

@@ -32,8 +32,10 @@ const converged = 1e-6
 
 // Fit divides the rows of x into k clusters, or fewer when x has fewer distinct rows.
 func Fit(x *matrix.Matrix, k int, o Options) *Result {
-	whole, rng := &problem{x: x, spherical: o.Spherical}, rand.New(rand.NewPCG(o.Seed, 1))
-	if k = min(k, x.Rows); k < 1 {
+	whole := &problem{x: x, spherical: o.Spherical}
+	rng := rand.New(rand.NewPCG(o.Seed, 1))
+	k = min(k, x.Rows)
+	if k < 1 {
 		return &Result{Centroids: matrix.NewDense(0, x.Cols)}
 	}
 	var best *solution
@@ -54,7 +56,8 @@ func Refine(x, start *matrix.Matrix, spherical bool) *Result {
 	return &(&problem{x: x, spherical: spherical}).descend(start, converged).Result
 }
 
-// fill adds centroids until there are k or every row sits on one. Samples can miss rare rows, and descents lose centroids.
+// fill adds centroids until there are k or every row sits on one.
+// Samples can miss rare rows, and descents lose centroids.
 func (p *problem) fill(s *solution, k int, rng *rand.Rand) *solution {
 	for len(s.Sizes) < k {
 		centroids := s.Centroids.Clone()

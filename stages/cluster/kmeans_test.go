@@ -107,7 +107,8 @@ func TestAwkwardRowsGiveValidModels(t *testing.T) {
 		for i := range rows.Values {
 			rows.Values[i] = float32(rapid.IntRange(-1, 2).Draw(t, "value"))
 		}
-		k, o := rapid.IntRange(1, 9).Draw(t, "k"), Options{Seed: rapid.Uint64().Draw(t, "seed"), Quick: rapid.Bool().Draw(t, "quick")}
+		k := rapid.IntRange(1, 9).Draw(t, "k")
+		o := Options{Seed: rapid.Uint64().Draw(t, "seed"), Quick: rapid.Bool().Draw(t, "quick")}
 		distinct := map[[4]float32]bool{}
 		for i := range rows.Rows {
 			var key [4]float32
@@ -116,7 +117,8 @@ func TestAwkwardRowsGiveValidModels(t *testing.T) {
 		}
 		for _, x := range bothForms(rows) {
 			r := Fit(x, k, o)
-			if checkResult(t, x, r); len(r.Sizes) != min(k, len(distinct)) {
+			checkResult(t, x, r)
+			if len(r.Sizes) != min(k, len(distinct)) {
 				t.Fatalf("%d clusters from %d distinct rows", len(r.Sizes), len(distinct))
 			}
 			checkChoice(t, ChooseK(x, 2, k, o), min(1, x.Rows), min(k, len(distinct)))
@@ -132,7 +134,8 @@ func TestOverflowingRowsStillGetFiniteCentroids(t *testing.T) {
 	rows.Values[5], rows.Values[100] = math.MaxFloat32/4, -1e25
 	for form, x := range bothForms(rows) {
 		r := Fit(x, 4, Options{})
-		if norm := (matrix.Row{Value: r.Centroids.Values}).SquaredNorm(); len(r.Labels) != x.Rows || math.IsNaN(norm) || math.IsInf(norm, 0) {
+		norm := (matrix.Row{Value: r.Centroids.Values}).SquaredNorm()
+		if len(r.Labels) != x.Rows || math.IsNaN(norm) || math.IsInf(norm, 0) {
 			t.Errorf("%s: centroids %v", form, r.Centroids.Values)
 		}
 	}
@@ -152,7 +155,8 @@ func TestThreadCountChangesNothing(t *testing.T) {
 	everything := func(threads int) (results []any) {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(threads))
 		for _, x := range []*matrix.Matrix{dense, sparse} {
-			o, some := Options{Seed: 5, Spherical: x.Sparse()}, x.Select(num.Sequence[int](1200))
+			o := Options{Seed: 5, Spherical: x.Sparse()}
+			some := x.Select(num.Sequence[int](1200))
 			r := Fit(x, 5, o)
 			results = append(results, r, ChooseK(some, 2, 6, o), DBSCAN(some, DensityOptions{}),
 				SampledSilhouette(x, r.Labels, 1200, 5), DaviesBouldin(x, r.Labels))
@@ -168,7 +172,8 @@ func TestCoresetCostsWhatTheRowsCost(t *testing.T) {
 	x, _ := mixture(40000, 4, 5, 5, true, seeded(1))
 	p, rng := &problem{x: x}, seeded(2)
 	p.rateRows(p.assign(p.uniform(500, rng).seed(5, rng)))
-	coreset, centroids := p.coreset(8000, rng).coreset(2000, rng), p.seed(8, rng)
+	coreset := p.coreset(8000, rng).coreset(2000, rng)
+	centroids := p.seed(8, rng)
 	if got, want := coreset.assign(centroids).Cost/2000, p.assign(centroids).Cost/40000; !near(got, want, 0.05) {
 		t.Errorf("mean cost %v, want %v", got, want)
 	}

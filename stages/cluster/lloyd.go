@@ -80,14 +80,20 @@ func (l *lloyd) advance(means, previous *matrix.Matrix, streaks []int, step int)
 	next := matrix.Row{Value: make([]float32, means.Cols)}
 	var largest, runnerUp float32
 	for c, mass := range l.tally.masses {
-		centroid, mean, before := l.centroids.Row(c), means.Row(c).Value, previous.Row(c).Value
+		centroid := l.centroids.Row(c)
+		mean := means.Row(c).Value
+		before := previous.Row(c).Value
 		var pull, drift, along float64
 		for col, m := range mean {
-			toMean, drifted := float64(m-centroid.Value[col]), float64(m-before[col])
-			pull, drift, along = pull+toMean*toMean, drift+drifted*drifted, along+toMean*drifted
+			toMean := float64(m - centroid.Value[col])
+			drifted := float64(m - before[col])
+			pull = pull + toMean*toMean
+			drift = drift + drifted*drifted
+			along = along + toMean*drifted
 		}
 		gain += mass * max(pull, drift)
-		if streaks[c]++; along <= 0 || step == 0 {
+		streaks[c]++
+		if along <= 0 || step == 0 {
 			streaks[c] = 0
 		}
 		momentum := float32(streaks[c]) / float32(streaks[c]+2)
@@ -114,7 +120,9 @@ func (l *lloyd) advance(means, previous *matrix.Matrix, streaks []int, step int)
 // reassign measures the rows that are due, and moves those that have a new nearest centroid.
 func (l *lloyd) reassign() {
 	forBlocks(l.x.Rows, passWork(l.x, l.centroids.Rows)/4, func(b *block) {
-		labels, due, travelled := l.labels[b.from:b.to], l.due[b.from:b.to], l.travelled
+		labels := l.labels[b.from:b.to]
+		due := l.due[b.from:b.to]
+		travelled := l.travelled
 		n := 0
 		for i, c := range labels {
 			b.rows[n] = int32(b.from + i)

@@ -10,15 +10,19 @@ import (
 func (p *problem) merge(centroids *matrix.Matrix, masses []float64, k int) *matrix.Matrix {
 	n := centroids.Rows
 	centroids = centroids.Clone()
-	gaps, weights, left := make([]float32, n*n), make([]float32, n), make([]int, 0, n)
+	gaps := make([]float32, n*n)
+	weights := make([]float32, n)
+	left := make([]int, 0, n)
 	NewFinder(centroids).forDistances(centroids, func(c int, distances []float32) { copy(gaps[c*n:], distances) })
 	for c, mass := range masses {
 		if mass > 0 {
-			weights[c], left = float32(mass), append(left, c)
+			weights[c] = float32(mass)
+			left = append(left, c)
 		}
 	}
 	// Merging never brings a third cluster nearer, so a cluster's partner stands until one of the two merges.
-	partners, costs := make([]int, n), make([]float32, n)
+	partners := make([]int, n)
+	costs := make([]float32, n)
 	findPartner := func(a int) {
 		partners[a] = a
 		for _, b := range left {

@@ -21,7 +21,8 @@ func (o *Online) Step(batch *matrix.Matrix, keep float64) (labels []int32, dista
 		if size == 0 {
 			continue
 		}
-		centroid, rate := o.Centroids.Row(c), float32(float64(size)/o.Weights[c])
+		centroid := o.Centroids.Row(c)
+		rate := float32(float64(size) / o.Weights[c])
 		for j, mean := range means.Row(c).Value {
 			centroid.Value[j] += rate * (mean - centroid.Value[j])
 		}

@@ -45,7 +45,9 @@ func blocksFor(rows int) int { return (rows + blockRows - 1) / blockRows }
 func forBlocks(rows, work int, visit func(b *block)) {
 	parallel(blocksFor(rows), work, func(number int) {
 		b, _ := blockPool.Get().(*block)
-		b.number, b.from, b.to = number, number*blockRows, min(rows, (number+1)*blockRows)
+		b.number = number
+		b.from = number * blockRows
+		b.to = min(rows, (number+1)*blockRows)
 		visit(b)
 		blockPool.Put(b)
 	})

@@ -43,7 +43,8 @@ func (p *problem) weigh(distances []float32, firstRow int) []float32 {
 
 // count returns each cluster's number of rows and their weight.
 func (p *problem) count(labels []int32, k int) (sizes []int, masses []float64) {
-	sizes, masses = make([]int, k), make([]float64, k)
+	sizes = make([]int, k)
+	masses = make([]float64, k)
 	for i, c := range labels {
 		if c >= 0 {
 			sizes[c]++
@@ -110,19 +111,23 @@ func (p *problem) coreset(size int, rng *rand.Rand) *problem {
 	for i, importance := range p.importance {
 		sum += float64(importance) * p.weight(i)
 	}
-	rows, weights := make([]int, 0, size+1), make([]float32, 0, size+1)
-	perImportance, shrink := float64(size)/sum, float64(size)/float64(p.x.Rows)
+	rows := make([]int, 0, size+1)
+	weights := make([]float32, 0, size+1)
+	perImportance := float64(size) / sum
+	shrink := float64(size) / float64(p.x.Rows)
 	// One row is taken from each run of rows whose chances add up to one, which is steadier than a toss for each.
 	passed, next := 0.0, rng.Float64()
 	for i, importance := range p.importance {
 		chance := float64(importance) * p.weight(i) * perImportance
 		if chance < 1 {
-			if passed += chance; passed <= next {
+			passed += chance
+			if passed <= next {
 				continue
 			}
 			passed, next = passed-1, rng.Float64()
 		}
-		rows, weights = append(rows, i), append(weights, float32(shrink*p.weight(i)/min(1, chance)))
+		rows = append(rows, i)
+		weights = append(weights, float32(shrink*p.weight(i)/min(1, chance)))
 	}
 	return &problem{p.x.Select(rows), p.spherical, weights, num.Pick(p.importance, rows)}
 }

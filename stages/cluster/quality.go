@@ -23,7 +23,8 @@ func SampledSilhouette(x *matrix.Matrix, labels []int32, size int, seed uint64) 
 // silhouettes scores several labellings of the same rows, measuring each pair of rows only once.
 func silhouettes(x *matrix.Matrix, labellings [][]int32) []float64 {
 	// reaches[l][c·rows + i] is the sum of the distances from row i to the rows in labelling l's cluster c.
-	sizes, reaches := make([][]int, len(labellings)), make([][]float64, len(labellings))
+	sizes := make([][]int, len(labellings))
+	reaches := make([][]float64, len(labellings))
 	for l, labels := range labellings {
 		sizes[l] = countLabels(labels)
 		reaches[l] = make([]float64, len(sizes[l])*x.Rows)
@@ -87,7 +88,9 @@ func DaviesBouldin(x *matrix.Matrix, labels []int32) float64 {
 		return 0
 	}
 	finder := NewFinder(means)
-	radii, spreads, worst := make([]float32, x.Rows), make([]float64, len(sizes)), make([]float64, len(sizes))
+	radii := make([]float32, x.Rows)
+	spreads := make([]float64, len(sizes))
+	worst := make([]float64, len(sizes))
 	finder.forDistances(x, func(i int, distances []float32) { radii[i] = simd.Sqrt(distances[max(0, labels[i])]) })
 	for i, c := range labels {
 		if c >= 0 {

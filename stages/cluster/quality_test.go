@@ -26,7 +26,8 @@ func formulaRows() (*matrix.Matrix, []int32) {
 	for at := range x.Values {
 		i, j := at/40, at%40
 		if own := i%4 == j%4; (i+j)%3 != 0 && (own || (i*7+j)%11 == 0) {
-			if x.Values[at] = float32((i*i*(j+3)+7*i+j)%23) / 4; own {
+			x.Values[at] = float32((i*i*(j+3)+7*i+j)%23) / 4
+			if own {
 				x.Values[at] += 5
 			}
 		}
@@ -68,8 +69,10 @@ func TestSilhouetteOfVerySparseRows(t *testing.T) {
 
 func TestSampledSilhouetteIsCloseAndSeeded(t *testing.T) {
 	x, planted := mixture(2500, 4, 4, 4, false, seeded(1))
-	exact, sampled := Silhouette(x, planted), SampledSilhouette(x, planted, 600, 1)
-	if !near(sampled, exact, 0.03) || sampled == SampledSilhouette(x, planted, 600, 2) || SampledSilhouette(x, planted, 9999, 1) != exact {
+	exact := Silhouette(x, planted)
+	sampled := SampledSilhouette(x, planted, 600, 1)
+	if !near(sampled, exact, 0.03) || sampled == SampledSilhouette(x, planted, 600, 2) ||
+		SampledSilhouette(x, planted, 9999, 1) != exact {
 		t.Errorf("sampled %v, exact %v", sampled, exact)
 	}
 }
@@ -114,7 +117,8 @@ func TestMatchGivesUpTheLargestOverlapForABetterTotal(t *testing.T) {
 
 func TestMatchKeepsAsManyRowsAsAnyPairing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		oldK, newK := rapid.IntRange(1, 6).Draw(t, "old"), rapid.IntRange(1, 6).Draw(t, "new")
+		oldK := rapid.IntRange(1, 6).Draw(t, "old")
+		newK := rapid.IntRange(1, 6).Draw(t, "new")
 		labels := func(k int) []int32 { return rapid.SliceOfN(rapid.Int32Range(0, int32(k-1)), 50, 50).Draw(t, "labels") }
 		m := Match(labels(oldK), labels(newK), oldK, newK)
 		var most func(o, taken int) int

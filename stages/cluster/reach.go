@@ -28,8 +28,10 @@ type link struct {
 }
 
 func newReachTree(x *matrix.Matrix, minPoints int) *reachTree {
-	t, finder := &reachTree{minPoints: minPoints, reach: make([]float32, x.Rows)}, NewFinder(x)
-	inner, half := make([]float32, x.Rows), minPoints/2
+	t := &reachTree{minPoints: minPoints, reach: make([]float32, x.Rows)}
+	finder := NewFinder(x)
+	inner := make([]float32, x.Rows)
+	half := minPoints / 2
 	finder.forDistances(x, func(i int, distances []float32) {
 		least := leastOf(distances, minPoints)
 		t.reach[i], inner[i] = least[minPoints-1], least[half]
@@ -38,7 +40,8 @@ func newReachTree(x *matrix.Matrix, minPoints int) *reachTree {
 	growth, counted := 0.0, 0.0
 	for i, reach := range t.reach {
 		if inner[i] > 0 {
-			growth, counted = growth+math.Log(float64(reach/inner[i]))/2, counted+1
+			growth = growth + math.Log(float64(reach/inner[i]))/2
+			counted = counted + 1
 		}
 	}
 	t.dimension = 1
@@ -65,7 +68,8 @@ func leastOf(values []float32, n int) []float32 {
 
 // grow finds the links by Prim's algorithm.
 func (t *reachTree) grow(x *matrix.Matrix, finder *Finder) {
-	outside, distances := make([]link, x.Rows-1), make([]float32, x.Rows)
+	outside := make([]link, x.Rows-1)
+	distances := make([]float32, x.Rows)
 	for i := range outside {
 		outside[i] = link{b: i + 1, length: float32(math.Inf(1))}
 	}
@@ -83,13 +87,15 @@ func (t *reachTree) grow(x *matrix.Matrix, finder *Finder) {
 				next, shortest = i, l.length
 			}
 		}
-		t.links, last = append(t.links, outside[next]), outside[next].b
+		t.links = append(t.links, outside[next])
+		last = outside[next].b
 		outside = slices.Delete(outside, next, next+1)
 	}
 	slices.SortStableFunc(t.links, func(a, b link) int { return cmp.Compare(a.length, b.length) })
 }
 
-// cut returns the core points at squared radius limit, in clusters of at least smallest of them, and each row's cluster.
+// cut returns the core points at squared radius limit, in clusters of at least smallest of them,
+// and each row's cluster.
 func (t *reachTree) cut(limit float32, smallest int) (cores []int, clusterOf []int32) {
 	f := t.newForest()
 	for _, l := range t.links {
@@ -100,7 +106,8 @@ func (t *reachTree) cut(limit float32, smallest int) (cores []int, clusterOf []i
 	clusterOf = make([]int32, len(t.reach))
 	for i, reach := range t.reach {
 		if root := f.root(i); reach <= limit && f.sizes[root] >= smallest {
-			cores, clusterOf[i] = append(cores, i), int32(root)
+			cores = append(cores, i)
+			clusterOf[i] = int32(root)
 		}
 	}
 	return cores, clusterOf
@@ -109,7 +116,7 @@ func (t *reachTree) cut(limit float32, smallest int) (cores []int, clusterOf []i
 // chooseEpsilon returns the knee of the sorted reaches, past which rows are outliers. But clusters that touch
 // have merged by then, so it also tries stopping short of each merger across a real valley in the density,
 // and keeps the ε whose clusters say most about the rows: the one with the greatest entropy.
-func (t *reachTree) chooseEpsilon(smallest int) float64 {
+func (t *reachTree) chooseEpsilon(smallest int, cosine bool) float64 {
 	// A density counted from n neighbours is off by about 1/√n in its logarithm, so chance seldom digs this deep.
 	valley := 2.8 / math.Sqrt(float64(t.minPoints))
 	f, knee := t.newForest(), t.knee()
@@ -123,9 +130,11 @@ func (t *reachTree) chooseEpsilon(smallest int) float64 {
 	// Links of equal length fall together, so a candidate is the state before the first of them.
 	var entropy, entropyBefore, radius, radiusBefore, chosen, most float64
 	for _, l := range t.links {
-		if next := math.Sqrt(float64(l.length)); next > knee {
+		next := math.Sqrt(float64(l.length))
+		if next > knee {
 			break
-		} else if next > radius {
+		}
+		if next > radius {
 			entropyBefore, radiusBefore, radius = entropy, radius, next
 		}
 		a, b := f.root(l.a), f.root(l.b)
@@ -139,15 +148,28 @@ func (t *reachTree) chooseEpsilon(smallest int) float64 {
 		entropy += information(f.join(a, b))
 	}
 	if most > max(0, entropy) {
-		return chosen
+		return roundRadius(chosen, cosine, math.Floor)
 	}
-	return knee
+	return roundRadius(knee, cosine, math.Ceil)
+}
+
+// roundRadius gives a radius an eps of three significant digits, which a report can print exactly.
+func roundRadius(radius float64, cosine bool, round func(float64) float64) float64 {
+	eps := EpsOf(radius, cosine)
+	if eps == 0 {
+		return 0
+	}
+	scale := math.Pow(10, 2-math.Floor(math.Log10(eps)))
+	return radiusOf(round(eps*scale)/scale, cosine)
 }
 
 // knee returns the radius at which the upper half of the sorted reaches sags furthest below its chord.
 func (t *reachTree) knee() float64 {
 	upper := slices.Sorted(slices.Values(t.reach))[len(t.reach)/2:]
-	knee, low, high, deepest := simd.Sqrt(upper[0]), simd.Sqrt(upper[0]), simd.Sqrt(upper[len(upper)-1]), float32(0)
+	knee := simd.Sqrt(upper[0])
+	low := simd.Sqrt(upper[0])
+	high := simd.Sqrt(upper[len(upper)-1])
+	deepest := float32(0)
 	for i, reach := range upper {
 		if sag := low + (high-low)*float32(i+1)/float32(len(upper)) - simd.Sqrt(reach); sag >= deepest {
 			knee, deepest = simd.Sqrt(reach), sag

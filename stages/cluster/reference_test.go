@@ -22,7 +22,8 @@ func reference(t *testing.T, name string) *matrix.Matrix {
 	if err != nil {
 		t.Fatal(err)
 	}
-	x, point := matrix.NewDense(0, 2), make([]float32, 2)
+	x := matrix.NewDense(0, 2)
+	point := make([]float32, 2)
 	for lines := bufio.NewScanner(text); lines.Scan(); x.Append(matrix.Row{Value: point}) {
 		if _, err := fmt.Sscan(lines.Text(), &point[0], &point[1]); err != nil {
 			t.Fatal(err)
@@ -42,7 +43,8 @@ func TestFitReachesTheLeastKnownCosts(t *testing.T) {
 			for seed := range uint64(10) {
 				worst = max(worst, Fit(x, set.k, Options{Seed: seed}).Cost/set.least)
 			}
-			if t.Logf("worst of ten seeds: %.5f times the least known", worst); !near(worst, 1, 0.005) {
+			t.Logf("worst of ten seeds: %.5f times the least known", worst)
+			if !near(worst, 1, 0.005) {
 				t.Fail()
 			}
 		})

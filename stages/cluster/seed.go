@@ -13,7 +13,8 @@ import (
 // seed picks up to k rows by greedy k-means++ (Arthur and Vassilvitskii, 2007): each is the best of a few drawn
 // with odds in proportion to their squared distance from those before. It stops when every row is at no distance.
 func (p *problem) seed(k int, rng *rand.Rand) *matrix.Matrix {
-	finder, centroids := NewFinder(p.x), matrix.NewDense(0, p.x.Cols)
+	finder := NewFinder(p.x)
+	centroids := matrix.NewDense(0, p.x.Cols)
 	nearest := slices.Repeat([]float32{math.MaxFloat32}, p.x.Rows)
 	tries := 2 + int(math.Log(float64(k)))
 	distances := make([]float32, tries*simd.PanelsFor(p.x.Rows)*lanes)
@@ -38,7 +39,8 @@ func (p *problem) seed(k int, rng *rand.Rand) *matrix.Matrix {
 // draw returns count indexes, each with odds in proportion to its weight, or none if all weights are zero.
 func draw(weights []float32, count int, rng *rand.Rand) []int {
 	const run = 64
-	ends, sum := make([]float64, (len(weights)+run-1)/run), 0.0
+	ends := make([]float64, (len(weights)+run-1)/run)
+	sum := 0.0
 	for r := range ends {
 		sum += total(weights[r*run : min(len(weights), (r+1)*run)])
 		ends[r] = sum

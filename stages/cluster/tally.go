@@ -22,12 +22,15 @@ func (p *problem) tally(labels []int32, k int) *tally {
 	work := passWork(x, 0)
 	parts := min(runtime.GOMAXPROCS(0), k, work/worthSharing+1)
 	parallel(parts, work, func(part int) {
-		first, count := int32(part*k/parts), uint32((part+1)*k/parts-part*k/parts)
+		first := int32(part * k / parts)
+		count := uint32((part+1)*k/parts - part*k/parts)
 		var mine [blockRows + 1]int32
 		for from := 0; from < len(labels); from += blockRows {
 			n := 0
 			for i, c := range labels[from:min(len(labels), from+blockRows)] {
-				if mine[n] = int32(from + i); uint32(c-first) < count {
+				// Writing first and counting after avoids a branch that would be hard to predict.
+				mine[n] = int32(from + i)
+				if uint32(c-first) < count {
 					n++
 				}
 			}
@@ -74,7 +77,8 @@ func (t *tally) meansInto(centroids *matrix.Matrix) {
 
 // Means returns the dense mean of each of k clusters, and their sizes. An empty cluster's mean is zero.
 func Means(x *matrix.Matrix, labels []int32, k int) (means *matrix.Matrix, sizes []int) {
-	t, means := (&problem{x: x}).tally(labels, k), matrix.NewDense(k, x.Cols)
+	t := (&problem{x: x}).tally(labels, k)
+	means = matrix.NewDense(k, x.Cols)
 	t.meansInto(means)
 	return means, t.sizes
 }

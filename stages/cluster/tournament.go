@@ -19,8 +19,16 @@ type effort struct {
 }
 
 var (
-	thorough = effort{entrants: 8, finalists: 2, rowsPerCentroid: 100, firstFailures: 2, laterFailures: 1, loose: 1e-4, tight: 3e-6}
-	quick    = effort{entrants: 2, finalists: 1, rowsPerCentroid: 40, firstFailures: 1, loose: 1e-3, tight: 3e-4}
+	thorough = effort{
+		entrants:        8,
+		finalists:       2,
+		rowsPerCentroid: 100,
+		firstFailures:   2,
+		laterFailures:   1,
+		loose:           1e-4,
+		tight:           3e-6,
+	}
+	quick = effort{entrants: 2, finalists: 1, rowsPerCentroid: 40, firstFailures: 1, loose: 1e-3, tight: 3e-4}
 )
 
 // thoroughFor doubles the field for many dense clusters, which have many optima of nearly equal cost.
@@ -38,7 +46,8 @@ func thoroughFor(p *problem, k int) effort {
 func (p *problem) solve(k int, e effort, rng *rand.Rand) *solution {
 	size := max(2000, k*e.rowsPerCentroid)
 	levels := p.levels(k, size, rng)
-	base, field := levels[len(levels)-1], make([]*solution, e.entrants)
+	base := levels[len(levels)-1]
+	field := make([]*solution, e.entrants)
 	base.each(len(field), k, rng, func(i int, rng *rand.Rand) {
 		own := base
 		if base.importance != nil {

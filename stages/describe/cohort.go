@@ -8,7 +8,6 @@ import (
 	"shoal/internal/spec"
 	"shoal/stages/assign"
 	"shoal/stages/feature"
-	"shoal/stages/prepare"
 )
 
 const (
@@ -37,11 +36,15 @@ type cohort struct {
 }
 
 func (d *describer) cohort(settings *spec.Segmentation, v *division, part *assign.Part, segments []*Segment) *cohort {
-	c := &cohort{describer: d, settings: settings, part: part, inputs: v.model.Inputs, schema: assign.Widen(d.Schema, v.model.Inputs)}
-	local, size := slices.Repeat([]int32{-1}, len(segments)), 0
+	c := &cohort{describer: d, settings: settings, part: part, inputs: v.model.Inputs}
+	c.schema = assign.Widen(d.Schema, c.inputs)
+	// local turns a label of the division into one of the cohort.
+	local := slices.Repeat([]int32{-1}, len(segments))
+	size := 0
 	for _, id := range part.IDs {
 		if label := v.label(id); label >= 0 && len(v.members[label]) > 0 {
-			local[label], c.segments = int32(len(c.segments)), append(c.segments, segments[label])
+			local[label] = int32(len(c.segments))
+			c.segments = append(c.segments, segments[label])
 			size += len(v.members[label])
 		}
 	}
@@ -49,8 +52,8 @@ func (d *describer) cohort(settings *spec.Segmentation, v *division, part *assig
 	for i, name := range c.inputs {
 		inputs[i] = d.division(name)
 	}
-	c.users, c.labels = make([]feature.User, 0, size), make([]int32, 0, size)
-	everyone := make([]int32, 0, size)
+	c.users = make([]feature.User, 0, size)
+	c.labels = make([]int32, 0, size)
 	for i, label := range v.labels {
 		if label < 0 || local[label] < 0 {
 			continue
@@ -64,9 +67,10 @@ func (d *describer) cohort(settings *spec.Segmentation, v *division, part *assig
 			}
 			user.Texts = append(user.Texts, id.String())
 		}
-		everyone, c.users, c.labels = append(everyone, int32(len(c.users))), append(c.users, user), append(c.labels, local[label])
+		c.users = append(c.users, user)
+		c.labels = append(c.labels, local[label])
 	}
-	c.members = membersOf(everyone, c.labels, len(c.segments))
+	c.members = membersOf(num.Sequence[int32](len(c.labels)), c.labels, len(c.segments))
 	return c
 }
 
@@ -88,6 +92,7 @@ func (c *cohort) describe() *Group {
 	for label, s := range c.segments {
 		if s.Detail != nil {
 			s.Detail.Description = description(g, s.Detail)
+			s.Detail.StandsOut = standsOut(g, s.Detail)
 			s.Detail.Nearest = c.nearest(g, shape, supported, label)
 		}
 	}
@@ -97,18 +102,9 @@ func (c *cohort) describe() *Group {
 // shapes reports whether the model uses a feature.
 func (c *cohort) shapes(name string) bool {
 	if c.part.Space != nil {
-		return c.field(name) != nil
+		return c.part.Space.Field(name) != nil
 	}
 	return slices.Contains(c.part.Columns(), name)
-}
-
-func (c *cohort) field(name string) *prepare.Field {
-	for i := range c.part.Space.Fields {
-		if f := &c.part.Space.Fields[i]; f.Feature == name {
-			return f
-		}
-	}
-	return nil
 }
 
 // features lists those that the model uses, which a pinned one may differ in, and those that the spec names.
@@ -122,105 +118,19 @@ func (c *cohort) features() (columns feature.Schema) {
 	seen := map[string]bool{}
 	for _, name := range slices.Concat(used, c.settings.Features, c.settings.Profile) {
 		if column, ok := c.schema.Find(name); ok && !seen[name] {
-			seen[name], columns = true, append(columns, column)
+			seen[name] = true
+			columns = append(columns, column)
 		}
 	}
 	return columns
 }
 
-// read turns the users' features into columns and catalogues.
-func (c *cohort) read() {
-	for _, f := range c.features() {
-		profile := !c.shapes(f.Name)
-		if f.Kind == feature.Number {
-			c.columns = append(c.columns, column{f.Name, profile, numbersOf(c.users, f.Index)})
-			continue
-		}
-		list := c.catalogue(f, profile)
-		c.catalogues = append(c.catalogues, list)
-		switch {
-		case f.Kind == feature.Text || profile:
-		case len(list.keys) <= narrowVector:
-			c.expand(f, list)
-		default:
-			lengths := make([]float64, len(c.users))
-			for i := range lengths {
-				lengths[i] = float64(len(list.of(int32(i))))
-			}
-			c.columns = append(c.columns, column{"len(" + f.Name + ")", true, lengths})
-		}
-	}
-}
-
-func numbersOf(users []feature.User, index int) []float64 {
-	values := make([]float64, len(users))
-	for i := range users {
-		values[i] = users[i].Numbers[index]
-	}
-	return values
-}
-
-func (c *cohort) catalogue(f feature.Column, profile bool) *catalogue {
-	list, entries := newCatalogue(f.Name, profile, len(c.users)), len(c.users)
-	if f.Kind == feature.Vector {
-		for i := range c.users {
-			entries += len(c.users[i].Vectors[f.Index]) - 1
-		}
-	}
-	list.items = make([]int32, 0, entries)
-	for i := range c.users {
-		if f.Kind == feature.Vector {
-			for _, entry := range c.users[i].Vectors[f.Index] {
-				if entry.Value != 0 {
-					list.add(entry.Key)
-				}
-			}
-		} else if text := c.users[i].Texts[f.Index]; text != "" {
-			list.add(text)
-		}
-		list.endUser()
-	}
-	if slices.Contains(c.inputs, f.Name) {
-		for item, key := range list.keys {
-			if id, err := assign.ParseID(key); err == nil {
-				list.keys[item] = key + " " + c.Set.Name(f.Name, id)
-				list.numbers[list.keys[item]] = int32(item)
-			}
-		}
-	}
-	return list
-}
-
-// expand adds a column for each common key that the model uses. A user who lacks the key has 0.
-func (c *cohort) expand(f feature.Column, list *catalogue) {
-	field := c.field(f.Name)
-	keys := slices.DeleteFunc(slices.Clone(field.Keys), func(key string) bool { _, held := list.numbers[key]; return !held })
-	keys = largest(keys, expandedKeys, func(key string) int32 { return list.holders[list.numbers[key]] })
-	values := make([][]float64, len(list.keys))
-	for _, key := range keys {
-		values[list.numbers[key]] = make([]float64, len(c.users))
-		c.columns = append(c.columns, column{f.Name + "[" + key + "]", false, values[list.numbers[key]]})
-	}
-	items := list.items
-	for i := range c.users {
-		for _, entry := range c.users[i].Vectors[f.Index] {
-			if entry.Value != 0 {
-				if column := values[items[0]]; column != nil {
-					column[i] = entry.Value
-				}
-				items = items[1:]
-			}
-		}
-	}
-	list.expanded = true
-}
-
 // summarise fills in the group's features and its segments' traits, and returns the chief columns that shape them.
 func (c *cohort) summarise(g *Group) (shaping []column) {
-	features, traits := make([]Feature, len(c.columns)), make([][]Trait, len(c.columns))
-	s := newSummariser(c)
+	features := make([]Feature, len(c.columns))
+	traits := make([][]Trait, len(c.columns))
 	for j, column := range c.columns {
-		features[j], traits[j] = s.summarise(column)
+		features[j], traits[j] = c.summariseColumn(column)
 	}
 	explained := func(j int) Number { return features[j].Explained }
 	kept := largest(num.Sequence[int](len(features)), maxFeatures, explained)
@@ -238,7 +148,8 @@ func (c *cohort) summarise(g *Group) (shaping []column) {
 
 // rankItems fills in the segments' items, and returns all that have the support, by segment and then catalogue.
 func (c *cohort) rankItems() [][][]Item {
-	supported, least := make([][][]Item, len(c.segments)), support{c.options.MinSupport, c.options.MinUsers}
+	supported := make([][][]Item, len(c.segments))
+	least := support{c.options.MinSupport, c.options.MinUsers}
 	var t tally
 	for label, s := range c.segments {
 		if s.Detail == nil {
@@ -246,7 +157,8 @@ func (c *cohort) rankItems() [][][]Item {
 		}
 		for _, list := range c.catalogues {
 			items := list.supported(&t, c.members[label], least)
-			supported[label], s.Detail.Items = append(supported[label], items), append(s.Detail.Items, list.rank(items))
+			supported[label] = append(supported[label], items)
+			s.Detail.Items = append(s.Detail.Items, list.rank(items))
 		}
 	}
 	return supported

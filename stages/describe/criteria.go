@@ -1,5 +1,7 @@
 package describe
 
+import "shoal/internal/num"
+
 // Criteria sums up the five usefulness criteria. Figures of groups and segments are averaged by their sampled users.
 type Criteria struct {
 	Understandability Understandability `json:"understandability"`
@@ -11,7 +13,7 @@ type Criteria struct {
 
 // Understandability asks whether the segments can be put into words.
 type Understandability struct {
-	// Described is the share of users whose segment has a Description.
+	// Described is the share of users whose segment StandsOut.
 	Described Number `json:"described"`
 }
 
@@ -83,13 +85,14 @@ func criteriaOf(s *Segmentation, segments []*Segment, stability Stability) *Crit
 	action := Actionability{undefined, undefined, undefined, undefined}
 	for _, g := range segments {
 		if g.Users > 0 {
-			action.Smallest, action.Largest = lesser(action.Smallest, g.Share), greater(action.Largest, g.Share)
+			action.Smallest = lesser(action.Smallest, g.Share)
+			action.Largest = greater(action.Largest, g.Share)
 		}
 		detail := g.Detail
 		if detail == nil {
 			continue
 		}
-		described.add(Number(min(len(detail.Description), 1)), g.Sampled)
+		described.add(Number(num.Indicator(detail.StandsOut)), g.Sampled)
 		topLift.add(detail.topLift(), g.Sampled)
 		if detail.Nearest != nil && !g.Noise {
 			separation.add(detail.Nearest.Separation, g.Sampled)
@@ -99,7 +102,8 @@ func criteriaOf(s *Segmentation, segments []*Segment, stability Stability) *Crit
 			action.ValueLift = greater(action.ValueLift, detail.Value.Lift)
 		}
 	}
-	stability.Resample, action.TopLift = resample.mean(), topLift.mean()
+	stability.Resample = resample.mean()
+	action.TopLift = topLift.mean()
 	return &Criteria{
 		Understandability{described.mean()}, Homogeneity{spread.mean()},
 		Independence{silhouette.mean(), daviesBouldin.mean(), separation.mean(), shared.mean()}, stability, action,

@@ -24,6 +24,25 @@ type Cross struct {
 	Lift  [][]Number `json:"lift"`
 }
 
+// Headline returns the cell that is most surely far above chance, or false if none is. It goes by the low end of
+// each lift's confidence interval, so that neither a handful of users nor a large, dull cell wins.
+func (c *Cross) Headline() (row, column int, ok bool) {
+	const leastUsers, standardErrors = 20, 3
+	best := 1.0
+	for i := range c.Users {
+		for j, users := range c.Users[i] {
+			if users < leastUsers {
+				continue
+			}
+			sureLift := float64(c.Lift[i][j]) * (1 - standardErrors/math.Sqrt(float64(users)))
+			if sureLift > best {
+				row, column, best = i, j, sureLift
+			}
+		}
+	}
+	return row, column, best > 1
+}
+
 // Axis lists a segmentation's largest segments along one side of a Cross.
 type Axis struct {
 	Segmentation string      `json:"segmentation"`
@@ -64,7 +83,8 @@ func (d *describer) crosses() (crosses []Cross) {
 // cross counts the members of the given segments of a.
 func cross(a, b *division, ids []assign.ID, group string) Cross {
 	c := Cross{Group: group}
-	rowTotals, columnTotals := make([]int, len(a.ids)), make([]int, len(b.ids))
+	rowTotals := make([]int, len(a.ids))
+	columnTotals := make([]int, len(b.ids))
 	for _, id := range ids {
 		row := a.label(id)
 		for _, user := range a.members[row] {
@@ -78,10 +98,12 @@ func cross(a, b *division, ids []assign.ID, group string) Cross {
 	rows, columns := occupied(rowTotals), occupied(columnTotals)
 	shownRows := largest(rows, maxCrossSide, func(i int) int { return rowTotals[i] })
 	shownColumns := largest(columns, maxCrossSide, func(j int) int { return columnTotals[j] })
-	c.Rows, c.Columns = a.axis(shownRows, rowTotals), b.axis(shownColumns, columnTotals)
+	c.Rows = a.axis(shownRows, rowTotals)
+	c.Columns = b.axis(shownColumns, columnTotals)
 
 	// χ²/n is Σ count² / (row total · column total), less 1.
-	phi, counts := -1.0, make([]int, len(b.ids))
+	phi := -1.0
+	counts := make([]int, len(b.ids))
 	for _, row := range rows {
 		clear(counts)
 		for _, user := range a.members[row] {
@@ -98,9 +120,12 @@ func cross(a, b *division, ids []assign.ID, group string) Cross {
 		var shares, lifts []Number
 		for _, column := range shownColumns {
 			share := ratio(counts[column], rowTotals[row])
-			shares, lifts = append(shares, share), append(lifts, share/ratio(columnTotals[column], c.Sampled))
+			shares = append(shares, share)
+			lifts = append(lifts, share/ratio(columnTotals[column], c.Sampled))
 		}
-		c.Users, c.Share, c.Lift = append(c.Users, num.Pick(counts, shownColumns)), append(c.Share, shares), append(c.Lift, lifts)
+		c.Users = append(c.Users, num.Pick(counts, shownColumns))
+		c.Share = append(c.Share, shares)
+		c.Lift = append(c.Lift, lifts)
 	}
 	c.Association = Number(math.Sqrt(float64(ratio(max(phi, 0), float64(min(len(rows), len(columns))-1)))))
 	return c

@@ -3,7 +3,6 @@ package describe
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -68,26 +67,19 @@ func Describe(in Input) (*Report, *Snapshot) {
 func FindOffers(in Input) *Offers { return newDescriber(in, &Report{}).offers() }
 
 func newDescriber(in Input, r *Report) *describer {
-	return &describer{Input: in, options: in.Spec.Report.WithDefaults(), report: r, divisions: map[string]*division{}, earlier: in.Previous.find(in.Users)}
+	return &describer{
+		Input:     in,
+		options:   in.Spec.Report.WithDefaults(),
+		report:    r,
+		divisions: map[string]*division{},
+		earlier:   in.Previous.find(in.Users),
+	}
 }
 
 func timeOf(micros int64) time.Time { return time.UnixMicro(micros).UTC() }
 
 func (d *describer) notef(format string, args ...any) {
 	d.report.Notes = append(d.report.Notes, fmt.Sprintf(format, args...))
-}
-
-func (d *describer) readValue() {
-	name := d.options.Value
-	if name == "" {
-		return
-	}
-	c, ok := d.Schema.Find(name)
-	if !ok || c.Kind != feature.Number {
-		d.notef("no shares of value: %s is not one number for each user", name)
-		return
-	}
-	d.report.Value, d.value = name, numbersOf(d.Users, c.Index)
 }
 
 // division is how one segmentation divides the sample.
@@ -102,18 +94,21 @@ type division struct {
 // division returns nil for a segmentation that has no model, or does not divide users.
 func (d *describer) division(name string) *division {
 	model, slot := d.Set.Model(name), slices.Index(d.Slots, name)
-	if known := d.divisions[name]; known != nil || model == nil || model.Parts[0].Affinity != nil || slot < 0 {
+	if model == nil || model.Parts[0].Affinity != nil || slot < 0 {
+		return nil
+	}
+	if known := d.divisions[name]; known != nil {
 		return known
 	}
 	v := &division{model: model, labels: make([]int32, len(d.Users))}
 	for i := range model.Segments {
 		v.ids = append(v.ids, model.Segments[i].ID)
 	}
-	everyone := make([]int32, len(d.Users))
 	for i := range d.Users {
-		everyone[i], v.labels[i] = int32(i), v.label(d.Segments[i][slot])
+		v.labels[i] = v.label(d.Segments[i][slot])
 	}
-	v.members, d.divisions[name] = membersOf(everyone, v.labels, len(v.ids)), v
+	v.members = membersOf(num.Sequence[int32](len(v.labels)), v.labels, len(v.ids))
+	d.divisions[name] = v
 	return v
 }
 
@@ -126,16 +121,7 @@ func (v *division) label(id assign.ID) int32 {
 
 // membersOf divides users by their label, which is below count, and leaves out those with none.
 func membersOf(users, labels []int32, count int) [][]int32 {
-	sizes := make([]int, count)
-	for _, user := range users {
-		if label := labels[user]; label >= 0 {
-			sizes[label]++
-		}
-	}
-	members, space := make([][]int32, count), make([]int32, len(users))
-	for label, size := range sizes {
-		members[label], space = space[:0:size], space[size:]
-	}
+	members := make([][]int32, count)
 	for _, user := range users {
 		if label := labels[user]; label >= 0 {
 			members[label] = append(members[label], user)
@@ -145,7 +131,13 @@ func membersOf(users, labels []int32, count int) [][]int32 {
 }
 
 func (d *describer) segmentation(settings *spec.Segmentation) *Segmentation {
-	s := &Segmentation{Name: settings.Name, Method: settings.Method, SplitBy: settings.SplitBy, Segments: []*Segment{}, Groups: []*Group{}}
+	s := &Segmentation{
+		Name:     settings.Name,
+		Method:   settings.Method,
+		SplitBy:  settings.SplitBy,
+		Segments: []*Segment{},
+		Groups:   []*Group{},
+	}
 	model := d.Set.Model(s.Name)
 	if model == nil {
 		return s
@@ -174,13 +166,16 @@ func (d *describer) segmentation(settings *spec.Segmentation) *Segmentation {
 	s.Criteria = criteriaOf(s, segments, stability)
 
 	// Most cells of a grid of bands may be empty.
-	segments = slices.DeleteFunc(segments, func(g *Segment) bool { return g.Users == 0 && g.Sampled == 0 && len(v.ids) > maxCrossSide })
+	if len(v.ids) > maxCrossSide {
+		segments = slices.DeleteFunc(segments, func(g *Segment) bool { return g.Users == 0 && g.Sampled == 0 })
+	}
 	s.Segments = largest(segments, maxSegments, func(g *Segment) int64 { return g.Users })
 	if len(model.Parts) > maxGroups {
 		d.notef("%s: only the largest %d of %d groups are described", s.Name, maxGroups, len(model.Parts))
 	}
 	if len(segments) > maxDetailed {
-		d.notef("%s: of %d segments, the largest %d are described and %d listed", s.Name, len(segments), maxDetailed, len(s.Segments))
+		d.notef("%s: of %d segments, the largest %d are described and %d listed",
+			s.Name, len(segments), maxDetailed, len(s.Segments))
 	}
 	return s
 }
@@ -190,7 +185,14 @@ func (d *describer) segments(s *Segmentation, v *division) []*Segment {
 	segments := make([]*Segment, len(v.ids))
 	for label, id := range v.ids {
 		fitted := &v.model.Segments[label]
-		segments[label] = &Segment{ID: id, Name: fitted.Name, Group: fitted.Split, Noise: fitted.Noise, Users: d.Sizes[s.Name][id], Sampled: len(v.members[label])}
+		segments[label] = &Segment{
+			ID:      id,
+			Name:    fitted.Name,
+			Group:   fitted.Split,
+			Noise:   fitted.Noise,
+			Users:   d.Sizes[s.Name][id],
+			Sampled: len(v.members[label]),
+		}
 		s.Users += segments[label].Users
 	}
 	parts := d.largestParts(s.Name, v.model)
@@ -203,8 +205,12 @@ func (d *describer) segments(s *Segmentation, v *division) []*Segment {
 	}
 	for _, g := range largest(candidates, maxDetailed, func(g *Segment) int { return g.Sampled }) {
 		g.Detail = &Detail{
-			Traits: []Trait{}, Spread: undefined, Centre: [2]Number{undefined, undefined}, Stayed: undefined, Resample: undefined,
-			Offers: d.report.Offers.ofSegment(s.Name, g.ID),
+			Traits:   []Trait{},
+			Spread:   undefined,
+			Centre:   [2]Number{undefined, undefined},
+			Stayed:   undefined,
+			Resample: undefined,
+			Offers:   d.report.Offers.ofSegment(s.Name, g.ID),
 		}
 	}
 	return segments
@@ -230,28 +236,4 @@ func largest[T any, S cmp.Ordered](list []T, n int, size func(T) S) []T {
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(size(list[b]), size(list[a])) })
 	slices.Sort(order[:n])
 	return num.Pick(list, order[:n])
-}
-
-func (d *describer) addValues(v *division, segments []*Segment) {
-	if d.value == nil {
-		return
-	}
-	sums, known := make([]float64, len(segments)), make([]float64, len(segments))
-	total, users := 0.0, 0
-	for i, label := range v.labels {
-		if label < 0 {
-			continue
-		}
-		if users++; !math.IsNaN(d.value[i]) {
-			sums[label] += d.value[i]
-			known[label]++
-			total += d.value[i]
-		}
-	}
-	for label, g := range segments {
-		if g.Detail != nil {
-			share := ratio(sums[label], total)
-			g.Detail.Value = &Value{Mean: ratio(sums[label], known[label]), Share: share, Lift: share / ratio(g.Sampled, users)}
-		}
-	}
 }

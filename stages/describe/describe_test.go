@@ -25,7 +25,8 @@ const everyMethod = `
   rfm: {method: bands, features: [recency, orders, spend]}
   fixed: {method: bands, features: [spend], edges: [50, 200]}
   ruled: {method: bands, rules: {home: {when: country == "DE"}, big: {when: spend > 200}}}
-  class: {method: classifier, features: [spend, genres], start_from: taste, order_by: spend, classes: [low, medium, high], learner: tree}
+  class: {method: classifier, features: [spend, genres], start_from: taste,
+    order_by: spend, classes: [low, medium, high], learner: tree}
   shows: {method: affinity, features: [viewed]}
 report: {value: spend, offers: {products: bought}}
 `
@@ -40,7 +41,8 @@ func TestEveryMethodGetsFiveCriteria(t *testing.T) {
 			continue
 		}
 		if !(c.Understandability.Described > 0) || !(c.Homogeneity.Spread < 1) || !c.Independence.Separation.Defined() ||
-			c.Stability.Previous != 1 || c.Stability.Moved != 0 || !c.Actionability.ValueLift.Defined() && !c.Actionability.TopLift.Defined() {
+			c.Stability.Previous != 1 || c.Stability.Moved != 0 ||
+			!c.Actionability.ValueLift.Defined() && !c.Actionability.TopLift.Defined() {
 			t.Errorf("%s: %+v", s.Name, *c)
 		}
 		if !(c.Stability.Resample > 0.3) {
@@ -62,7 +64,11 @@ func TestReportRoundTripsWhateverTheUsers(t *testing.T) {
 		"no values": each(func(_ int, r *record) { *r = record{ID: r.ID} }),
 		"two kinds of user": each(func(i int, r *record) {
 			x := float64(i % 2)
-			*r = record{ID: r.ID, Numbers: map[string]float64{"spend": x, "orders": 1, "recency": -x}, Vectors: map[string]map[string]float64{"videos": {"v": x}}}
+			*r = record{
+				ID:      r.ID,
+				Numbers: map[string]float64{"spend": x, "orders": 1, "recency": -x},
+				Vectors: map[string]map[string]float64{"videos": {"v": x}},
+			}
 		}),
 		"huge": each(func(i int, r *record) { r.Numbers["spend"] = math.MaxFloat64 * float64(i%3-1) }),
 		"tiny": each(func(i int, r *record) { r.Numbers["spend"] = 5e-324 * float64(i) }),
@@ -84,11 +90,13 @@ func TestReportIsRepeatableAndNamesOnlyUsersToLabel(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	r := reportOf(in)
 	runtime.GOMAXPROCS(8)
-	if !bytes.Equal(must(json.Marshal(r)), must(json.Marshal(reportOf(in)))) || !bytes.Equal(before, must(json.Marshal(in.Set))) {
+	if !bytes.Equal(must(json.Marshal(r)), must(json.Marshal(reportOf(in)))) ||
+		!bytes.Equal(before, must(json.Marshal(in.Set))) {
 		t.Error("a second report differs, or the models were changed")
 	}
 	classifier := r.Segmentation("class").Groups[0].Classifier
-	if classifier.ToLabel = nil; bytes.Contains(must(json.Marshal(r)), []byte(`"user0`)) {
+	classifier.ToLabel = nil
+	if bytes.Contains(must(json.Marshal(r)), []byte(`"user0`)) {
 		t.Error("the report holds a user's id")
 	}
 	if classifier.Caveat == "" {
@@ -98,7 +106,8 @@ func TestReportIsRepeatableAndNamesOnlyUsersToLabel(t *testing.T) {
 
 // crowd makes users with the given numbers.
 func crowd(size int, numbers func(i int, rng *rand.Rand) map[string]float64) []record {
-	rng, records := rand.New(rand.NewPCG(3, 4)), make([]record, size)
+	rng := rand.New(rand.NewPCG(3, 4))
+	records := make([]record, size)
 	for i := range records {
 		records[i] = record{ID: fmt.Sprintf("u%06d", i), Numbers: numbers(i, rng), Vectors: map[string]map[string]float64{}}
 	}
@@ -114,7 +123,13 @@ func TestLevels(t *testing.T) {
 	for _, s := range r.Segmentations[0].Segments {
 		got = append(got, fmt.Sprint(s.Detail.Description, "/", s.Detail.Traits[1].Level, "/", s.Detail.Traits[2].Level))
 	}
-	want := []string{"LOW spend/AVERAGE/LOW", "MEDIUM LOW spend/AVERAGE/LOW", "MEDIUM spend/AVERAGE/LOW", "MEDIUM HIGH spend/AVERAGE/LOW", "HIGH spend/AVERAGE/HIGH"}
+	want := []string{
+		"LOW spend/AVERAGE/LOW",
+		"MEDIUM LOW spend/AVERAGE/LOW",
+		"MEDIUM spend/AVERAGE/LOW",
+		"MEDIUM HIGH spend/AVERAGE/LOW",
+		"HIGH spend/AVERAGE/HIGH",
+	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
@@ -123,9 +138,14 @@ func TestLevels(t *testing.T) {
 func TestResampleTellsRealSegmentsFromArbitraryOnes(t *testing.T) {
 	resample := func(gap float64) describe.Number {
 		records := crowd(600, func(i int, rng *rand.Rand) map[string]float64 {
-			return map[string]float64{"spend": gap*float64(i%5) + rng.NormFloat64(), "orders": rng.NormFloat64(), "noise": rng.NormFloat64()}
+			return map[string]float64{
+				"spend":  gap*float64(i%5) + rng.NormFloat64(),
+				"orders": rng.NormFloat64(),
+				"noise":  rng.NormFloat64(),
+			}
 		})
-		return reportOf(fitted(t, withFeatures("  s: {features: [spend, orders, noise], k: 5, scale: none}"), records)).Segmentations[0].Criteria.Stability.Resample
+		r := reportOf(fitted(t, withFeatures("  s: {features: [spend, orders, noise], k: 5, scale: none}"), records))
+		return r.Segmentations[0].Criteria.Stability.Resample
 	}
 	if planted, blob := resample(12), resample(0); planted < 0.99 || blob > 0.8 {
 		t.Errorf("planted segments score %v, and slices of one blob %v", planted, blob)
@@ -138,7 +158,8 @@ func TestOneViewerCannotTopTheList(t *testing.T) {
 		records[2*i].Vectors["videos"] = map[string]float64{"hit": 1, fmt.Sprint("obscure", i): 1}
 	}
 	r := reportOf(fitted(t, withFeatures("  s: {method: bands, features: [spend], bins: 2, profile: [videos]}"), records))
-	if top := r.Segmentations[0].Segments[0].Detail.Items[0].Top; len(top) != 1 || top[0].Key != "hit" || top[0].Users != 50 {
+	top := r.Segmentations[0].Segments[0].Detail.Items[0].Top
+	if len(top) != 1 || top[0].Key != "hit" || top[0].Users != 50 {
 		t.Errorf("got %+v", top)
 	}
 }
@@ -148,7 +169,9 @@ func TestTitlesStandForTheirIDs(t *testing.T) {
 	for i := range 30 {
 		records[i].Vectors = map[string]map[string]float64{"videos": {"v-42": 1}, "genres": {"Paper River": 1}}
 	}
-	r := reportOf(fitted(t, withFeatures("  s: {method: bands, features: [spend], bins: 2, profile: [videos, genres]}"), records))
+	r := reportOf(
+		fitted(t, withFeatures("  s: {method: bands, features: [spend], bins: 2, profile: [videos, genres]}"), records),
+	)
 	if got := r.Segmentations[0].Segments[0].Detail.Description; got != "MEDIUM LOW spend; genres: Paper River" {
 		t.Errorf("got %q", got)
 	}
@@ -179,14 +202,16 @@ func TestSizesComeFromThePopulation(t *testing.T) {
 	in.Sizes["s"] = map[assign.ID]int64{1: 6000, 2: 3999, 3: 1}
 	in.Segments[0][0] = 99 // left over from an older model
 	s := reportOf(in).Segmentations[0]
-	if s.Users != 10_000 || s.Segments[0].Share != 0.6 || s.Segments[2].Users != 1 || s.Segments[2].Detail != nil || s.Groups[0].Sampled != 299 {
+	if s.Users != 10_000 || s.Segments[0].Share != 0.6 || s.Segments[2].Users != 1 || s.Segments[2].Detail != nil ||
+		s.Groups[0].Sampled != 299 {
 		t.Errorf("got %+v with %+v", s, s.Segments[2])
 	}
 }
 
 func TestRareKeysAreNamed(t *testing.T) {
 	r := reportOf(fitted(t, withFeatures("  s: {features: [bought, suite], k: 2, min_usage: 0.2}"), referenceUsers(t)))
-	if got := fmt.Sprint(r.Segmentations[0].Groups[0].LeftOut); !strings.Contains(got, "{suite ") || !strings.Contains(got, "{bought[roaming] used by 14.7%") {
+	got := fmt.Sprint(r.Segmentations[0].Groups[0].LeftOut)
+	if !strings.Contains(got, "{suite ") || !strings.Contains(got, "{bought[roaming] used by 14.7%") {
 		t.Errorf("left out: %s", got)
 	}
 }
@@ -200,7 +225,8 @@ func TestBestOffersAreTheLikeliestNotYetBought(t *testing.T) {
 	offers := func(value, taste assign.ID, bought map[string]float64) (products string) {
 		user := record{Vectors: map[string]map[string]float64{"bought": bought}}.user(in.Schema)
 		best := r.BestOffers(map[string]assign.ID{"value": value, "taste": taste}, &user.Values)
-		if quick := r.Offers.NewOfferer([]string{"taste", "other", "value"}).Best([]assign.ID{taste, 7, value}, &user.Values); fmt.Sprint(quick) != fmt.Sprint(best) {
+		quick := r.Offers.NewOfferer([]string{"taste", "other", "value"}).Best([]assign.ID{taste, 7, value}, &user.Values)
+		if fmt.Sprint(quick) != fmt.Sprint(best) {
 			t.Errorf("an Offerer gives %v instead of %v", quick, best)
 		}
 		for _, offer := range best {
@@ -268,7 +294,11 @@ func BenchmarkDescribe(b *testing.B) {
 				records[i].Vectors["videos"][fmt.Sprint(int(titles.Uint64())*8+(i+j%2*j)%8)] = 1
 			}
 		}
-		for _, shape := range [][2]string{{"numbers", "features: [" + strings.Join(numbers, ", ") + "]"}, {"videos", "method: spherical, features: [videos]"}} {
+		shapes := [][2]string{
+			{"numbers", "features: [" + strings.Join(numbers, ", ") + "]"},
+			{"videos", "method: spherical, features: [videos]"},
+		}
+		for _, shape := range shapes {
 			b.Run(fmt.Sprint(shape[0], "/", size), func(b *testing.B) {
 				in := fitted(b, withFeatures("  s: {k: 8, "+shape[1]+"}"), records)
 				for b.Loop() {

@@ -40,6 +40,8 @@ type geometry struct {
 	rows      *matrix.Matrix
 	userOf    []int
 	rowLabels []int32
+	// completed is rows with the gaps filled as they are for a fit.
+	completed *matrix.Matrix
 	// centres is each segment's mean, or nil if it has no row; radii is its root mean squared distance from that.
 	centres [][]float64
 	radii   []float64
@@ -56,7 +58,12 @@ func (c *cohort) space() *prepare.Space {
 }
 
 func (c *cohort) measure() *geometry {
-	g := &geometry{cohort: c, centres: make([][]float64, len(c.segments)), radii: make([]float64, len(c.segments)), spread: undefined}
+	g := &geometry{
+		cohort:  c,
+		centres: make([][]float64, len(c.segments)),
+		radii:   make([]float64, len(c.segments)),
+		spread:  undefined,
+	}
 	space := c.space()
 	encoder, err := space.Bind(c.schema)
 	if err != nil || len(space.Fields) == 0 {
@@ -66,17 +73,29 @@ func (c *cohort) measure() *geometry {
 	if rows.Rows == 0 {
 		return g
 	}
-	g.rows, g.userOf, g.rowLabels = rows, userOf, num.Pick(c.labels, userOf)
+	g.rows = rows
+	g.userOf = userOf
+	g.rowLabels = num.Pick(c.labels, userOf)
+	g.completed = rows
+	if slices.ContainsFunc(space.Fields, func(f prepare.Field) bool { return f.Missing > 0 }) {
+		if completed, _ := encoder.Matrix(encoder.Complete(c.users), nil); completed.Rows == rows.Rows {
+			g.completed = completed
+		}
+	}
 
-	sizes, squares := make([]float64, len(c.segments)), make([]float64, len(c.segments))
+	sizes := make([]float64, len(c.segments))
+	squares := make([]float64, len(c.segments))
 	for i, label := range g.rowLabels {
-		if sizes[label]++; g.centres[label] == nil {
+		sizes[label]++
+		if g.centres[label] == nil {
 			g.centres[label] = make([]float64, rows.Cols)
 		}
 		rows.Row(i).AddTo(g.centres[label], 1)
 		squares[label] += rows.Row(i).SquaredNorm()
 	}
-	middle, n, within := make([]float64, rows.Cols), float64(rows.Rows), 0.0
+	middle := make([]float64, rows.Cols)
+	n := float64(rows.Rows)
+	within := 0.0
 	for label, centre := range g.centres {
 		if centre != nil {
 			floats.AddScaled(middle, 1/n, centre)
@@ -109,8 +128,9 @@ func (g *geometry) judge() Quality {
 		return q
 	}
 	judged := num.Sample(g.rows.Rows, judgedRows, g.Spec.Seed)
-	rows, labels := g.rows.Select(judged), num.Pick(g.rowLabels, judged)
-	q.Resample = g.againstResample(rows, labels, judged)
+	rows := g.rows.Select(judged)
+	labels := num.Pick(g.rowLabels, judged)
+	q.Resample = g.againstResample(labels, judged)
 
 	clusters := map[int32]bool{}
 	for i, label := range labels {
@@ -142,7 +162,9 @@ func (g *geometry) draw() *Map {
 		if row, ok := slices.BinarySearch(g.userOf, user); ok {
 			point = p.project(g.rows.Row(row).Dot)
 		}
-		m.X, m.Y, m.Segments = append(m.X, point[0]), append(m.Y, point[1]), append(m.Segments, g.segments[g.labels[user]].ID)
+		m.X = append(m.X, point[0])
+		m.Y = append(m.Y, point[1])
+		m.Segments = append(m.Segments, g.segments[g.labels[user]].ID)
 	}
 	for label, s := range g.segments {
 		if centre := g.centres[label]; s.Detail != nil && centre != nil {

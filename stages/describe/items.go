@@ -53,7 +53,9 @@ func (c *catalogue) add(key string) {
 	item, known := c.numbers[key]
 	if !known {
 		item = int32(len(c.keys))
-		c.numbers[key], c.keys, c.holders = item, append(c.keys, key), append(c.holders, 0)
+		c.numbers[key] = item
+		c.keys = append(c.keys, key)
+		c.holders = append(c.holders, 0)
 	}
 	c.holders[item]++
 	c.items = append(c.items, item)
@@ -75,12 +77,14 @@ func (t *tally) count(c *catalogue, users []int32) {
 	for _, item := range t.seen {
 		t.counts[item] = 0
 	}
-	if t.seen = t.seen[:0]; len(t.counts) < len(c.keys) {
+	t.seen = t.seen[:0]
+	if len(t.counts) < len(c.keys) {
 		t.counts = make([]int32, len(c.keys))
 	}
 	for _, user := range users {
 		for _, item := range c.of(user) {
-			if t.counts[item]++; t.counts[item] == 1 {
+			t.counts[item]++
+			if t.counts[item] == 1 {
 				t.seen = append(t.seen, item)
 			}
 		}
@@ -114,7 +118,13 @@ func (c *catalogue) rank(supported []Item) Items {
 	common := slices.Clone(first(supported, maxCommon))
 	top := slices.DeleteFunc(slices.Clone(supported), func(item Item) bool { return item.Lift <= 1 })
 	slices.SortStableFunc(top, func(a, b Item) int { return cmp.Compare(b.Lift, a.Lift) })
-	return Items{Feature: c.name, Profile: c.profile, Expanded: c.expanded, Top: slices.Clone(first(top, maxItems)), Common: common}
+	return Items{
+		Feature:  c.name,
+		Profile:  c.profile,
+		Expanded: c.expanded,
+		Top:      slices.Clone(first(top, maxItems)),
+		Common:   common,
+	}
 }
 
 // overlap is the Jaccard index of two segments' top items, over the features that shape the segments.

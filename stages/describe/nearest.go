@@ -54,7 +54,8 @@ func (c *cohort) nearest(g *Group, shape *geometry, supported [][][]Item, label 
 		ID: c.segments[other].ID, Name: c.segments[other].Name, Distance: Number(distance),
 		Separation: ratio(distance, shape.radii[label]+shape.radii[other]), Overlap: undefined, Contrasts: []Contrast{},
 	}
-	here, there := c.segments[label].Detail, c.segments[other].Detail
+	here := c.segments[label].Detail
+	there := c.segments[other].Detail
 	if there == nil {
 		return n
 	}
@@ -66,8 +67,12 @@ func (c *cohort) nearest(g *Group, shape *geometry, supported [][][]Item, label 
 		}
 	}
 	for j, t := range here.Traits {
-		if !g.Features[j].Profile {
-			offer(Contrast{Feature: t.Name, Here: t.Mean, There: there.Traits[j].Mean, Gap: t.Percentile - there.Traits[j].Percentile})
+		theirs := there.Traits[j]
+		gap := t.Percentile - theirs.Percentile
+		// A long tail can turn the means against the members' places, and the contrast is then unclear.
+		isClear := (gap > 0) == (t.Mean > theirs.Mean) && t.Level != Missing && theirs.Level != Missing
+		if isClear && !g.Features[j].Profile {
+			offer(Contrast{Feature: t.Name, Here: t.Mean, There: theirs.Mean, Gap: gap})
 		}
 	}
 	var theirs tally

@@ -57,10 +57,12 @@ func (r *Report) BestOffers(segments map[string]assign.ID, v *feature.Values) []
 
 // fitting returns each product's surest rule among those that fit, in order.
 func (o *Offers) fitting(segment func(segmentation string) assign.ID) (rules []int32) {
+	unmet := func(c Condition) bool { return segment(c.Segmentation) != c.Segment }
 	offered := map[string]bool{}
 	for i, rule := range o.Rules {
-		if !offered[rule.Product] && !slices.ContainsFunc(rule.When, func(c Condition) bool { return segment(c.Segmentation) != c.Segment }) {
-			offered[rule.Product], rules = true, append(rules, int32(i))
+		if !offered[rule.Product] && !slices.ContainsFunc(rule.When, unmet) {
+			offered[rule.Product] = true
+			rules = append(rules, int32(i))
 		}
 	}
 	return rules
@@ -71,10 +73,12 @@ func (o *Offers) unbought(dst []Offer, rules []int32, v *feature.Values) []Offer
 	if o.Index < len(v.Vectors) {
 		bought = v.Vectors[o.Index]
 	}
+	byKey := func(e feature.Entry, key string) int { return strings.Compare(e.Key, key) }
 	for _, i := range rules {
-		at, has := slices.BinarySearchFunc(bought, o.Rules[i].Product, func(e feature.Entry, key string) int { return strings.Compare(e.Key, key) })
+		at, has := slices.BinarySearchFunc(bought, o.Rules[i].Product, byKey)
 		if !has || bought[at].Value <= 0 {
-			if dst = append(dst, o.Rules[i]); len(dst) == bestOffers {
+			dst = append(dst, o.Rules[i])
+			if len(dst) == bestOffers {
 				break
 			}
 		}

@@ -32,6 +32,10 @@ type Prepared struct {
 	Name string        `json:"name"`
 	Clip *prepare.Clip `json:"clip,omitempty"`
 	Log  bool          `json:"log,omitempty"`
+	// Missing is the share of the users who lack the number. LongAgo, if set, is the days that they count as;
+	// otherwise they have a gap.
+	Missing float64 `json:"missing,omitempty"`
+	LongAgo float64 `json:"long_ago,omitempty"`
 	// Bins holds the least value of each bin but the first.
 	Bins []float64 `json:"bins,omitempty"`
 }
@@ -50,7 +54,7 @@ type PCA struct {
 	Weak []string `json:"weak"`
 }
 
-// Density holds DBSCAN's settings, given or chosen.
+// Density holds DBSCAN's settings, given or chosen, as a spec would give them.
 type Density struct {
 	Epsilon   Number `json:"epsilon"`
 	MinPoints int    `json:"min_points"`
@@ -90,7 +94,7 @@ func (c *cohort) record() Record {
 	p := c.part
 	r := Record{Choice: p.Choice, Bands: p.Bands}
 	if p.Density != nil {
-		r.Density = &Density{Number(p.Density.Epsilon), p.Density.MinPoints}
+		r.Density = &Density{Number(cluster.EpsOf(p.Density.Epsilon, p.Space.Unit)), p.Density.MinPoints}
 	}
 	if p.Classifier != nil {
 		r.Classifier = classifierOf(p)
@@ -106,7 +110,13 @@ func (c *cohort) record() Record {
 			continue
 		}
 		for j, scale := range first(f.Scales, maxFeatures) {
-			column := Prepared{Name: f.Feature, Clip: scale.Clip, Log: scale.LogUnit != 0}
+			column := Prepared{Name: f.Feature, Clip: scale.Clip, Log: scale.LogUnit != 0, Missing: f.Missing}
+			if f.LongAgo {
+				column.LongAgo = scale.Fill
+			}
+			if scale.Clip != nil && scale.Clip.Wild && scale.Clip.Share == 0 {
+				column.Clip = nil
+			}
 			if len(f.Scales) == f.Width() {
 				column.Name = f.ColumnName(j)
 			}
@@ -132,7 +142,8 @@ func (c *cohort) keysLeftOut(f *prepare.Field) (out []prepare.LeftOut) {
 	for _, key := range slices.Sorted(slices.Values(list.keys)) {
 		if _, used := slices.BinarySearch(f.Keys, key); !used {
 			share := 100 * ratio(int(list.holders[list.numbers[key]]), list.users())
-			out = append(out, prepare.LeftOut{Feature: f.Feature + "[" + key + "]", Reason: fmt.Sprintf("used by %.1f%% of the users", share)})
+			reason := fmt.Sprintf("used by %.1f%% of the users", share)
+			out = append(out, prepare.LeftOut{Feature: f.Feature + "[" + key + "]", Reason: reason})
 		}
 	}
 	return out
@@ -145,8 +156,12 @@ func pcaOf(space *prepare.Space) *PCA {
 	}
 	kept := len(fitted.Components)
 	p := &PCA{
-		Columns: space.Columns(), Eigenvalues: toNumbers(fitted.Eigenvalues), Kept: kept, Communalities: toNumbers(fitted.Communalities),
-		Variance: ratio(floats.Sum(first(fitted.Eigenvalues, kept)), floats.Sum(fitted.Eigenvalues)), Weak: []string{},
+		Columns:       space.Columns(),
+		Eigenvalues:   toNumbers(fitted.Eigenvalues),
+		Kept:          kept,
+		Communalities: toNumbers(fitted.Communalities),
+		Variance:      ratio(floats.Sum(first(fitted.Eigenvalues, kept)), floats.Sum(fitted.Eigenvalues)),
+		Weak:          []string{},
 	}
 	for _, loadings := range first(fitted.Loadings, maxRelated) {
 		p.Loadings = append(p.Loadings, toNumbers(loadings))
@@ -174,7 +189,8 @@ func classifierOf(p *assign.Part) *Classifier {
 		Importance: []Importance{}, Alarms: p.Classifier.Alarms, ToLabel: p.Classifier.ToLabel,
 	}
 	if m.Provisional {
-		c.Caveat = "there are no labels yet, so the classes come from a clustering and the scores only measure agreement with it"
+		c.Caveat = "there are no labels yet, so the classes come from a clustering " +
+			"and the scores only measure agreement with it"
 	}
 	for j, share := range first(m.Importance, len(m.Columns)) {
 		if share > 0 {

@@ -85,7 +85,8 @@ func reference(t *testing.T) describe.Input {
 	}
 	place("value", func(r record) int { return r.Previous })
 	earlier := in
-	earlier.Users, earlier.Segments = in.Users[20:], in.Segments[20:]
+	earlier.Users = in.Users[20:]
+	earlier.Segments = in.Segments[20:]
 	_, in.Previous = describe.Describe(earlier)
 
 	for _, slot := range []string{"value", "kaiser", "variance"} {
@@ -96,13 +97,19 @@ func reference(t *testing.T) describe.Input {
 }
 
 func TestStatisticsEqualAnIndependentCalculation(t *testing.T) {
-	in, want := reference(t), readJSON[expected](t, "testdata/expected.json")
+	in := reference(t)
+	want := readJSON[expected](t, "testdata/expected.json")
 	r := reportOf(in)
 	byName := map[string]*describe.Segmentation{}
 	for _, s := range r.Segmentations {
 		byName[s.Name] = s
 	}
-	values := agree(t, "report", generic(t, map[string]any{"segmentations": byName, "crosses": r.Crosses, "offers": r.Offers}), want.Report)
+	values := agree(
+		t,
+		"report",
+		generic(t, map[string]any{"segmentations": byName, "crosses": r.Crosses, "offers": r.Offers}),
+		want.Report,
+	)
 
 	for scale, rows := range want.Rows {
 		prepared := must(in.Set.Prepare(in.Schema, scale, in.Users[:25]))[0].Rows
@@ -116,7 +123,8 @@ func TestStatisticsEqualAnIndependentCalculation(t *testing.T) {
 			values += agree(t, fmt.Sprintf("prediction of ad %d on %s", ad, show), generic(t, prediction), estimates)
 		}
 	}
-	if t.Logf("%d values compared", values); values < 5000 {
+	t.Logf("%d values compared", values)
+	if values < 5000 {
 		t.Error("expected.json has lost values")
 	}
 }
@@ -125,11 +133,18 @@ func TestRelevanceEqualsScikitLearns(t *testing.T) {
 	records := crowd(8000, func(i int, _ *rand.Rand) map[string]float64 {
 		wave := func(prime float64) float64 { return math.Sin(float64(i*i) * math.Sqrt(prime)) }
 		a, b := wave(2), wave(3)
-		return map[string]float64{"spend": a, "orders": b, "recency": a + b + wave(5)/4, "lead": a*b + wave(7)/4, "noise": wave(11)}
+		return map[string]float64{
+			"spend":   a,
+			"orders":  b,
+			"recency": a + b + wave(5)/4,
+			"lead":    a*b + wave(7)/4,
+			"noise":   wave(11),
+		}
 	})
 	r := reportOf(fitted(t, withFeatures("  s: {features: [spend, orders, recency, lead, noise], k: 2}"), records))
 	got := r.Segmentations[0].Groups[0].Relations.Relevance
-	if t.Log(got); agree(t, "relevance", generic(t, got), readJSON[expected](t, "testdata/expected.json").Relevance) != len(got) {
+	t.Log(got)
+	if agree(t, "relevance", generic(t, got), readJSON[expected](t, "testdata/expected.json").Relevance) != len(got) {
 		t.Error("expected.json has lost values")
 	}
 }

@@ -2,7 +2,9 @@ package describe
 
 import (
 	"math"
+	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"shoal/internal/num"
@@ -12,7 +14,8 @@ import (
 // Relations shows how the features that shape a group's segments depend on one another.
 type Relations struct {
 	Features []string `json:"features"`
-	// Relevance is each feature's held-out R² when a regression tree predicts it from the others. High means redundant.
+	// Relevance is each feature's cross-validated R² when a regression tree predicts its prepared value from
+	// the others. High means redundant.
 	Relevance []Number `json:"relevance"`
 	// Correlation is Pearson's, over the users who have both values.
 	Correlation [][]Number `json:"correlation"`
@@ -22,12 +25,13 @@ type Relations struct {
 
 const (
 	// relevanceCells bounds rows × features², which the trees' time follows.
-	relevanceCells = 1 << 20
+	relevanceCells = 1 << 18
 	relevanceRows  = 8000
 	// A leaf has at least minLeaf rows and 1/maxLeaves of them. Smaller ones fit noise, which hides a weak dependence.
 	minLeaf      = 5
 	maxLeaves    = 300
 	minRelevance = 20
+	folds        = 5
 )
 
 // relate compares the columns. drawn lists the users on the map.
@@ -61,63 +65,77 @@ func correlations(columns []column) [][]Number {
 	return table
 }
 
-// pearson works from the first complete pair, so that a large mean does not drown the spread.
 func pearson(xs, ys []float64) Number {
-	var n, x0, y0, sx, sy, sxx, syy, sxy float64
-	for i, x := range xs {
-		y := ys[i]
-		if math.IsNaN(x) || math.IsNaN(y) {
-			continue
-		}
-		if n++; n == 1 {
-			x0, y0 = x, y
-		}
-		x, y = x-x0, y-y0
-		sx, sy, sxx, syy, sxy = sx+x, sy+y, sxx+x*x, syy+y*y, sxy+x*y
+	if slices.ContainsFunc(xs, math.IsNaN) || slices.ContainsFunc(ys, math.IsNaN) {
+		incomplete := func(i int) bool { return math.IsNaN(xs[i]) || math.IsNaN(ys[i]) }
+		pairs := slices.DeleteFunc(num.Sequence[int](len(xs)), incomplete)
+		xs, ys = num.Pick(xs, pairs), num.Pick(ys, pairs)
 	}
-	return ratio(sxy-sx*sy/n, math.Sqrt(sxx-sx*sx/n)*math.Sqrt(syy-sy*sy/n))
+	if len(xs) < 2 || floats.Min(xs) == floats.Max(xs) || floats.Min(ys) == floats.Max(ys) {
+		return undefined
+	}
+	return Number(stat.Correlation(xs, ys, nil))
 }
 
-// relevance trains on three quarters of a sample and scores on the rest.
 func relevance(columns []column, seed uint64) []Number {
-	users := num.Sample(len(columns[0].values), min(relevanceRows, relevanceCells/(len(columns)*len(columns))), seed)
-	var train, test []int
-	for i, user := range users {
-		if i%4 == 3 {
-			test = append(test, user)
-		} else {
-			train = append(train, user)
-		}
-	}
+	table := preparedSample(columns, seed)
 	scores := make([]Number, len(columns))
-	for target := range columns {
-		scores[target] = undefined
-		x, y := others(columns, target, train)
-		testX, testY := others(columns, target, test)
-		if len(y) < minRelevance || len(testY) < 2 {
-			continue
-		}
-		tree, guesses := classify.FitRegressionTree(x, y, max(minLeaf, len(y)/maxLeaves)), make([]float64, len(testY))
-		for i := range guesses {
-			guesses[i] = tree.Predict(testX.Row(i))
-		}
-		scores[target] = Number(stat.RSquaredFrom(guesses, testY, nil))
+	for target := range scores {
+		scores[target] = crossValidate(table, target)
 	}
 	return scores
 }
 
-// others returns the target column and a table of the rest, for the users who have the target.
-func others(columns []column, target int, users []int) (x classify.Table, y []float64) {
-	x = classify.Table{Columns: make([]string, len(columns)-1), Values: make([]float32, 0, len(users)*len(columns))}
-	for _, user := range users {
-		if value := columns[target].values[user]; !math.IsNaN(value) {
-			y = append(y, value)
-			for j, c := range columns {
-				if j != target {
-					x.Values = append(x.Values, classify.Cell(c.values[user]))
-				}
-			}
+// preparedSample returns some users' prepared values, with NaN where missing. The users are chosen and ordered
+// by a hash of their values, so that the order of the input does not matter.
+func preparedSample(columns []column, seed uint64) [][]float32 {
+	users := make([]num.Tagged[int], len(columns[0].values))
+	for user := range users {
+		hash := num.Mix(seed + 1)
+		for _, c := range columns {
+			hash = num.Mix(hash ^ uint64(math.Float32bits(float32(c.values[user]))))
+		}
+		users[user] = num.Tagged[int]{Tag: user, Value: num.Unit(hash)}
+	}
+	num.SortTagged(users)
+	rows := make([][]float32, min(len(users), relevanceRows, relevanceCells/(len(columns)*len(columns))))
+	for i := range rows {
+		user := users[i*len(users)/len(rows)].Tag
+		for _, c := range columns {
+			rows[i] = append(rows[i], c.prepared(user))
 		}
 	}
-	return x, y
+	return rows
+}
+
+func (c column) prepared(user int) float32 {
+	if x := c.values[user]; c.scale != nil && !math.IsNaN(x) {
+		return c.scale.Apply(x)
+	}
+	return classify.Cell(c.values[user])
+}
+
+// crossValidate returns the R² of one column's predictions, each made by a tree that did not see its row.
+func crossValidate(rows [][]float32, target int) Number {
+	lacksTarget := func(row []float32) bool { return math.IsNaN(float64(row[target])) }
+	rows = slices.DeleteFunc(slices.Clone(rows), lacksTarget)
+	if len(rows) < minRelevance {
+		return undefined
+	}
+	others := classify.Table{Columns: make([]string, len(rows[0])-1)}
+	var truths []float64
+	for _, row := range rows {
+		others.Values = append(append(others.Values, row[:target]...), row[target+1:]...)
+		truths = append(truths, float64(row[target]))
+	}
+	guesses := make([]float64, len(rows))
+	for fold := range folds {
+		training := slices.DeleteFunc(num.Sequence[int](len(rows)), func(i int) bool { return i%folds == fold })
+		leaf := max(minLeaf, len(training)/maxLeaves)
+		tree := classify.FitRegressionTree(others.Pick(training), num.Pick(truths, training), leaf)
+		for i := fold; i < len(rows); i += folds {
+			guesses[i] = tree.Predict(others.Row(i))
+		}
+	}
+	return Number(stat.RSquaredFrom(guesses, truths, nil))
 }

@@ -95,9 +95,11 @@ type Segment struct {
 // Detail holds a segment's five usefulness criteria, in the order of Criteria.
 type Detail struct {
 	// Description gives the features or items that set the segment apart. It is empty if none does.
-	Description string  `json:"description"`
-	Traits      []Trait `json:"traits"`
-	Items       []Items `json:"items,omitempty"`
+	Description string `json:"description"`
+	// StandsOut says that the Description holds for most members.
+	StandsOut bool    `json:"stands_out"`
+	Traits    []Trait `json:"traits"`
+	Items     []Items `json:"items,omitempty"`
 
 	// Spread is the members' root mean squared distance from their centre, divided by the group's from its own.
 	Spread Number `json:"spread"`
@@ -119,6 +121,7 @@ type Detail struct {
 type Value struct {
 	Mean Number `json:"mean"`
 	// Share is that of the total over the segmentation's users, and Lift divides it by the segment's share of them.
+	// Both are undefined unless that total is above zero.
 	Share Number `json:"share"`
 	Lift  Number `json:"lift"`
 }

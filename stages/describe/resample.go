@@ -13,7 +13,7 @@ import (
 const resampleRows = 10_000
 
 // againstResample fits the method again on a bootstrap resample, and compares how the two divide the judged rows.
-func (g *geometry) againstResample(rows *matrix.Matrix, labels []int32, judged []int) Number {
+func (g *geometry) againstResample(labels []int32, judged []int) Number {
 	rng := rand.New(rand.NewPCG(g.Spec.Seed, 1))
 	resample := make([]int, min(g.rows.Rows, resampleRows))
 	for i := range resample {
@@ -24,7 +24,8 @@ func (g *geometry) againstResample(rows *matrix.Matrix, labels []int32, judged [
 	case len(labels) < 2:
 		return undefined
 	case part.Classifier != nil:
-		if refitted = g.reclassify(num.Pick(g.userOf, judged)); refitted == nil {
+		refitted = g.reclassify(num.Pick(g.userOf, judged))
+		if refitted == nil {
 			return undefined
 		}
 	case part.Bands != nil && (len(g.settings.Edges) > 0 || part.Bands.Rules != nil):
@@ -32,13 +33,18 @@ func (g *geometry) againstResample(rows *matrix.Matrix, labels []int32, judged [
 	case part.Bands != nil:
 		refitted = g.recut(num.Pick(g.userOf, resample), num.Pick(g.userOf, judged))
 	case part.Density != nil:
-		refitted = g.redense(g.rows.Select(resample), rows)
+		refitted = g.redense(g.completed.Select(resample), g.completed.Select(judged))
+	case part.Centres != nil:
+		o := cluster.Options{Spherical: part.Space.Unit, Seed: rng.Uint64(), Quick: true}
+		fit := cluster.Fit(g.completed.Select(resample), len(part.IDs), o)
+		refitted, _ = cluster.NewFinder(fit.Centroids).Assign(g.completed.Select(judged))
 	default:
-		fit := cluster.Fit(g.rows.Select(resample), len(part.IDs), cluster.Options{Spherical: part.Space.Unit, Seed: rng.Uint64(), Quick: true})
-		refitted, _ = cluster.NewFinder(fit.Centroids).Assign(rows)
+		return undefined
 	}
 
-	sizes, refittedSizes, shared := make([]int, len(g.segments)), map[int32]int{}, map[[2]int32]int{}
+	sizes := make([]int, len(g.segments))
+	refittedSizes := map[int32]int{}
+	shared := map[[2]int32]int{}
 	for i, label := range labels {
 		sizes[label]++
 		refittedSizes[refitted[i]]++
@@ -59,7 +65,8 @@ func (g *geometry) reclassify(users []int) (classes []int32) {
 		return nil
 	}
 	model := g.part.Classifier.Model
-	bag, sources := model.NewBagPredictor(0), g.part.Space.Find(model.Columns)
+	bag := model.NewBagPredictor(0)
+	sources := g.part.Space.Find(model.Columns)
 	for _, user := range users {
 		classes = append(classes, int32(bag.Classify(num.Pick(encoder.Columns(&g.users[user].Values).Value, sources), -1, 0)))
 	}
@@ -83,19 +90,11 @@ func (g *geometry) recut(resample, users []int) []int32 {
 
 // redense labels rows by DBSCAN on a resample, choosing anew whatever the spec leaves to be chosen.
 func (g *geometry) redense(resample, rows *matrix.Matrix) []int32 {
-	o := cluster.DensityOptions{MinPoints: g.settings.MinPoints, Seed: g.Spec.Seed}
-	if g.settings.Eps != 0 {
-		o.Epsilon = g.part.Density.Epsilon
+	o := cluster.DensityOptions{
+		Eps:       g.settings.Eps,
+		Cosine:    g.part.Space.Unit,
+		MinPoints: g.settings.MinPoints,
+		Seed:      g.Spec.Seed,
 	}
-	fit := cluster.DBSCAN(resample, o)
-	labels := slices.Repeat([]int32{cluster.Noise}, rows.Rows)
-	if fit.Cores.Rows > 0 {
-		cores, distances := cluster.NewFinder(fit.Cores).Assign(rows)
-		for i, core := range cores {
-			if float64(distances[i]) <= fit.Epsilon*fit.Epsilon {
-				labels[i] = fit.CoreLabels[core]
-			}
-		}
-	}
-	return labels
+	return cluster.DBSCAN(resample, o).Assign(rows)
 }

@@ -48,7 +48,8 @@ func (d *describer) offers() *Offers {
 	m := miner{Offers: settings, products: newCatalogue("", false, len(d.Users)), confidence: map[ruleKey]float64{}}
 	for _, name := range d.offerSources() {
 		if source := d.division(name); source != nil && len(m.sources) < spec.MaxOfferSources {
-			m.sources, o.From = append(m.sources, source), append(o.From, name)
+			m.sources = append(m.sources, source)
+			o.From = append(o.From, name)
 		}
 	}
 	var everyone []int32
@@ -67,7 +68,9 @@ func (d *describer) offers() *Offers {
 	m.search(everyone, combination{}, 0, 0)
 
 	for _, c := range m.found {
-		if rule := m.rule(c, len(everyone)); float64(rule.Confidence) >= m.MinConfidence && float64(rule.Lift) >= m.MinLift && m.improves(c) {
+		rule := m.rule(c, len(everyone))
+		isStrong := float64(rule.Confidence) >= m.MinConfidence && float64(rule.Lift) >= m.MinLift
+		if isStrong && m.improves(c) {
 			for i, id := range c.when {
 				if id != 0 {
 					rule.When = append(rule.When, Condition{o.From[i], id, d.Set.Name(o.From[i], id)})
@@ -80,7 +83,9 @@ func (d *describer) offers() *Offers {
 		return cmp.Or(cmp.Compare(b.Floor, a.Floor), cmp.Compare(b.Buyers, a.Buyers), strings.Compare(a.Product, b.Product))
 	}
 	// The simplest rules reach the most users, so they are the last to be cut.
-	slices.SortStableFunc(o.Rules, func(a, b Offer) int { return cmp.Or(cmp.Compare(len(a.When), len(b.When)), byFloor(a, b)) })
+	slices.SortStableFunc(o.Rules, func(a, b Offer) int {
+		return cmp.Or(cmp.Compare(len(a.When), len(b.When)), byFloor(a, b))
+	})
 	o.Found, o.Rules = len(o.Rules), first(o.Rules, maxRules)
 	slices.SortStableFunc(o.Rules, byFloor)
 	return o
@@ -109,7 +114,8 @@ func (m *miner) search(users []int32, when combination, depth, next int) {
 	for _, product := range m.tally.seen {
 		if buyers := int(m.tally.counts[product]); buyers >= m.least {
 			key := ruleKey{when, product}
-			frequent, m.confidence[key] = true, float64(buyers)/float64(len(users))
+			frequent = true
+			m.confidence[key] = float64(buyers) / float64(len(users))
 			if depth > 0 {
 				m.found = append(m.found, candidate{key, len(users), buyers})
 			}
@@ -121,7 +127,8 @@ func (m *miner) search(users []int32, when combination, depth, next int) {
 	for i := next; i < len(m.sources); i++ {
 		source := m.sources[i]
 		for label, members := range membersOf(users, source.labels, len(source.ids)) {
-			if when[i] = source.ids[label]; len(members) >= m.least {
+			when[i] = source.ids[label]
+			if len(members) >= m.least {
 				m.search(members, when, depth+1, i+1)
 			}
 		}

@@ -35,10 +35,19 @@ type Show struct {
 // affinity reads the five criteria with a show's neighbours as its segment.
 func (d *describer) affinity(s *Segmentation, part *assign.Part) {
 	m := part.Affinity
-	a := &Affinity{Options: m.Options, Ads: m.Ads, Known: len(m.Shows), LeftOut: m.LeftOut, Method: m.Method, HeldOut: m.HeldOut, Table: m.Table}
+	a := &Affinity{
+		Options: m.Options,
+		Ads:     m.Ads,
+		Known:   len(m.Shows),
+		LeftOut: m.LeftOut,
+		Method:  m.Method,
+		HeldOut: m.HeldOut,
+		Table:   m.Table,
+	}
 	for _, i := range largest(num.Sequence[int](len(m.Shows)), maxShows, func(i int) int { return m.Shows[i].Ads }) {
 		show := &m.Shows[i]
-		a.Shows = append(a.Shows, Show{show.Name, part.IDs[i], show.Ads, Number(show.Mean), append([]affinity.Neighbour{}, m.Neighbours(show.Name)...)})
+		neighbours := append([]affinity.Neighbour{}, m.Neighbours(show.Name)...)
+		a.Shows = append(a.Shows, Show{show.Name, part.IDs[i], show.Ads, Number(show.Mean), neighbours})
 	}
 
 	for i := range m.Shows {
@@ -53,12 +62,16 @@ func (d *describer) affinity(s *Segmentation, part *assign.Part) {
 	}
 	if h := m.HeldOut; h != nil {
 		s.Criteria.Stability.Resample = Number(h.Agreement)
-		s.Criteria.Actionability.TopLift = ratio(min(h.AdMean.RMSE, h.ShowMean.RMSE), min(h.Nearest.RMSE, h.Corrected.RMSE, h.Blended.RMSE))
+		best := min(h.Nearest.RMSE, h.Corrected.RMSE, h.Blended.RMSE)
+		s.Criteria.Actionability.TopLift = ratio(min(h.AdMean.RMSE, h.ShowMean.RMSE), best)
 	}
 	if d.Previous != nil && d.Previous.shows[s.Name] != nil {
-		likeness, stability := m.Compare(d.Previous.shows[s.Name]), &s.Criteria.Stability
-		if stability.Compared = likeness.Shows; likeness.Shows > 0 {
-			stability.Previous, stability.Moved = Number(likeness.Agreement), ratio(likeness.Changed, likeness.Shows)
+		likeness := m.Compare(d.Previous.shows[s.Name])
+		stability := &s.Criteria.Stability
+		stability.Compared = likeness.Shows
+		if likeness.Shows > 0 {
+			stability.Previous = Number(likeness.Agreement)
+			stability.Moved = ratio(likeness.Changed, likeness.Shows)
 		}
 	}
 }
@@ -68,7 +81,8 @@ func (d *describer) affinity(s *Segmentation, part *assign.Part) {
 func closeness(m *affinity.Model) (spread, separation Number) {
 	var near, next, all average
 	for i, row := range m.Table.Cells {
-		neighbours, nearestOther := m.Neighbours(m.Table.Shows[i]), undefined
+		neighbours := m.Neighbours(m.Table.Shows[i])
+		nearestOther := undefined
 		for _, n := range neighbours {
 			near.add(Number(n.Distance), 1)
 		}

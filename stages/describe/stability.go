@@ -29,7 +29,11 @@ type Move struct {
 
 // Remember returns the snapshot that Describe would, without making a report.
 func Remember(in Input) *Snapshot {
-	s := &Snapshot{users: make([]uint64, len(in.Users)), segments: map[string][]assign.ID{}, shows: map[string]*affinity.Model{}}
+	s := &Snapshot{
+		users:    make([]uint64, len(in.Users)),
+		segments: map[string][]assign.ID{},
+		shows:    map[string]*affinity.Model{},
+	}
 	for i := range in.Users {
 		s.users[i] = xxhash.Sum64String(in.Users[i].ID)
 	}
@@ -70,7 +74,8 @@ func (d *describer) stability(s *Segmentation, v *division, segments []*Segment)
 	if d.Previous == nil || d.Previous.segments[s.Name] == nil {
 		return out
 	}
-	previous, slot := d.Previous.segments[s.Name], slices.Index(d.Slots, s.Name)
+	previous := d.Previous.segments[s.Name]
+	slot := slices.Index(d.Slots, s.Name)
 	counts := map[Move]int{}
 	var before, now []int32
 	for i, at := range d.earlier {
@@ -82,14 +87,17 @@ func (d *describer) stability(s *Segmentation, v *division, segments []*Segment)
 			counts[Move{From: from, To: to}]++
 		}
 		if from != 0 && to != 0 {
-			before, now = append(before, int32(from)), append(now, int32(to))
+			before = append(before, int32(from))
+			now = append(now, int32(to))
 		}
 	}
 	left, moved := map[assign.ID]int{}, 0
-	for _, move := range slices.SortedFunc(maps.Keys(counts), func(a, b Move) int { return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To)) }) {
+	byIDs := func(a, b Move) int { return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To)) }
+	for _, move := range slices.SortedFunc(maps.Keys(counts), byIDs) {
 		move.Users = counts[move]
 		left[move.From] += move.Users
-		if s.Moves = append(s.Moves, move); move.From != move.To && move.From != 0 && move.To != 0 {
+		s.Moves = append(s.Moves, move)
+		if move.From != move.To && move.From != 0 && move.To != 0 {
 			moved += move.Users
 		}
 	}
@@ -99,8 +107,10 @@ func (d *describer) stability(s *Segmentation, v *division, segments []*Segment)
 			detail.Stayed = ratio(counts[Move{From: id, To: id}], left[id])
 		}
 	}
-	if out.Compared = len(now); len(now) > 1 {
-		out.Previous, out.Moved = Number(cluster.AdjustedRand(before, now)), ratio(moved, len(now))
+	out.Compared = len(now)
+	if len(now) > 1 {
+		out.Previous = Number(cluster.AdjustedRand(before, now))
+		out.Moved = ratio(moved, len(now))
 	}
 	return out
 }

@@ -9,28 +9,56 @@ import (
 // notableLift is the least lift that sets a segment apart.
 const notableLift = 1.2
 
-// Apart returns the indexes of the few traits, among those that shape the segments, on which a segment is least like its group.
+// Apart returns the indexes of the few traits, among those that shape the segments, on which a segment is least
+// like its group.
 func (d *Detail) Apart(g *Group) (traits []int) {
-	for j, t := range d.Traits {
-		if !g.Features[j].Profile && t.Level != Average && t.Level != Missing {
+	for j := range d.Traits {
+		if !g.Features[j].Profile && d.Traits[j].unlikeness() > 0 {
 			traits = append(traits, j)
 		}
 	}
-	slices.SortStableFunc(traits, func(a, b int) int { return cmp.Compare(d.Traits[b].Gap, d.Traits[a].Gap) })
+	slices.SortStableFunc(traits, func(a, b int) int {
+		return cmp.Compare(d.Traits[b].unlikeness(), d.Traits[a].unlikeness())
+	})
 	return first(traits, maxHighlights)
+}
+
+// unlikeness runs from 0, for a trait that is not worth a mention, to 1.
+func (t *Trait) unlikeness() Number {
+	switch {
+	case t.Level == Average, t.Level == Missing && t.Figure.Here < notableLift*t.Figure.Group:
+		return 0
+	case t.Level == Missing:
+		return t.Figure.Here - t.Figure.Group
+	}
+	return t.Gap
+}
+
+// standsOut reports whether something that shapes the segments sets most of this one's members apart.
+func standsOut(g *Group, d *Detail) bool {
+	isCommonAndNotable := func(item Item) bool { return item.Share >= 0.5 && item.Lift >= notableLift }
+	for _, items := range d.Items {
+		if !items.Profile && slices.ContainsFunc(slices.Concat(items.Top, items.Common), isCommonAndNotable) {
+			return true
+		}
+	}
+	return len(d.Apart(g)) > 0
 }
 
 // Notable returns, for each feature that has any, the few Top items whose lift sets a segment apart. Where a later
 // feature has the very same figures, as titles do for ids, it stands for both.
 func (d *Detail) Notable() (notable []Items) {
+	isSlight := func(item Item) bool { return item.Lift < notableLift }
+	sameFigures := func(a, b Item) bool { return a.Users == b.Users && a.Lift == b.Lift }
 	for _, items := range d.Items {
-		items.Top = slices.DeleteFunc(slices.Clone(first(items.Top, maxHighlights)), func(item Item) bool { return item.Lift < notableLift })
+		items.Top = slices.DeleteFunc(slices.Clone(first(items.Top, maxHighlights)), isSlight)
 		if len(items.Top) == 0 || items.Expanded {
 			continue
 		}
-		notable = append(slices.DeleteFunc(notable, func(earlier Items) bool {
-			return slices.EqualFunc(earlier.Top, items.Top, func(a, b Item) bool { return a.Users == b.Users && a.Lift == b.Lift })
-		}), items)
+		notable = slices.DeleteFunc(notable, func(earlier Items) bool {
+			return slices.EqualFunc(earlier.Top, items.Top, sameFigures)
+		})
+		notable = append(notable, items)
 	}
 	return notable
 }
@@ -39,7 +67,7 @@ func (d *Detail) Notable() (notable []Items) {
 func description(g *Group, detail *Detail) string {
 	var words, phrases []string
 	for _, j := range detail.Apart(g) {
-		words = append(words, string(detail.Traits[j].Level)+" "+detail.Traits[j].Name)
+		words = append(words, string(detail.Traits[j].Level)+" "+g.Features[j].Label())
 	}
 	if len(words) > 0 {
 		phrases = append(phrases, strings.Join(words, ", "))

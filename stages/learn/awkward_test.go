@@ -30,17 +30,18 @@ func TestUselessFeaturesAreLeftOutAndStated(t *testing.T) {
 	users := population(1, corners...)
 	for i := range users {
 		if i%10 != 0 {
-			users[i].Numbers[2] = math.NaN()
+			users[i].Texts[0] = ""
 		}
-		if users[i].Numbers[1] = 7; i%50 == 0 {
+		users[i].Numbers[1] = 7
+		if i%50 == 0 {
 			users[i].Numbers[0] = math.NaN()
 		}
 	}
-	r := newRig(t, "s: {features: [x, y, recency], k: 2}")
+	r := newRig(t, "s: {features: [x, y, plan], k: 2}")
 	for range 2 {
 		out := r.refit(users)
 		r.wantNote(out, "left out y, which is the same for every user")
-		r.wantNote(out, "left out recency, which is missing for 90% of the users")
+		r.wantNote(out, "left out plan, which is missing for 90% of the users")
 	}
 	if ids := r.segments(users); distinct(ids) != 2 || slices.Contains(ids, 0) {
 		t.Error("want every user in one of two segments")
@@ -127,7 +128,7 @@ func TestNamesSayWhatSetsSegmentsApart(t *testing.T) {
 			t.Errorf("%s: got %q", segmentation, got)
 		}
 	}
-	if name := started(t, "s: {method: spherical, features: [items], k: 3}", corners...).names()[1]; !strings.HasPrefix(name, "mostly t1-") {
+	if name := started(t, "s: {method: spherical, features: [items], k: 3}", corners...).names()[1]; !strings.HasPrefix(name, "more t1-") {
 		t.Errorf("got %q", name)
 	}
 	for _, name := range started(t, "s: {features: [x], k: 9}", blob{100, 0, 2000, 0}).names() {
@@ -144,7 +145,7 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		"s: {features: [x, x]}":                                     "twice",
 		"s: {features: [s]}":                                        `unknown feature "s"`,
 		"s: {k: 3}":                                                 "has no features",
-		"s: {features: [x], k: 0}":                                  "from 1 to 1000, or auto",
+		"s: {features: [x], k: 0}":                                  "from 1 to 1000, a range such as 4..8, or auto",
 		"s: {features: [x], pca: 90}":                               "such as 0.9",
 		"s: {features: [x], margin: 10}":                            "such as 0.1",
 		"s: {features: [x], eps: 1}":                                "does not apply to method kmeans",

@@ -41,7 +41,7 @@ func wide(b *testing.B, count int, k spec.K) (*learn.Learner, feature.Schema, []
 }
 
 func BenchmarkAssign(b *testing.B) {
-	learner, columns, users := wide(b, 1024, 10)
+	learner, columns, users := wide(b, 1024, spec.ExactK(10))
 	a, _ := learner.Refit(users, nil, 0).Set.Bind(columns, []string{"s"})
 	ids := make([]assign.ID, len(users))
 	for i := 0; b.Loop(); i = (i + 1) % len(users) {
@@ -51,7 +51,7 @@ func BenchmarkAssign(b *testing.B) {
 
 func BenchmarkFirstFit(b *testing.B) {
 	for _, count := range []int{1000, 10_000, 100_000} {
-		for _, k := range []spec.K{10, spec.AutoK} {
+		for _, k := range []spec.K{spec.ExactK(10), spec.AutoK} {
 			name, _ := k.MarshalText()
 			b.Run(fmt.Sprintf("users=%d/k=%s", count, name), func(b *testing.B) {
 				learner, _, users := wide(b, count, k)
@@ -65,7 +65,7 @@ func BenchmarkFirstFit(b *testing.B) {
 }
 
 func BenchmarkUpdate(b *testing.B) {
-	learner, _, users := wide(b, learn.BatchSize, 10)
+	learner, _, users := wide(b, learn.BatchSize, spec.ExactK(10))
 	learner.Refit(users, nil, 0)
 	for b.Loop() {
 		learner.Update(users, 0)

@@ -84,7 +84,7 @@ func costRatio(users []feature.User, segments []assign.ID) float64 {
 // The walk must be at least as calm and as close as plain continuous updates with the same margin, which
 // reach 1.032 times the cost of a weekly refit. Run it with -v for the figures.
 func TestAYearOfCDNOWIsCalm(t *testing.T) {
-	g := &spec.Segmentation{Name: "value", Features: []string{"recency", "frequency", "amount", "quantity"}, K: 5, Clip: spec.ClipIQR, Scale: spec.ScaleMinMax}
+	g := &spec.Segmentation{Name: "value", Features: []string{"recency", "frequency", "amount", "quantity"}, K: spec.ExactK(5), Clip: spec.ClipIQR, Scale: spec.ScaleMinMax}
 	if err := g.Check(g.Features, nil); err != nil {
 		t.Fatal(err)
 	}

@@ -4,235 +4,230 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
 
-	"shoal/internal/spec"
 	"shoal/stages/assign"
 	"shoal/stages/feature"
 	"shoal/stages/method"
 )
 
-// The values of assign.Trait.Level.
-const (
-	levelNone     = "no"
-	levelVeryLow  = "very low"
-	levelLow      = "low"
-	levelHigh     = "high"
-	levelVeryHigh = "very high"
-	levelMostly   = "mostly"
-	levelAbout    = "about"
-)
-
-// Standings, in standard deviations, at which a name mentions an aspect. It goes on doing so down to half of each.
+// Standings, in standard deviations, at which an aspect is worth a mention.
 const (
 	notableKey = 0.1
 	notable    = 0.35
-	extreme    = 1.5
 )
 
 const (
 	usualTraits = 2
 	maxTraits   = 4
+	// maxTried is how many aspects, the most marked, are tried for one name.
+	maxTried = 12
 )
 
-// namer names one draft's segments by the aspects in which they stand out most.
+// namer names one draft's segments. The profile suggests what to say, and the witness checks that it is true.
 type namer struct {
-	*track
-	*profile
-	// set holds the models of the track's inputs.
-	set   *assign.Set
-	index map[string]int
+	profile *profile
+	witness *witness
+	wording wording
 }
 
 // nameSegments keeps each name for as long as what it says is true, so that names do not flicker.
+// set holds the models of the track's inputs.
 func (t *track) nameSegments(d *draft, set *assign.Set) {
 	if d.profile == nil {
 		return
 	}
-	n := namer{t, d.profile, set, make(map[string]int, len(d.profile.aspects))}
-	for a := range n.aspects {
-		n.index[n.aspects[a].name] = a
-	}
+	n := namer{d.profile, newWitness(d.View, d.Labels, len(d.Segments), t.Schema), newWording(t, d.profile, set)}
 	var kept, fresh []int
 	for c := range d.Segments {
-		switch segment := &d.Segments[c]; {
-		case segment.Named || segment.Noise || n.sizes[c] == 0 && segment.Name != "":
-		case n.stillTrue(c, segment.Traits):
+		segment := &d.Segments[c]
+		segment.Traits = n.wording.asWorded(segment.Traits, segment.Name)
+		unseen := d.profile.sizes[c] == 0 && segment.Name != ""
+		switch {
+		case segment.Named || segment.Noise || unseen:
+		case len(segment.Traits) > 0 && n.allHold(c, segment.Traits, toKeep):
 			kept = append(kept, c)
 		default:
-			segment.Traits, fresh = n.strongest(c), append(fresh, c)
+			segment.Traits = n.strongest(c)
+			fresh = append(fresh, c)
 		}
 	}
 	owners := map[string]int{}
 	for _, c := range slices.Concat(kept, fresh) {
 		segment := &d.Segments[c]
 		for range maxTraits {
-			if rival, ok := owners[n.render(segment.Traits)]; ok {
+			if rival, taken := owners[n.wording.meaning(segment.Traits)]; taken {
 				segment.Traits = n.setApart(c, rival, segment.Traits)
 			}
 		}
-		name := n.render(segment.Traits)
-		owners[name], segment.Name = c, d.job.Prefixed(name)
+		owners[n.wording.meaning(segment.Traits)] = c
+		segment.Name = d.job.Prefixed(n.wording.name(segment.Traits))
 	}
 }
 
-// level returns how a segment stands in an aspect, or "" if that is not worth a mention.
-func (n namer) level(c, a int) string {
-	z := n.standing[c][a]
-	switch {
-	case n.aspects[a].isKey && z >= notableKey:
-		return levelMostly
-	case n.aspects[a].isKey || math.Abs(z) < notable:
-		return ""
-	case z < 0 && n.typicalOf(c, a) == 0:
-		return levelNone
-	case z <= -extreme:
-		return levelVeryLow
-	case z < 0:
-		return levelLow
-	case z < extreme:
-		return levelHigh
-	}
-	return levelVeryHigh
-}
-
-// typicalOf is NaN for a vector's total.
-func (n namer) typicalOf(c, a int) float64 {
-	if a >= len(n.typical[c]) {
-		return math.NaN()
-	}
-	return n.typical[c][a]
-}
-
-func (n namer) stillTrue(c int, traits []assign.Trait) bool {
-	if len(traits) == 0 {
-		return slices.Max(n.standing[c]) < 2*notable && slices.Min(n.standing[c]) > -2*notable && len(n.strongest(c)) == 0
-	}
-	return !slices.ContainsFunc(traits, func(t assign.Trait) bool {
-		a, ok := n.index[t.Column]
-		return !ok || !n.holds(c, a, t)
-	})
-}
-
-func (n namer) holds(c, a int, t assign.Trait) bool {
-	switch z := n.standing[c][a]; t.Level {
-	case levelMostly:
-		return z >= notableKey/2
-	case levelAbout:
-		return math.Abs(n.typicalOf(c, a)-t.Value) <= 0.2*math.Abs(t.Value)
-	case levelNone:
-		return n.typicalOf(c, a) == 0
-	case levelVeryLow:
-		return z <= -extreme/2
-	case levelLow:
-		return z <= -notable/2
-	case levelHigh:
-		return z >= notable/2
-	default:
-		return z >= extreme/2
-	}
-}
-
-// strongest returns the segment's leading traits.
-func (n namer) strongest(c int) []assign.Trait {
-	var candidates []int
-	for a := range n.aspects {
-		if n.level(c, a) != "" {
-			candidates = append(candidates, a)
+func (n namer) allHold(c int, traits []assign.Trait, s standard) bool {
+	// "Mostly A and B" is one claim about the two together.
+	dominant := map[string][]string{}
+	for _, t := range traits {
+		a, known := n.wording.aspects[t.Column]
+		switch {
+		case !known:
+			return false
+		case t.Level == levelMostly && a.field.Kind == feature.Vector:
+			dominant[a.field.Feature] = append(dominant[a.field.Feature], a.key)
+		case !n.witness.holds(c, a, t, s):
+			return false
 		}
 	}
-	slices.SortStableFunc(candidates, func(a, b int) int { return cmp.Compare(math.Abs(n.standing[c][b]), math.Abs(n.standing[c][a])) })
-	var traits []assign.Trait
-	for _, a := range candidates {
-		longer := append(slices.Clip(traits), assign.Trait{Column: n.aspects[a].name, Level: n.level(c, a)})
-		if len(traits) == usualTraits || math.Abs(n.standing[c][a]) < 0.3*math.Abs(n.standing[c][candidates[0]]) {
+	for vector, keys := range dominant {
+		if !n.witness.mostly(c, vector, keys, s) {
+			return false
+		}
+	}
+	return true
+}
+
+// mostMarked returns the aspects with the greatest positive marks, greatest first.
+func (n namer) mostMarked(mark func(a int) float64) []int {
+	var marked []int
+	for a := range n.profile.aspects {
+		if mark(a) > 0 {
+			marked = append(marked, a)
+		}
+	}
+	slices.SortStableFunc(marked, func(a, b int) int { return cmp.Compare(mark(b), mark(a)) })
+	return marked[:min(len(marked), maxTried)]
+}
+
+// strongest returns the segment's leading traits. What its members have says more than the keys that they lack.
+func (n namer) strongest(c int) []assign.Trait {
+	standing, aspects := n.profile.standing[c], n.profile.aspects
+	traits := n.leading(c, func(a int) float64 {
+		if aspects[a].isKey {
+			return standing[a]
+		}
+		return math.Abs(standing[a])
+	})
+	if traits == nil {
+		traits = n.leading(c, func(a int) float64 { return -standing[a] })
+	}
+	for a := 0; a < len(aspects) && len(traits) < usualTraits; a++ {
+		onlyMiddling := len(traits) == 0 || traits[0].Level == levelMedium
+		if onlyMiddling && !aspects[a].isKey {
+			traits = append(traits, n.firstTrue(c, a, levelMedium)...)
+		}
+	}
+	return n.withDominantPair(c, traits)
+}
+
+// leading returns true traits for the most marked aspects, leaving out those far less marked than the first.
+func (n namer) leading(c int, mark func(a int) float64) (traits []assign.Trait) {
+	const minor = 0.3
+	least := 0.0
+	for _, a := range n.mostMarked(mark) {
+		if len(traits) == usualTraits || mark(a) < least {
 			break
 		}
-		if n.render(longer) != n.render(traits) {
+		longer := slices.Concat(traits, n.describe(c, a))
+		if n.wording.name(longer) != n.wording.name(traits) {
 			traits = longer
+			least = max(least, minor*mark(a))
 		}
 	}
 	return traits
+}
+
+// withDominantPair says "mostly" of two keys that together earn it, though neither does alone.
+func (n namer) withDominantPair(c int, traits []assign.Trait) []assign.Trait {
+	pair := slices.Clone(traits)
+	for i, t := range pair {
+		a := n.wording.aspects[t.Column]
+		favoured := t.Level == levelMore || t.Level == levelMostly
+		if !favoured || a.field.Kind != feature.Vector || a.field != n.wording.aspects[pair[0].Column].field {
+			return traits
+		}
+		pair[i].Level = levelMostly
+	}
+	if n.allHold(c, pair, toMake) {
+		return pair
+	}
+	return traits
+}
+
+// describe returns the strongest true trait for one aspect, if it is worth a mention.
+func (n namer) describe(c, a int) []assign.Trait {
+	z, aspect := n.profile.standing[c][a], n.profile.aspects[a]
+	switch {
+	case aspect.isKey && z >= notableKey && n.witness.values(aspect).isFlag():
+		return n.firstTrue(c, a, levelWith, levelMostly, levelMore, levelOften)
+	case aspect.isKey && z >= notableKey:
+		return n.firstTrue(c, a, levelMostly, levelMore, levelWith, levelOften)
+	case aspect.isKey && z <= -notableKey:
+		return n.firstTrue(c, a, levelNone, levelRarely)
+	case aspect.isKey || math.Abs(z) < notable:
+		return nil
+	case n.wording.isAge(aspect.name) && z < 0:
+		return n.firstTrue(c, a, levelRecent, levelLow)
+	case n.wording.isAge(aspect.name):
+		return n.firstTrue(c, a, levelLongAgo, levelLapsed, levelHigh)
+	case z < 0:
+		return n.firstTrue(c, a, levelNone, levelExactly, levelVeryLow, levelLow)
+	}
+	return n.firstTrue(c, a, levelLongAgo, levelExactly, levelVeryHigh, levelHigh)
+}
+
+// firstTrue returns the trait with the first of the levels that is true, or nothing.
+func (n namer) firstTrue(c, a int, levels ...string) []assign.Trait {
+	aspect := n.profile.aspects[a]
+	members := n.witness.values(aspect).members[c]
+	if len(members) == 0 {
+		return nil
+	}
+	for _, level := range levels {
+		t := assign.Trait{Column: aspect.name, Level: level}
+		switch level {
+		case levelExactly:
+			t.Value = rankedAt(members, 0.5)
+		case levelBetween:
+			t.Value, t.UpTo = roundedRange(rankedAt(members, 0.1), rankedAt(members, 0.9))
+		}
+		finite := !math.IsInf(t.Value, 0) && !math.IsInf(t.UpTo, 0)
+		if finite && n.allHold(c, []assign.Trait{t}, toMake) {
+			return []assign.Trait{t}
+		}
+	}
+	return nil
 }
 
 // setApart adds to a segment's traits the aspect in which it differs most from a rival for its name.
 func (n namer) setApart(c, rival int, traits []assign.Trait) []assign.Trait {
-	best, widest := assign.Trait{}, 0.0
-	for a := range n.aspects {
-		gap, trait := n.standing[c][a]-n.standing[rival][a], assign.Trait{Column: n.aspects[a].name, Level: n.level(c, a)}
-		if !n.aspects[a].isKey {
-			gap = math.Abs(gap)
+	gap := func(a int) float64 { return math.Abs(n.profile.standing[c][a] - n.profile.standing[rival][a]) }
+	for _, a := range n.mostMarked(gap) {
+		found := n.describe(c, a)
+		shared := found == nil || slices.Contains(traits, found[0]) || n.allHold(rival, found, toMake)
+		if shared && !n.profile.aspects[a].isKey {
+			found = n.firstTrue(c, a, levelExactly, levelBetween)
 		}
-		if gap <= widest {
+		if found == nil || slices.Contains(traits, found[0]) {
 			continue
 		}
-		if (trait.Level == "" || trait.Level == n.level(rival, a)) && n.aspects[a].field.Kind == feature.Number && n.sizes[c] > 0 {
-			trait.Level, trait.Value = levelAbout, roundApart(n.typicalOf(c, a), n.typicalOf(rival, a))
+		longer := slices.Clone(traits)
+		if i := slices.IndexFunc(traits, func(t assign.Trait) bool { return t.Column == found[0].Column }); i >= 0 {
+			longer[i] = found[0]
+		} else {
+			longer = append(longer, found[0])
 		}
-		if trait.Level != "" && !slices.Contains(traits, trait) {
-			best, widest = trait, gap
+		if len(longer) <= maxTraits && n.allHold(c, longer, toKeep) {
+			return longer
 		}
-	}
-	traits = slices.Clone(traits)
-	switch i := slices.IndexFunc(traits, func(t assign.Trait) bool { return t.Column == best.Column }); {
-	case i >= 0:
-		traits[i] = best
-	case widest > 0 && len(traits) < maxTraits:
-		traits = append(traits, best)
 	}
 	return traits
 }
 
-// roundApart rounds x to two digits, or to as many as keep it clear of another value.
-func roundApart(x, other float64) float64 {
-	digits := 2
-	for digits < 6 && math.Abs(roundTo(x, digits)-x) > math.Abs(x-other)/4 {
-		digits++
+// roundedRange widens a range to round numbers, in steps of at most half its length.
+func roundedRange(low, high float64) (float64, float64) {
+	if !(high-low > 1e-100 && high-low < 1e100) {
+		return low, high
 	}
-	return roundTo(x, digits)
+	step := math.Pow(10, math.Floor(math.Log10((high-low)/2)))
+	return method.Round(math.Floor(low/step) * step), method.Round(math.Ceil(high/step) * step)
 }
-
-// render words traits, as in "high spend, recent" or "mostly drama and comedy".
-func (n namer) render(traits []assign.Trait) string {
-	var phrases, keys []string
-	for _, t := range traits {
-		switch a := n.aspects[n.index[t.Column]]; {
-		case !a.isKey:
-			phrases = append(phrases, n.phrase(t))
-		case slices.Contains(n.Inputs, a.field.Feature):
-			id, _ := assign.ParseID(a.key)
-			phrases = append(phrases, a.field.Feature+" ("+n.set.Name(a.field.Feature, id)+")")
-		case a.field.Kind == feature.Text:
-			phrases = append(phrases, words(a.field.Feature)+" "+a.key)
-		case !slices.Contains(keys, a.key):
-			keys = append(keys, a.key)
-		}
-	}
-	if len(keys) > 0 {
-		phrases = append(phrases, "mostly "+strings.Join(keys, " and "))
-	}
-	return cmp.Or(strings.Join(phrases, ", "), "average")
-}
-
-// ageWords replace "low" and "high" for the days since an event, where those would be ambiguous.
-var ageWords = map[spec.Op][2]string{
-	spec.DaysSinceLast:  {"recent", "lapsed"},
-	spec.DaysSinceFirst: {"new", "long-standing"},
-}
-
-func (n namer) phrase(t assign.Trait) string {
-	if t.Level == levelAbout {
-		return words(t.Column) + " about " + method.Plain(t.Value)
-	}
-	op := n.ops[t.Column]
-	ages, ok := ageWords[op]
-	if !ok || slices.ContainsFunc(n.Features, func(other string) bool { return other != t.Column && n.ops[other] == op }) {
-		return t.Level + " " + words(t.Column)
-	}
-	if t.Level == levelHigh || t.Level == levelVeryHigh {
-		return ages[1]
-	}
-	return ages[0]
-}
-
-func words(name string) string { return strings.ReplaceAll(name, "_", " ") }

@@ -2,7 +2,6 @@ package learn
 
 import (
 	"math"
-	"strconv"
 
 	"shoal/stages/feature"
 	"shoal/stages/method"
@@ -47,12 +46,6 @@ func (a *averages) of(segment int) []float64 {
 	return means
 }
 
-func roundTo(x float64, digits int) float64 {
-	var text [32]byte
-	rounded, _ := strconv.ParseFloat(string(strconv.AppendFloat(text[:0], x, 'e', digits-1, 64)), 64)
-	return rounded
-}
-
 // profile is what names are made from: how each segment's members differ from the population.
 type profile struct {
 	sizes   []int
@@ -78,7 +71,9 @@ func newProfile(v *method.View, labels []int32, k int) *profile {
 	p := &profile{sizes: make([]int, k)}
 	totalOf := p.listAspects(v.Space)
 	width := len(p.aspects)
-	originals, scaled, squares := newAverages(k, len(totalOf)), newAverages(k, width), newAverages(k, width)
+	originals := newAverages(k, len(totalOf))
+	scaled := newAverages(k, width)
+	squares := newAverages(k, width)
 	totals := make([]float64, width)
 	for _, c := range labels {
 		p.sizes[c]++
@@ -86,7 +81,8 @@ func newProfile(v *method.View, labels []int32, k int) *profile {
 	seen := make([]int, k)
 	for i, label := range labels {
 		c, values := int(label), &v.Users[i].Values
-		if seen[c]++; (seen[c]-1)%(p.sizes[c]/profileSample+1) != 0 {
+		seen[c]++
+		if (seen[c]-1)%(p.sizes[c]/profileSample+1) != 0 {
 			continue
 		}
 		originals.sizes[c]++
@@ -128,7 +124,8 @@ func (p *profile) listAspects(space *prepare.Space) (totalOf []int) {
 			if f.Kind != feature.Number {
 				a.key, a.isKey = f.Keys[c], true
 			}
-			p.aspects, totalOf = append(p.aspects, a), append(totalOf, total)
+			p.aspects = append(p.aspects, a)
+			totalOf = append(totalOf, total)
 		}
 	}
 	p.aspects = append(p.aspects, totals...)
@@ -139,7 +136,9 @@ func (p *profile) listAspects(space *prepare.Space) (totalOf []int) {
 // a key stands out by how many members have it, and not by being rare.
 func (p *profile) standardise(sums, squares []float64, counted []int, users int) {
 	width := len(p.aspects)
-	means, deviations, widest := make([]float64, width), make([]float64, width), map[*prepare.Field]float64{}
+	means := make([]float64, width)
+	deviations := make([]float64, width)
+	widest := map[*prepare.Field]float64{}
 	for a := range p.aspects {
 		square := 0.0
 		for c, count := range counted {
@@ -147,7 +146,8 @@ func (p *profile) standardise(sums, squares []float64, counted []int, users int)
 			means[a] += weight * sums[c*width+a]
 			square += weight * squares[c*width+a]
 		}
-		if deviations[a] = math.Sqrt(max(square-means[a]*means[a], 0)); p.aspects[a].isKey {
+		deviations[a] = math.Sqrt(max(square-means[a]*means[a], 0))
+		if p.aspects[a].isKey {
 			widest[p.aspects[a].field] = max(widest[p.aspects[a].field], deviations[a])
 		}
 	}

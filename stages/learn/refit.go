@@ -160,6 +160,12 @@ func (t *track) digest(j *method.Job) string {
 	for i := range j.Users {
 		seen.Values(&j.Users[i].Values, t.Columns)
 	}
+	// A new title must reach the names even if no user has changed.
+	for _, name := range t.Features {
+		if title := t.Titles[name]; title != "" {
+			seen.Text(name + " " + title)
+		}
+	}
 	// An input's ids say nothing of what they mean, but its keys do.
 	for _, name := range t.Inputs {
 		input := j.Earlier.Model(name)

@@ -10,8 +10,8 @@ import (
 type track struct {
 	*method.Plan
 	method method.Method
-	// ops holds the operation behind each feature, for naming.
-	ops map[string]spec.Op
+	// features are the spec's, by name.
+	features map[string]*spec.Feature
 	// followers are by value of split_by.
 	followers map[string]method.Follower
 	// refitted is false until the first Refit with this spec.
@@ -23,9 +23,10 @@ func newTrack(s *spec.Spec, g *spec.Segmentation, schema feature.Schema) (*track
 	if err != nil {
 		return nil, err
 	}
-	t := &track{Plan: plan, method: itsMethod, ops: map[string]spec.Op{}, followers: map[string]method.Follower{}}
+	t := &track{Plan: plan, method: itsMethod, followers: map[string]method.Follower{}}
+	t.features = map[string]*spec.Feature{}
 	for _, f := range s.Features {
-		t.ops[f.Name] = f.Op
+		t.features[f.Name] = f
 	}
 	return t, nil
 }

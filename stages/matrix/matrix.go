@@ -85,7 +85,8 @@ func (m *Matrix) Select(rows []int) *Matrix {
 		entries += m.Starts[i+1] - m.Starts[i]
 	}
 	out := NewSparse(m.Cols)
-	out.Values, out.Index = make([]float32, 0, entries), make([]int32, 0, entries)
+	out.Values = make([]float32, 0, entries)
+	out.Index = make([]int32, 0, entries)
 	out.Starts = slices.Grow(out.Starts, len(rows))
 	for _, i := range rows {
 		out.Append(m.Row(i))
@@ -111,6 +112,17 @@ func (r Row) Column(i int) int {
 		return i
 	}
 	return int(r.Index[i])
+}
+
+// At returns the value in a column.
+func (r Row) At(column int) float32 {
+	if r.Index == nil && column < len(r.Value) {
+		return r.Value[column]
+	}
+	if i, found := slices.BinarySearch(r.Index, int32(column)); found {
+		return r.Value[i]
+	}
+	return 0
 }
 
 // CopyTo writes r into dense, which has one element for each column.

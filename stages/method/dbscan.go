@@ -7,6 +7,7 @@ import (
 	"shoal/internal/spec"
 	"shoal/stages/cluster"
 	"shoal/stages/feature"
+	"shoal/stages/matrix"
 )
 
 // regrouped is the share of the users that a new DBSCAN fit must place differently to replace the old one.
@@ -48,10 +49,7 @@ func (dbscan) Fit(j *Job) *Draft {
 	if now == nil {
 		return nil
 	}
-	o := cluster.DensityOptions{Epsilon: j.Eps, MinPoints: j.MinPoints, Seed: j.Seed}
-	if now.Space.Unit {
-		o.Epsilon = math.Sqrt(2 * j.Eps)
-	}
+	o := cluster.DensityOptions{Eps: j.Eps, Cosine: now.Space.Unit, MinPoints: j.MinPoints, Seed: j.Seed}
 	fit := cluster.DBSCAN(now.Rows, o)
 	noise := len(fit.Sizes)
 	if noise == 0 {
@@ -79,7 +77,7 @@ func (dbscan) Fit(j *Job) *Draft {
 
 // keepDensity returns the old part, measured anew, if it groups the users much as the fresh labels do.
 func (j *Job) keepDensity(now *View, fresh []int32, k int) *Draft {
-	then := j.oldView()
+	then := j.oldView(now)
 	if then == nil {
 		return nil
 	}
@@ -110,6 +108,7 @@ func (j *Job) keepDensity(now *View, fresh []int32, k int) *Draft {
 type cores struct {
 	*centres
 	points    *cluster.Finder
+	rows      *matrix.Matrix
 	labels    []int32
 	distances []float32
 	limit     float32
@@ -122,6 +121,7 @@ func (dbscan) Bind(b Binding) (Chooser, error) {
 	return &cores{
 		centres:   centres,
 		points:    cluster.NewFinder(d.Cores),
+		rows:      d.Cores,
 		labels:    d.CoreLabels,
 		distances: make([]float32, d.Cores.Rows),
 		limit:     float32(d.Epsilon * d.Epsilon),
@@ -135,6 +135,9 @@ func (c *cores) Choose(_ []byte, v *feature.Values, current int) int {
 		return withoutDirection(c.encoder.Blank(v), current, c.noise)
 	}
 	nearest := c.points.Distances(c.distances, row)
+	if c.encoder.HasGap(v) {
+		nearest = c.encoder.SkipGaps(c.distances, v, c.rows)
+	}
 	best, distance := int(c.labels[nearest]), c.distances[nearest]
 	if distance > c.limit {
 		best, distance = c.noise, c.limit

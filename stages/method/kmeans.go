@@ -37,13 +37,13 @@ func (kMeans) Keys() []string { return append([]string{"k"}, clusteringKeys...) 
 
 func (m kMeans) Plan(p *Plan) error {
 	p.Options.Unit = m.spherical
-	p.learnsSegments(int(p.K))
+	p.learnsSegments(p.K.Least)
 	return p.UseFeatures(feature.Number, feature.Text, feature.Vector)
 }
 
 func (kMeans) Remark(j *Job, p *Part) {
-	if len(p.IDs) < int(j.K) {
-		j.Notef("has %d segments rather than %d, because it has no more distinct users", len(p.IDs), j.K)
+	if len(p.IDs) < j.K.Least {
+		j.Notef("has %d segments rather than %d, because it has no more distinct users", len(p.IDs), j.K.Least)
 	}
 }
 
@@ -73,7 +73,7 @@ func (kMeans) Fit(j *Job) *Draft {
 	}
 	fresh := cluster.Fit(now.Rows, choice.k, o)
 	var d *Draft
-	if then := j.oldView(); then != nil {
+	if then := j.oldView(now); then != nil {
 		d = j.adjustCentroids(then, now, fresh)
 	}
 	if d == nil {

@@ -2,7 +2,9 @@ package method
 
 import (
 	"math"
+	"slices"
 
+	"shoal/internal/num"
 	"shoal/stages/cluster"
 	"shoal/stages/matrix"
 )
@@ -51,6 +53,7 @@ func (f *follower) step(m *Model, p *Part, x *matrix.Matrix) (centres *matrix.Ma
 	if x.Rows < enoughMembers {
 		return nil, false
 	}
+	x = withoutStrays(x, p)
 	labels, published := cluster.NewFinder(p.Centres).Assign(x)
 	means, sizes := centroidsOf(x, labels, len(p.IDs), f.online.Spherical)
 	for c, size := range sizes {
@@ -73,4 +76,17 @@ func (f *follower) step(m *Model, p *Part, x *matrix.Matrix) (centres *matrix.Ma
 	}
 	f.published = f.online.Centroids.Clone()
 	return f.published, false
+}
+
+// withoutStrays leaves out the rows that lie far from every centroid, if they are only a few. Many are a new group.
+func withoutStrays(x *matrix.Matrix, p *Part) *matrix.Matrix {
+	const farOut = 100 // times the widest cluster's mean squared distance
+	_, distances := cluster.NewFinder(p.Centres).Assign(x)
+	limit := farOut * slices.Max(p.Spreads)
+	near := slices.DeleteFunc(num.Sequence[int](x.Rows), func(i int) bool { return float64(distances[i]) > limit })
+	strays := x.Rows - len(near)
+	if strays == 0 || strays > 2+x.Rows/500 {
+		return x
+	}
+	return x.Select(near)
 }

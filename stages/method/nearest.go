@@ -3,6 +3,7 @@ package method
 import (
 	"shoal/stages/cluster"
 	"shoal/stages/feature"
+	"shoal/stages/matrix"
 	"shoal/stages/prepare"
 )
 
@@ -11,6 +12,7 @@ type centres struct {
 	encoder   *prepare.Encoder
 	space     *prepare.Space
 	finder    *cluster.Finder
+	centroids *matrix.Matrix
 	distances []float32
 	// keep is 1 − margin.
 	keep    float32
@@ -30,6 +32,7 @@ func newCentres(b Binding) (*centres, error) {
 		encoder:   encoder,
 		space:     p.Space,
 		finder:    cluster.NewFinder(p.Centres),
+		centroids: p.Centres,
 		keep:      float32(1 - m.Margin),
 		distances: make([]float32, len(p.IDs)),
 		middle:    make([]float32, p.Space.ColumnCount()),
@@ -55,7 +58,11 @@ func (c *centres) Choose(_ []byte, v *feature.Values, current int) int {
 	if !ok {
 		return withoutDirection(c.encoder.Blank(v), current, c.largest)
 	}
-	return c.withMargin(c.finder.Distances(c.distances, row), current)
+	nearest := c.finder.Distances(c.distances, row)
+	if c.encoder.HasGap(v) {
+		nearest = c.encoder.SkipGaps(c.distances, v, c.centroids)
+	}
+	return c.withMargin(nearest, current)
 }
 
 func (c *centres) withMargin(nearest, current int) int {

@@ -26,6 +26,8 @@ type Plan struct {
 	// Recipe is a digest of the settings that shape a model.
 	Recipe string
 	Seed   uint64
+	// Titles are the words that names use for features. They shape nothing.
+	Titles map[string]string
 
 	// earlier are the segmentations that could be inputs. A feature hides one of the same name.
 	earlier []*spec.Segmentation
@@ -50,8 +52,10 @@ func NewPlan(s *spec.Spec, g *spec.Segmentation, schema feature.Schema) (*Plan, 
 		Base:         schema,
 		Schema:       schema,
 		Options:      prepare.Options{Clip: g.Clip, Scale: g.Scale, Bins: g.Bins, MinUsage: g.MinUsage, PCA: g.PCA},
+		Titles:       s.Titles,
 		Seed:         s.Seed,
 	}
+	p.Options.LongAgo = prepare.LongAgo(s.Features)
 	for _, other := range s.Segmentations[:slices.Index(s.Segmentations, g)] {
 		if _, hidden := schema.Find(other.Name); !hidden {
 			p.earlier = append(p.earlier, other)

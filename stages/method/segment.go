@@ -69,12 +69,13 @@ type Segment struct {
 	Traits []Trait `json:"traits,omitempty"`
 }
 
-// Trait is one way in which a segment stands out.
+// Trait is one way in which a segment stands out: a claim that its members bear out.
 type Trait struct {
 	Column string `json:"column"`
-	// Level is "no", "very low", "low", "high", "very high", "mostly" for a key or text, or "about" with a Value.
+	// Level is a word such as "high" or "mostly". "exactly" and "about" take a Value, and "between" UpTo as well.
 	Level string  `json:"level"`
 	Value float64 `json:"value,omitempty"`
+	UpTo  float64 `json:"up_to,omitempty"`
 }
 
 // These start the keys of segments.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"shoal/internal/num"
+	"shoal/stages/cluster"
 	"shoal/stages/feature"
 	"shoal/stages/matrix"
 	"shoal/stages/prepare"
@@ -20,8 +21,9 @@ type View struct {
 	Rows   *matrix.Matrix
 }
 
-func newView(space *prepare.Space, encoder *prepare.Encoder, users []feature.User) *View {
-	x, places := encoder.Matrix(users, nil)
+// newView prepares the users that a model may learn from: those with no wild value, and with their gaps completed.
+func newView(space *prepare.Space, encoder *prepare.Encoder, users []feature.User, tame *prepare.Encoder) *View {
+	x, places := encoder.CompleteMatrix(users, tame.Tame)
 	return &View{space, encoder, num.Pick(users, places), places, x}
 }
 
@@ -31,7 +33,7 @@ func (j *Job) freshView() *View {
 	if space == nil {
 		return nil
 	}
-	v := newView(space, encoder, j.Users)
+	v := newView(space, encoder, j.Users, encoder)
 	if v.Rows.Rows == 0 {
 		j.Notef("waits for users whose features are not all zero")
 		return nil
@@ -39,8 +41,9 @@ func (j *Job) freshView() *View {
 	return v
 }
 
-// oldView returns nil if there is no old part that can be applied to the sample.
-func (j *Job) oldView() *View {
+// oldView returns nil if there is no old part that can be applied to the sample. The fresh view says who is
+// wild, since a value that the old scaling never saw may by now be ordinary.
+func (j *Job) oldView(now *View) *View {
 	if j.Old == nil {
 		return nil
 	}
@@ -49,7 +52,7 @@ func (j *Job) oldView() *View {
 	if err != nil {
 		return nil // A feature has changed its kind.
 	}
-	return newView(space, encoder, j.Users)
+	return newView(space, encoder, j.Users, now.Encoder)
 }
 
 // fitSpace returns nil, with a note, if no feature is of any use.
@@ -109,4 +112,22 @@ func sameShape(then, now *View) bool {
 func (d *Draft) place(v *View, centres *matrix.Matrix, labels []int32) {
 	d.Part.Space, d.Part.Centres, d.Part.Spreads = v.Space, centres, spreadsAround(v.Rows, centres, labels)
 	d.View, d.Labels = v, labels
+	if d.Part.Density == nil {
+		d.Labels = v.withGapsSkipped(labels, centres)
+	}
+}
+
+// withGapsSkipped puts each user who has a gap where assignment will, rather than where their completed row lies.
+func (v *View) withGapsSkipped(labels []int32, centres *matrix.Matrix) []int32 {
+	labels = slices.Clone(labels)
+	finder := cluster.NewFinder(centres)
+	distances := make([]float32, centres.Rows)
+	for i := range v.Users {
+		if values := &v.Users[i].Values; v.Encoder.HasGap(values) {
+			row, _ := v.Encoder.Row(values)
+			finder.Distances(distances, row)
+			labels[i] = int32(v.Encoder.SkipGaps(distances, values, centres))
+		}
+	}
+	return labels
 }

@@ -24,7 +24,8 @@ func newDistribution(values []float64, zeros int) distribution {
 		}
 	}
 	num.Sort(others)
-	return distribution{others: others, negatives: sort.SearchFloat64s(others, 0), zeros: zeros + len(values) - len(others)}
+	zeros += len(values) - len(others)
+	return distribution{others: others, negatives: sort.SearchFloat64s(others, 0), zeros: zeros}
 }
 
 func (d distribution) len() int { return len(d.others) + d.zeros }
@@ -43,28 +44,38 @@ func (d distribution) at(i int) float64 {
 
 func (d distribution) quantile(p float64) float64 { return num.QuantileFunc(d.len(), p, d.at) }
 
-type moments struct{ mean, deviation, skew float64 }
-
 // moments describes the values after s has shaped them.
-func (d distribution) moments(s *Scale) moments {
-	n, zero := float64(d.len()), s.shape(0)
-	sum := zero * float64(d.zeros)
+func (d distribution) moments(s *Scale) num.Moments {
+	var m num.Moments
 	for _, x := range d.others {
-		sum += s.shape(x)
+		m.Add(s.shape(x))
 	}
-	mean := sum / n
-	squares := (zero - mean) * (zero - mean) * float64(d.zeros)
-	cubes := squares * (zero - mean)
-	for _, x := range d.others {
-		gap := s.shape(x) - mean
-		squares += gap * gap
-		cubes += gap * gap * gap
-	}
-	m := moments{mean: mean, deviation: math.Sqrt(squares / n)}
-	if cubed := m.deviation * m.deviation * m.deviation; cubed > 0 {
-		m.skew = cubes / n / cubed
-	}
+	m.Merge(num.Moments{N: float64(d.zeros), Mean: s.shape(0)})
 	return m
+}
+
+// skew is the skewness of the values after s has shaped them.
+func (d distribution) skew(s *Scale) float64 {
+	z := num.ZScore(d.moments(s))
+	cube := func(x float64) float64 {
+		score := z.Apply(s.shape(x))
+		return score * score * score
+	}
+	sum := 0.0
+	if d.zeros > 0 {
+		sum = cube(0) * float64(d.zeros)
+	}
+	for _, x := range d.others {
+		sum += cube(x)
+	}
+	return sum / float64(max(d.len(), 1))
+}
+
+// run returns the positions from and to which the values equal x.
+func (d distribution) run(x float64) (from, to int) {
+	from = sort.Search(d.len(), func(i int) bool { return d.at(i) >= x })
+	to = sort.Search(d.len(), func(i int) bool { return d.at(i) > x })
+	return from, to
 }
 
 // ranks returns distinct values spread over the sample, each with its mean rank from 0 to 1.
@@ -75,8 +86,7 @@ func (d distribution) ranks(knots int) (values, levels []float64) {
 	}
 	values = slices.Compact(values)
 	for _, x := range values {
-		from := sort.Search(d.len(), func(i int) bool { return d.at(i) >= x })
-		to := sort.Search(d.len(), func(i int) bool { return d.at(i) > x })
+		from, to := d.run(x)
 		levels = append(levels, float64(from+to-1)/2/float64(last))
 	}
 	return values, levels
@@ -89,7 +99,9 @@ func (d distribution) binsWithZeroAlone(bins int) []float64 {
 		edges = append(edges, 0)
 	}
 	if d.zeros > 0 && d.negatives < len(d.others) {
-		edges = append(slices.DeleteFunc(edges, func(edge float64) bool { return edge == d.others[d.negatives] }), math.SmallestNonzeroFloat64)
+		leastPositive := d.others[d.negatives]
+		edges = slices.DeleteFunc(edges, func(edge float64) bool { return edge == leastPositive })
+		edges = append(edges, math.SmallestNonzeroFloat64)
 	}
 	slices.Sort(edges)
 	return edges

@@ -14,6 +14,8 @@ import (
 type Encoder struct {
 	space  *Space
 	fields []boundField
+	// numbers are the fields that are one number each.
+	numbers []*boundField
 	// The numbers of a dense row are linear, logged or tabled. rest are the other fields.
 	linear, logged []plainNumber
 	tabled, rest   []*boundField
@@ -49,7 +51,11 @@ func (s *Space) Bind(schema feature.Schema) (*Encoder, error) {
 
 // Need fails unless the schema has the feature, as one of the given kinds.
 func Need(schema feature.Schema, name string, kinds ...feature.Kind) error {
-	words := [...]string{feature.Number: "a number", feature.Text: "a text", feature.Vector: "a vector (a feature with `by`)"}
+	words := [...]string{
+		feature.Number: "a number",
+		feature.Text:   "a text",
+		feature.Vector: "a vector (a feature with `by`)",
+	}
 	column, ok := schema.Find(name)
 	switch {
 	case !ok:
@@ -62,22 +68,32 @@ func Need(schema feature.Schema, name string, kinds ...feature.Kind) error {
 
 func (s *Space) encoder(schema feature.Schema) *Encoder {
 	width := s.ColumnCount()
-	e := &Encoder{space: s, sparse: s.sparse(), fields: make([]boundField, len(s.Fields)), cells: make([]float32, width)}
+	e := &Encoder{
+		space:  s,
+		sparse: s.sparse(),
+		fields: make([]boundField, len(s.Fields)),
+		cells:  make([]float32, width),
+	}
 	if e.sparse {
 		e.index = make([]int32, width)
 	}
 	if s.PCA != nil {
-		e.components, e.standard = make([]float32, s.Width()), make([]float64, width)
+		e.components = make([]float32, s.Width())
+		e.standard = make([]float64, width)
 	}
 	first := 0
 	for i := range s.Fields {
 		f := &e.fields[i]
 		column, _ := schema.Find(s.Fields[i].Feature)
-		*f = boundField{Field: &s.Fields[i], source: column.Index, first: first, columnOf: make(map[string]int, len(s.Fields[i].Keys))}
+		*f = boundField{Field: &s.Fields[i], source: column.Index, first: first}
+		f.columnOf = make(map[string]int, len(f.Keys))
 		for j, key := range f.Keys {
 			f.columnOf[key] = j
 		}
 		first += f.Width()
+		if f.Kind == feature.Number {
+			e.numbers = append(e.numbers, f)
+		}
 		switch {
 		case f.Kind != feature.Number || e.sparse:
 			e.rest = append(e.rest, f)
@@ -94,7 +110,8 @@ func (s *Space) encoder(schema feature.Schema) *Encoder {
 
 func (f *boundField) plain() plainNumber {
 	s := &f.Scales[0]
-	p := plainNumber{source: f.source, column: f.first, fill: s.Fill, low: math.Inf(-1), high: math.Inf(1), centre: s.Centre, factor: s.Factor}
+	p := plainNumber{source: f.source, column: f.first, centre: s.Centre, factor: s.Factor}
+	p.low, p.high = math.Inf(-1), math.Inf(1)
 	if s.Clip != nil {
 		p.low, p.high = s.Clip.Low, s.Clip.High
 	}
@@ -102,8 +119,10 @@ func (f *boundField) plain() plainNumber {
 		p.perUnit = 1 / s.LogUnit
 	} else {
 		// Holding the value to the range that a cell can take spares a second check.
-		p.low, p.high = max(p.low, s.Centre-largestCell/s.Factor), min(p.high, s.Centre+largestCell/s.Factor)
+		p.low = max(p.low, s.Centre-largestCell/s.Factor)
+		p.high = min(p.high, s.Centre+largestCell/s.Factor)
 	}
+	p.fill = num.Clamp(s.Fill, p.low, p.high)
 	return p
 }
 
@@ -179,70 +198,10 @@ func (e *Encoder) scaleRest(v *feature.Values, put func(column int, cell float32
 	}
 }
 
-// visit passes each of the field's columns that the user has, counting from the field's first, with its original value.
-func (f *boundField) visit(v *feature.Values, use func(i int, x float64)) {
-	switch f.Kind {
-	case feature.Number:
-		use(0, v.Numbers[f.source])
-	case feature.Text:
-		if i, ok := f.columnOf[v.Texts[f.source]]; ok {
-			use(i, 1)
-		}
-	case feature.Vector:
-		for _, entry := range v.Vectors[f.source] {
-			if i, ok := f.columnOf[entry.Key]; ok {
-				use(i, entry.Value)
-			}
-		}
-	}
-}
-
-// Originals passes the user's columns in original units, in rising order. A missing number is NaN and
-// a text is 1. Columns that are not passed are 0.
-func (e *Encoder) Originals(v *feature.Values, use func(column int, x float64)) {
-	for i := range e.fields {
-		f := &e.fields[i]
-		f.visit(v, func(i int, x float64) { use(f.first+i, x) })
-	}
-}
-
-// Original returns one column in original units.
-func (e *Encoder) Original(v *feature.Values, column int) float64 {
-	f := &e.fields[0]
-	for i := 1; i < len(e.fields) && e.fields[i].first <= column; i++ {
-		f = &e.fields[i]
-	}
-	switch f.Kind {
-	case feature.Number:
-		return v.Numbers[f.source]
-	case feature.Text:
-		if v.Texts[f.source] == f.Keys[column-f.first] {
-			return 1
-		}
-	case feature.Vector:
-		for _, entry := range v.Vectors[f.source] {
-			if entry.Key == f.Keys[column-f.first] {
-				return entry.Value
-			}
-		}
-	}
-	return 0
-}
-
-// Blank reports whether the user has no text and no vector entry among the space's features, known or not.
-func (e *Encoder) Blank(v *feature.Values) bool {
-	for i := range e.fields {
-		switch f := &e.fields[i]; {
-		case f.Kind == feature.Text && v.Texts[f.source] != "", f.Kind == feature.Vector && len(v.Vectors[f.source]) > 0:
-			return false
-		}
-	}
-	return true
-}
-
 // Matrix prepares the users that have a row, and says which those are. wanted, unless nil, picks among them.
 func (e *Encoder) Matrix(users []feature.User, wanted func(*feature.Values) bool) (x *matrix.Matrix, kept []int) {
-	if x = matrix.NewSparse(e.space.Width()); !e.sparse {
+	x = matrix.NewSparse(e.space.Width())
+	if !e.sparse {
 		x = matrix.NewDense(0, e.space.Width())
 		x.Values = make([]float32, 0, len(users)*x.Cols)
 	}

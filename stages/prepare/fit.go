@@ -6,8 +6,8 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"sync"
 
+	"shoal/internal/num"
 	"shoal/internal/spec"
 	"shoal/stages/feature"
 )
@@ -20,18 +20,36 @@ type Options struct {
 	PCA         spec.PCA
 	// Unit and Raw become those of the Space.
 	Unit, Raw bool
+	// LongAgo is what the function of that name returns.
+	LongAgo map[string]float64
+}
+
+// unitRange reports whether numbers run from 0 to 1.
+func (o Options) unitRange() bool {
+	return o.Scale == spec.ScaleMinMax || o.Scale == spec.ScaleQuantile || o.Scale == spec.ScaleBins
+}
+
+// LongAgo lists the features that are missing because the last event was long ago or never. Each has the days
+// in its window, or 0 if it has none.
+func LongAgo(features []*spec.Feature) map[string]float64 {
+	daysIn := map[spec.Unit]float64{spec.Hours: 1.0 / 24, spec.Days: 1, spec.Weeks: 7, spec.Months: 31}
+	windows := map[string]float64{}
+	for _, f := range features {
+		if f.Op == spec.DaysSinceLast {
+			windows[f.Name] = float64(f.Window.Periods) * daysIn[f.Window.Unit]
+		}
+	}
+	return windows
 }
 
 // Fit learns how to prepare the given columns from a sample. The Space has no Fields if every feature
 // is left out. previous, which may be nil, settles close calls, so that they do not alternate.
 func Fit(columns feature.Schema, users []feature.User, o Options, previous *Space) *Space {
-	fields, reasons := make([]Field, len(columns)), make([]string, len(columns))
-	var wait sync.WaitGroup
-	for i, column := range columns {
-		f := fitter{Options: o, users: users, column: column, previous: previous}
-		wait.Go(func() { fields[i], reasons[i] = f.fit() })
-	}
-	wait.Wait()
+	fields := make([]Field, len(columns))
+	reasons := make([]string, len(columns))
+	num.Parallel(len(columns), func(i int) {
+		fields[i], reasons[i] = fitter{Options: o, users: users, column: columns[i], previous: previous}.fit()
+	})
 
 	s := &Space{Raw: o.Raw}
 	for i, field := range fields {
@@ -44,6 +62,7 @@ func Fit(columns feature.Schema, users []feature.User, o Options, previous *Spac
 	if o.PCA != spec.NoPCA && len(s.Fields) > 0 {
 		s.PCA = fitPCA(s.encoder(columns), users, o.PCA)
 	}
+	s.SkipsGaps = !o.Raw
 	s.Unit = o.Unit
 	return s
 }
@@ -76,14 +95,15 @@ func (f fitter) share(count int) float64 { return float64(count) / float64(max(l
 
 // previousScale returns the scale that a vector's key had, or the feature's one scale, or the zero Scale.
 func (f fitter) previousScale(key string) Scale {
-	for i := 0; f.previous != nil && i < len(f.previous.Fields); i++ {
-		if old := &f.previous.Fields[i]; old.Feature == f.column.Name {
-			if at, found := slices.BinarySearch(old.Keys, key); found || key == "" {
-				return *old.Scale(at)
-			}
-		}
+	old := f.previous.Field(f.column.Name)
+	if old == nil {
+		return Scale{}
 	}
-	return Scale{}
+	at, found := slices.BinarySearch(old.Keys, key)
+	if !found && key != "" {
+		return Scale{}
+	}
+	return *old.Scale(at)
 }
 
 func mostlyMissing(share float64) string {
@@ -91,26 +111,53 @@ func mostlyMissing(share float64) string {
 }
 
 func (f fitter) number(field *Field) string {
+	// Where one user among this many differs, a z-score would put them far out, however slightly they differ.
+	const crowd = 100
 	values := make([]float64, 0, len(f.users))
 	for i := range f.users {
 		if x := f.users[i].Numbers[f.column.Index]; !math.IsNaN(x) {
 			values = append(values, x)
 		}
 	}
-	field.Missing = f.share(len(f.users) - len(values))
+	missing := len(f.users) - len(values)
+	field.Missing = f.share(missing)
 	d := newDistribution(values, 0)
-	switch used := f.share(len(d.others)); {
-	case field.Missing > 0.5:
+	used := f.share(len(d.others))
+
+	window, isAge := f.LongAgo[f.column.Name]
+	field.LongAgo = isAge && !f.Raw && d.len() > 0
+	var longAgo float64
+	if field.LongAgo {
+		longAgo = longAgoFor(d, window)
+		d = newDistribution(slices.Concat(d.others, slices.Repeat([]float64{longAgo}, missing)), d.zeros)
+	}
+	switch {
+	case field.Missing > 0.5 && !field.LongAgo:
 		return mostlyMissing(field.Missing)
 	case used < f.MinUsage:
 		return fmt.Sprintf("used by %.1f%% of the users, under min_usage", 100*used)
 	case d.constant():
 		return sameForAll
+	case f.Raw:
+		return ""
+	case d.len() >= crowd && d.unlikeMedian() == 1 && f.Scale == spec.ScaleAuto && f.Clip != spec.ClipIQR:
+		return sameForAll + " but one"
 	}
-	if !f.Raw {
-		field.Scales[0] = fitScale(d, f.Options, f.previousScale(""))
+	scale := fitScale(d, f.Options, f.previousScale(""))
+	if field.LongAgo {
+		scale.Fill = longAgo
 	}
+	field.Scales[0] = scale
 	return ""
+}
+
+// longAgoFor returns the days that stand for "not within the window" or, with no window, for "never".
+func longAgoFor(known distribution, window float64) float64 {
+	if window > 0 {
+		return window
+	}
+	_, tame := fence(known)
+	return max(1, 2*tame.quantile(1))
 }
 
 func (f fitter) text(field *Field) string {
@@ -127,14 +174,15 @@ func (f fitter) text(field *Field) string {
 	}
 	delete(counts, "")
 	// Where numbers run from 0 to 1, two different texts lie that far apart too.
-	if slices.Contains([]string{spec.ScaleMinMax, spec.ScaleQuantile, spec.ScaleBins}, f.Scale) {
+	if f.unitRange() {
 		field.Scales[0].Factor = math.Sqrt(0.5)
 	}
 	return f.pickKeys(field, counts, MaxTexts)
 }
 
 func (f fitter) pickKeys(field *Field, counts map[string]int, limit int) string {
-	keys := slices.DeleteFunc(MostCommon(counts, limit), func(key string) bool { return f.share(counts[key]) < f.MinUsage })
+	tooRare := func(key string) bool { return f.share(counts[key]) < f.MinUsage }
+	keys := slices.DeleteFunc(MostCommon(counts, limit), tooRare)
 	field.Keys, field.KeysLeftOut = keys, len(counts)-len(keys)
 	if len(keys) == 0 {
 		return "without a key that reaches min_usage"
@@ -151,100 +199,4 @@ func MostCommon(counts map[string]int, limit int) []string {
 		slices.Sort(keys)
 	}
 	return keys
-}
-
-func (f fitter) vector(field *Field) string {
-	byKey := f.valuesByKey()
-	if len(byKey) == 0 {
-		return "empty for every user"
-	}
-	counts, limit := make(map[string]int, len(byKey)), MaxKeys
-	for key, values := range byKey {
-		counts[key] = len(*values)
-	}
-	if f.Raw || f.PCA != spec.NoPCA {
-		limit = MaxTableKeys
-	}
-	if reason := f.pickKeys(field, counts, limit); reason != "" {
-		return reason
-	}
-	columns := make([]distribution, len(field.Keys))
-	for i, key := range field.Keys {
-		columns[i] = newDistribution(*byKey[key], len(f.users)-counts[key])
-	}
-	switch {
-	case !slices.ContainsFunc(columns, func(d distribution) bool { return !d.constant() }):
-		return sameForAll
-	case f.Raw, f.Scale == spec.ScaleNone && f.Clip != spec.ClipIQR:
-	case f.Scale == spec.ScaleAuto:
-		field.Scales[0] = f.sharedScale(columns)
-	default:
-		field.Scales = f.keyScales(field.Keys, columns)
-	}
-	return ""
-}
-
-func (f fitter) valuesByKey() map[string]*[]float64 {
-	byKey := map[string]*[]float64{}
-	for i := range f.users {
-		for _, entry := range f.users[i].Vectors[f.column.Index] {
-			if entry.Value == 0 {
-				continue
-			}
-			values := byKey[entry.Key]
-			if values == nil {
-				values = new([]float64)
-				byKey[entry.Key] = values
-			}
-			*values = append(*values, entry.Value)
-		}
-	}
-	return byKey
-}
-
-// keyScales scales each key like a number, then shifts it so that an absent key stays zero and rows stay sparse.
-func (f fitter) keyScales(keys []string, columns []distribution) []Scale {
-	scales := make([]Scale, len(columns))
-	for i, d := range columns {
-		s := Scale{Factor: inverse(math.Abs(d.at(0)))}
-		if !d.constant() {
-			s = fitScale(d, f.Options, f.previousScale(keys[i]))
-		}
-		s.Centre, s.Fill = s.shape(0), 0
-		scales[i] = s
-	}
-	return scales
-}
-
-// sharedScale gives a whole vector the variance of one z-scored number. Z-scores for each key would
-// make the rarest keys the loudest.
-func (f fitter) sharedScale(columns []distribution) Scale {
-	const pooledLimit = 200_000
-	total := 0
-	for _, d := range columns {
-		total += len(d.others)
-	}
-	var pooled []float64
-	stride, at := total/pooledLimit+1, 0
-	for _, d := range columns {
-		for ; at < len(d.others); at += stride {
-			pooled = append(pooled, d.others[at])
-		}
-		at -= len(d.others)
-	}
-	all := newDistribution(pooled, 0)
-	var s Scale
-	if f.Clip == spec.ClipIQR {
-		if s.Clip, all = clipOutliers(all); s.Clip != nil {
-			s.Clip.Low, s.Clip.High = min(s.Clip.Low, 0), max(s.Clip.High, 0)
-		}
-	}
-	s.LogUnit = logUnit(all, f.previousScale(""))
-	variance := 0.0
-	for _, d := range columns {
-		deviation := d.moments(&s).deviation
-		variance += deviation * deviation
-	}
-	s.Factor = inverse(math.Sqrt(variance))
-	return s
 }

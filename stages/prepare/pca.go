@@ -7,7 +7,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/stat"
 
 	"shoal/internal/num"
 	"shoal/internal/spec"
@@ -44,13 +43,15 @@ func fitPCA(e *Encoder, users []feature.User, keep spec.PCA) *PCA {
 		for j, loading := range loadings {
 			p.Communalities[j] += loading * loading
 		}
-		p.Components, p.Loadings = append(p.Components, component), append(p.Loadings, loadings)
+		p.Components = append(p.Components, component)
+		p.Loadings = append(p.Loadings, loadings)
 	}
 	return p
 }
 
 // correlate fills in the means and deviations, and returns the correlation matrix.
 func (p *PCA) correlate(e *Encoder, users []feature.User) *mat.SymDense {
+	users = slices.DeleteFunc(slices.Clone(users), func(u feature.User) bool { return !e.Tame(&u.Values) })
 	width := e.space.ColumnCount()
 	byColumn := mat.NewDense(width, len(users), nil)
 	for i := range users {
@@ -61,13 +62,11 @@ func (p *PCA) correlate(e *Encoder, users []feature.User) *mat.SymDense {
 	}
 	for j := range width {
 		column := byColumn.RawRowView(j)
-		mean, deviation := stat.PopMeanStdDev(column, nil)
-		if !(deviation > 0) {
-			deviation = 1
-		}
-		floats.AddConst(-mean, column)
-		floats.Scale(1/deviation, column)
-		p.Means, p.Deviations = append(p.Means, mean), append(p.Deviations, deviation)
+		z := num.ZScore(num.MomentsOf(column))
+		floats.AddConst(-z.Centre, column)
+		floats.Scale(z.Factor, column)
+		p.Means = append(p.Means, z.Centre)
+		p.Deviations = append(p.Deviations, 1/z.Factor)
 	}
 	var correlation mat.SymDense
 	correlation.SymOuterK(1/float64(len(users)), byColumn)
@@ -77,14 +76,17 @@ func (p *PCA) correlate(e *Encoder, users []feature.User) *mat.SymDense {
 // kept counts the components to keep: by Kaiser's rule (1960), or up to a share of the variance. It is at least 1.
 func kept(eigenvalues []float64, keep spec.PCA) int {
 	const rounding = 1e-9
-	count, sum, total := 1, eigenvalues[0], floats.Sum(eigenvalues)
-	for ; count < len(eigenvalues); count++ {
-		if keep == spec.AutoPCA && eigenvalues[count] < 1-rounding || keep != spec.AutoPCA && sum >= (float64(keep)-rounding)*total {
-			break
+	wanted := (float64(keep) - rounding) * floats.Sum(eigenvalues)
+	for count := 1; count < len(eigenvalues); count++ {
+		enough := floats.Sum(eigenvalues[:count]) >= wanted
+		if keep == spec.AutoPCA {
+			enough = eigenvalues[count] < 1-rounding
 		}
-		sum += eigenvalues[count]
+		if enough {
+			return count
+		}
 	}
-	return count
+	return len(eigenvalues)
 }
 
 // project writes the components of a dense row to dst. standard is scratch space, as long as the row.
@@ -112,8 +114,9 @@ func (p *PCA) Restore(point []float32) []float32 {
 
 func (p *PCA) check(width int) error {
 	misfit := func(row []float64) bool { return len(row) != width }
-	if len(p.Components) == 0 || len(p.Loadings) != len(p.Components) || slices.Contains(p.Deviations, 0) ||
-		slices.ContainsFunc(slices.Concat(p.Components, p.Loadings, [][]float64{p.Means, p.Deviations, p.Eigenvalues, p.Communalities}), misfit) {
+	rows := slices.Concat(p.Components, p.Loadings, [][]float64{p.Means, p.Deviations, p.Eigenvalues, p.Communalities})
+	paired := len(p.Components) > 0 && len(p.Loadings) == len(p.Components)
+	if !paired || slices.Contains(p.Deviations, 0) || slices.ContainsFunc(rows, misfit) {
 		return errors.New("its principal components do not fit its features")
 	}
 	return nil

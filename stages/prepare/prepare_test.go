@@ -11,7 +11,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"shoal/internal/num"
 	"shoal/internal/spec"
 	"shoal/stages/feature"
 	"shoal/stages/matrix"
@@ -63,7 +62,10 @@ func TestScales(t *testing.T) {
 		{Options{Scale: spec.ScaleBins, Bins: 2}, []float64{0, 0, 0, 1e-9, 2, 3, 4}, []float64{0, 0, 0, 0.5, 0.5, 1, 1}},
 		{Options{Scale: spec.ScaleBins, Bins: 2}, []float64{-2, -1, 0, 1, 2}, []float64{0, 0, 0.5, 1, 1}},
 		{Options{Scale: spec.ScaleNone}, []float64{1.7e12, 1.7e12 + 1, 1.7e12 + 3}, []float64{-1, 0, 2}},
-		{Options{Scale: spec.ScaleMinMax, Clip: spec.ClipIQR}, []float64{0, 1, 2, 3, 100}, []float64{0, 1. / 6, 2. / 6, 3. / 6, 1}},
+		{
+			Options{Scale: spec.ScaleMinMax, Clip: spec.ClipIQR},
+			[]float64{0, 1, 2, 3, 100}, []float64{0, 1. / 6, 2. / 6, 3. / 6, 1},
+		},
 	} {
 		if got := cells(t, c.values, c.Options); !floats.EqualApprox(got, c.want, 1e-6) {
 			t.Errorf("%+v of %v: got %v, want %v", c.Options, c.values, got, c.want)
@@ -74,8 +76,8 @@ func TestScales(t *testing.T) {
 func TestClippingSparesAFeatureWithEqualQuartiles(t *testing.T) {
 	ones := func(n int, rest ...float64) []float64 { return append(slices.Repeat([]float64{1}, n), rest...) }
 	for want, values := range map[string][]float64{
-		"&{1 3 0.009900990099009901}": ones(90, 2, 2, 2, 2, 2, 2, 2, 2, 3, 3, 50),
-		"<nil>":                       ones(200, 50),
+		"&{1 3 0.009900990099009901 false}": ones(90, 2, 2, 2, 2, 2, 2, 2, 2, 3, 3, 50),
+		"<nil>":                             ones(200, 50),
 	} {
 		schema, users := table(values)
 		space, _ := prepared(t, schema, users, Options{Clip: spec.ClipIQR, Scale: spec.ScaleMinMax})
@@ -89,50 +91,35 @@ func TestAutoTakesALogOfLongTailsInAnyUnit(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	var bell, bytes []float64
 	for range 2000 {
-		bell, bytes = append(bell, 50+random.NormFloat64()), append(bytes, math.Exp(15+2*random.NormFloat64()))
+		bell = append(bell, 50+random.NormFloat64())
+		bytes = append(bytes, math.Exp(15+2*random.NormFloat64()))
 	}
 	auto := Options{Scale: spec.ScaleAuto}
 	if !slices.Equal(cells(t, bell, auto), cells(t, bell, Options{Scale: spec.ScaleZScore})) {
 		t.Error("a bell curve was not simply z-scored")
 	}
 	got := cells(t, bytes, auto)
-	if mean, deviation := stat.PopMeanStdDev(got, nil); math.Abs(mean) > 1e-6 || math.Abs(deviation-1) > 1e-6 || stat.Skew(got, nil) > 1 {
+	mean, deviation := stat.PopMeanStdDev(got, nil)
+	if math.Abs(mean) > 1e-6 || math.Abs(deviation-1) > 1e-6 || stat.Skew(got, nil) > 1 {
 		t.Errorf("mean %v, deviation %v, skew %v", mean, deviation, stat.Skew(got, nil))
 	}
-	if floats.Scale(1e-9, bytes); !floats.EqualApprox(cells(t, bytes, auto), got, 1e-5) {
+	floats.Scale(1e-9, bytes)
+	if !floats.EqualApprox(cells(t, bytes, auto), got, 1e-5) {
 		t.Error("gigabytes differ from bytes")
-	}
-}
-
-func TestSignedLogMatchesTheLibrary(t *testing.T) {
-	for x := 1e-9; x < 1e300; x *= 1.0137 {
-		if got := num.SignedLog(x); math.Abs(got-math.Log1p(x)) > 1e-7 || num.SignedLog(-x) != -got {
-			t.Fatalf("at %v: got %v, want %v", x, got, math.Log1p(x))
-		}
-	}
-	if num.SignedLog(0) != 0 {
-		t.Error("zero must stay zero, or rows would not stay sparse")
-	}
-}
-
-func TestEqualFrequencySharesOutWhatTiesLeave(t *testing.T) {
-	for want, values := range map[string][]float64{
-		"[3 5]": {1, 2, 3, 4, 5, 6},
-		"[2 4]": {1, 1, 1, 1, 1, 1, 2, 3, 4, 5},
-		"[9]":   {1, 2, 9, 9, 9, 9, 9, 9, 9},
-		"[]":    {4, 4, 4},
-	} {
-		if got := fmt.Sprint(num.EqualFrequency(values, 3)); got != want {
-			t.Errorf("%v: got %s, want %s", values, got, want)
-		}
 	}
 }
 
 func TestLeavingOut(t *testing.T) {
 	nan := math.NaN()
-	schema, users := table([]float64{1, 2, nan, nan}, []float64{1, nan, nan, nan}, []float64{0, 0, 0, 5}, []float64{3, 3, 3, nan})
+	schema, users := table(
+		[]float64{1, 2, nan, nan},
+		[]float64{1, nan, nan, nan},
+		[]float64{0, 0, 0, 5},
+		[]float64{3, 3, 3, nan},
+	)
 	space, _ := prepared(t, schema, users, Options{MinUsage: 0.3})
-	want := "[{b missing for 75% of the users} {c used by 25.0% of the users, under min_usage} {d the same for every user}]"
+	want := "[{b missing for 75% of the users} {c used by 25.0% of the users, under min_usage} " +
+		"{d the same for every user}]"
 	if got := fmt.Sprint(space.LeftOut); got != want || space.Fields[0].Missing != 0.5 {
 		t.Errorf("got %s", got)
 	}
@@ -144,7 +131,8 @@ func TestPCA(t *testing.T) {
 	for keep, want := range map[spec.PCA][]float64{spec.AutoPCA: {0.9, 0.9, 1}, 0.6: {0.9, 0.9, 0}, 0.95: {1, 1, 1}} {
 		space, x := prepared(t, schema, users, Options{Scale: spec.ScaleNone, PCA: keep})
 		p := space.PCA
-		if !floats.EqualApprox(p.Eigenvalues, []float64{1.8, 1, 0.2}, 1e-9) || !floats.EqualApprox(p.Communalities, want, 1e-9) ||
+		if !floats.EqualApprox(p.Eigenvalues, []float64{1.8, 1, 0.2}, 1e-9) ||
+			!floats.EqualApprox(p.Communalities, want, 1e-9) ||
 			!floats.EqualApprox(p.Loadings[0], []float64{math.Sqrt(0.9), math.Sqrt(0.9), 0}, 1e-9) {
 			t.Errorf("keeping %v: %+v", keep, p)
 		}
@@ -157,13 +145,18 @@ func TestPCA(t *testing.T) {
 var mixed = feature.Schema{{Name: "n"}, {Name: "v", Kind: feature.Vector}, {Name: "t", Kind: feature.Text}}
 
 func mixedUsers(count, keys int) []feature.User {
-	random, users := rand.New(rand.NewPCG(1, 1)), make([]feature.User, count)
+	random := rand.New(rand.NewPCG(1, 1))
+	users := make([]feature.User, count)
 	for i := range users {
 		var vector []feature.Entry
 		for key := i % 7; key < keys; key += 1 + random.IntN(keys/4) {
 			vector = append(vector, feature.Entry{Key: fmt.Sprintf("k%05d", key), Value: math.Exp(2 * random.NormFloat64())})
 		}
-		users[i].Values = feature.Values{Numbers: []float64{random.Float64()}, Texts: []string{[]string{"web", "shop", ""}[i%3]}, Vectors: [][]feature.Entry{vector}}
+		users[i].Values = feature.Values{
+			Numbers: []float64{random.Float64()},
+			Texts:   []string{[]string{"web", "shop", ""}[i%3]},
+			Vectors: [][]feature.Entry{vector},
+		}
 	}
 	return users
 }
@@ -176,7 +169,9 @@ func TestEveryCellIsItsOriginalScaled(t *testing.T) {
 			if x.Sparse() != (keys == 2000) {
 				t.Fatalf("%d keys: sparse is %v", keys, x.Sparse())
 			}
-			encoder, row, column := space.encoder(mixed), make([]float32, x.Cols), 0
+			encoder := space.encoder(mixed)
+			row := make([]float32, x.Cols)
+			column := 0
 			x.Row(4).CopyTo(row)
 			for _, f := range space.Fields {
 				for i := range f.Width() {
@@ -192,7 +187,8 @@ func TestEveryCellIsItsOriginalScaled(t *testing.T) {
 
 func TestAVectorWeighsAsMuchAsANumber(t *testing.T) {
 	_, x := prepared(t, mixed[1:2], mixedUsers(500, 20), Options{Scale: spec.ScaleAuto})
-	variance, column := 0.0, make([]float64, x.Rows)
+	variance := 0.0
+	column := make([]float64, x.Rows)
 	for j := range x.Cols {
 		for i := range column {
 			column[i] = float64(x.Row(i).Value[j])
@@ -209,10 +205,12 @@ func TestRawRowsAreBoundedAndInOriginalUnits(t *testing.T) {
 	users[0].Numbers[0] = math.NaN()
 	space, x := prepared(t, mixed, users, Options{Raw: true})
 	names := space.Columns()
-	if x.Cols != 1+MaxTableKeys+2 || space.Fields[1].KeysLeftOut == 0 || !strings.HasPrefix(names[1], "v[k") || names[x.Cols-1] != "t=web" {
+	if x.Cols != 1+MaxTableKeys+2 || space.Fields[1].KeysLeftOut == 0 || !strings.HasPrefix(names[1], "v[k") ||
+		names[x.Cols-1] != "t=web" {
 		t.Fatalf("%d columns: %q", x.Cols, names)
 	}
-	if row := x.Row(0).Value; !math.IsNaN(float64(row[0])) || row[1] != float32(users[0].Vectors[0][0].Value) || row[x.Cols-1] != 1 {
+	row := x.Row(0).Value
+	if !math.IsNaN(float64(row[0])) || row[1] != float32(users[0].Vectors[0][0].Value) || row[x.Cols-1] != 1 {
 		t.Errorf("got %v", row)
 	}
 }

@@ -23,12 +23,13 @@ type Scale struct {
 	Clip *Clip `json:"clip,omitempty"`
 	// LogUnit, unless zero, replaces x by ln(1 + |x|/LogUnit), with the sign of x.
 	LogUnit float64 `json:"log_unit,omitempty"`
-	// Edges replace x by the number of them at or below it: its bin. With Levels they are instead the knots of a piecewise linear map.
+	// Edges replace x by the number of them at or below it: its bin.
+	// With Levels they are instead the knots of a piecewise linear map.
 	Edges  []float64 `json:"edges,omitempty"`
 	Levels []float64 `json:"levels,omitempty"`
 	Centre float64   `json:"centre,omitempty"`
 	Factor float64   `json:"factor"`
-	// Fill stands in for a missing number. It is the median.
+	// Fill stands in for a missing number. It is the median, unless the field is LongAgo.
 	Fill float64 `json:"fill,omitempty"`
 }
 
@@ -38,6 +39,8 @@ type Clip struct {
 	High float64 `json:"high"`
 	// Share is that of the sample's values which lay outside.
 	Share float64 `json:"share"`
+	// Wild says that the range is only a fence against wild values, which take no part in learning.
+	Wild bool `json:"wild,omitempty"`
 }
 
 // Apply returns the cell for x, which must not be NaN.
@@ -78,74 +81,52 @@ func (s *Scale) shape(x float64) float64 {
 }
 
 func (s Scale) damaged() bool {
-	return s.Factor <= 0 || s.LogUnit < 0 || !slices.IsSorted(s.Edges) ||
-		s.Levels != nil && (len(s.Levels) != len(s.Edges) || len(s.Edges) == 0)
+	levelsFit := s.Levels == nil || len(s.Levels) == len(s.Edges) && len(s.Edges) > 0
+	return s.Factor <= 0 || s.LogUnit < 0 || !slices.IsSorted(s.Edges) || !levelsFit
 }
 
 // fitScale learns a scale from values that are not all equal. previous is the zero Scale if there is none.
 func fitScale(d distribution, o Options, previous Scale) Scale {
-	s := Scale{Factor: 1, Fill: d.quantile(0.5)}
-	if o.Clip == spec.ClipIQR {
-		s.Clip, d = clipOutliers(d)
-	}
+	s := Scale{Fill: d.quantile(0.5)}
+	s.Clip, d = o.bound(d)
+	linear := num.Scaler{Factor: 1}
 	switch o.Scale {
 	case spec.ScaleMinMax:
-		s.Centre, s.Factor = d.quantile(0), inverse(d.quantile(1)-d.quantile(0))
+		linear = num.NewScaler(d.quantile(0), d.quantile(1)-d.quantile(0))
 	case spec.ScaleRobust:
-		s.Centre, s.Factor = s.Fill, inverse(cmp.Or(d.quantile(0.75)-d.quantile(0.25), d.moments(&s).deviation))
+		linear = num.NewScaler(s.Fill, cmp.Or(d.quantile(0.75)-d.quantile(0.25), d.moments(&s).Deviation()))
 	case spec.ScaleQuantile:
 		s.Edges, s.Levels = d.ranks(quantileKnots)
 	case spec.ScaleBins:
 		s.Edges = SteadyEdges(previous.Edges, d.binsWithZeroAlone(o.Bins), d.others)
-		s.Factor = inverse(float64(len(s.Edges)))
+		linear = num.NewScaler(0, float64(len(s.Edges)))
 	case spec.ScaleNone:
 		// A shift changes no distance, and saves a float32's few digits for the differences.
 		if !o.Unit {
-			s.Centre = s.Fill
+			linear.Centre = s.Fill
 		}
+	case spec.ScaleAuto:
+		s.LogUnit = logUnit(d, previous)
+		linear = num.ZScore(d.moments(&s))
 	default:
-		if o.Scale == spec.ScaleAuto {
-			s.LogUnit = logUnit(d, previous)
-		}
-		m := d.moments(&s)
-		s.Centre, s.Factor = m.mean, inverse(m.deviation)
+		linear = num.ZScore(d.moments(&s))
 	}
+	s.Centre, s.Factor = linear.Centre, linear.Factor
 	return s
 }
 
-// inverse returns 1/x, or 1 where x is too small to divide by.
-func inverse(x float64) float64 {
-	if x < 1/largestValue {
-		return 1
+// bound returns the range to hold values to, if any, and the values to learn a scale from.
+func (o Options) bound(d distribution) (*Clip, distribution) {
+	if o.Clip == spec.ClipIQR {
+		if clip, clipped := clipOutliers(d); clip != nil {
+			return clip, clipped
+		}
 	}
-	return 1 / x
-}
-
-// clipOutliers applies Tukey's fences. Where the quartiles are equal those would erase the feature,
-// so it uses the 1st and 99th percentiles instead, and does not clip if they are equal too.
-func clipOutliers(d distribution) (*Clip, distribution) {
-	q1, q3 := d.quantile(0.25), d.quantile(0.75)
-	c := &Clip{Low: q1 - 1.5*(q3-q1), High: q3 + 1.5*(q3-q1)}
-	if q1 == q3 {
-		c.Low, c.High = d.quantile(0.01), d.quantile(0.99)
-	}
-	if c.Low == c.High {
+	// No value can be far out among ranks.
+	if o.Scale == spec.ScaleQuantile || o.Scale == spec.ScaleBins {
 		return nil, d
 	}
-	clipped, outside := make([]float64, 0, len(d.others)), 0
-	for _, x := range d.others {
-		y := num.Clamp(x, c.Low, c.High)
-		if y != x {
-			outside++
-		}
-		clipped = append(clipped, y)
-	}
-	zeros := d.zeros
-	if edge := num.Clamp(0, c.Low, c.High); edge != 0 {
-		clipped, outside, zeros = append(clipped, slices.Repeat([]float64{edge}, zeros)...), outside+zeros, 0
-	}
-	c.Share = float64(outside) / float64(d.len())
-	return c, newDistribution(clipped, zeros)
+	return fence(d)
 }
 
 // logUnit returns the unit of a log that straightens a long right tail, or 0 if none is called for.
@@ -155,12 +136,13 @@ func logUnit(d distribution, previous Scale) float64 {
 	if previous.LogUnit != 0 {
 		limit /= 2
 	}
-	skew, positive := d.moments(&Scale{}).skew, d.others[d.negatives:]
+	skew := d.skew(&Scale{})
+	positive := d.others[d.negatives:]
 	if skew <= limit || d.quantile(0.01) < 0 || len(positive) == 0 {
 		return 0
 	}
 	unit := max(positive[len(positive)/20], 1/largestValue)
-	if math.Abs(d.moments(&Scale{LogUnit: unit}).skew) > 0.99*skew {
+	if math.Abs(d.skew(&Scale{LogUnit: unit})) > 0.99*skew {
 		return 0
 	}
 	return unit

@@ -1,5 +1,6 @@
 // Package prepare turns users' features into the rows that models work on: it leaves out what is
-// useless, fills what is missing, clips, scales, widens texts and vectors to columns, and projects.
+// useless, fences off wild values, deals with missing ones, clips, scales, widens texts and vectors to
+// columns, and projects.
 //
 // Fit learns a Space from a sample. An Encoder applies it to one user at a time, without allocating.
 package prepare
@@ -35,6 +36,8 @@ type Space struct {
 	Unit bool `json:"unit,omitempty"`
 	// Raw rows are dense and in original units, with NaN where a number is missing.
 	Raw bool `json:"raw,omitempty"`
+	// SkipsGaps says that gaps are dealt with as gaps.go describes. Otherwise a gap just takes its Fill.
+	SkipsGaps bool `json:"skips_gaps,omitempty"`
 }
 
 // Field is one feature's columns: one for a number, and one for each of Keys otherwise.
@@ -47,6 +50,8 @@ type Field struct {
 	Scales []Scale `json:"scales"`
 	// Missing is the share of the sample that lacked the number or text.
 	Missing float64 `json:"missing,omitempty"`
+	// LongAgo says that a missing number is no gap, but an event that was long ago or never.
+	LongAgo bool `json:"long_ago,omitempty"`
 	// KeysLeftOut counts the keys that were too rare for a column.
 	KeysLeftOut int `json:"keys_left_out,omitempty"`
 }
@@ -79,6 +84,19 @@ func (f *Field) ColumnName(i int) string {
 	default:
 		return f.Feature
 	}
+}
+
+// Field returns the field of a feature, or nil if it has none or the Space is nil.
+func (s *Space) Field(name string) *Field {
+	if s == nil {
+		return nil
+	}
+	for i := range s.Fields {
+		if s.Fields[i].Feature == name {
+			return &s.Fields[i]
+		}
+	}
+	return nil
 }
 
 // Columns names the columns, before any PCA.

@@ -61,7 +61,9 @@ func FirstLeast(distances []float32) int {
 
 func rankPlain(out *Ranks, at int, distances []float32, n int) {
 	for lane := range Lanes {
-		nearest, first, second := 0, float32(math.MaxFloat32), float32(math.MaxFloat32)
+		nearest := 0
+		first := float32(math.MaxFloat32)
+		second := float32(math.MaxFloat32)
 		for r := range n {
 			d := distances[r*Lanes+lane]
 			if d < first {

@@ -7,7 +7,9 @@ import (
 
 func TestVectorRoutinesAreExactOnWholeNumbers(t *testing.T) {
 	for n := range 80 {
-		a, b, want := make([]float32, n), make([]float32, n+1), float32(0)
+		a := make([]float32, n)
+		b := make([]float32, n+1)
+		want := float32(0)
 		sum := slices.Repeat([]float32{7}, n+1)
 		for i := range a {
 			a[i], b[i] = float32(i%13-6), float32(i*i%17)

@@ -84,6 +84,13 @@ function summaryOf(s) {
   return [method, counted(s.segments.length, "segment"), counted(s.users, "user"), s.split_by && `one model for each ${s.split_by}`].filter(Boolean).join(" · ");
 }
 
+/** A trait's figure, which points the same way as its level: the segment's, then everyone's. */
+function figureOf({ figure }, all) {
+  const [here, group] = [figure.here, figure.group].map(["above", "missing"].includes(figure.statistic) ? (x) => percent(x) : (x) => amount(x));
+  const words = { median: "median", mean: "mean", above: `above ${amount(all.median)}:`, missing: "missing for" };
+  return { words: words[figure.statistic], here, group };
+}
+
 function levelBadge(level) {
   return badge(level.toLowerCase(), level.endsWith("HIGH") ? "warm" : level.endsWith("LOW") ? "cool" : "");
 }

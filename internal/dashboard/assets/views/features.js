@@ -3,28 +3,32 @@
 const mostColumns = 16;
 
 function featureName(feature) {
-  return [feature.name, feature.profile && [" ", h("span.badge", { title: "Describes the segments without shaping them" }, "profile")]];
+  return [feature.title ?? feature.name, feature.profile && [" ", h("span.badge", { title: "Describes the segments without shaping them" }, "profile")]];
 }
 
 function featuresTab({ group, described }) {
   const segments = described.slice(0, mostColumns);
   const cell = (row, column) => {
-    if (column === segments.length) return { text: amount(group.features[row].mean) };
-    const { mean, level, percentile, q1, q3 } = segments[column].detail.traits[row];
-    return { text: amount(mean), detail: level.toLowerCase(), heat: percentile == null ? 0 : (percentile - 0.5) / 0.45, title: `Middle half: ${amount(q1)} to ${amount(q3)}` };
+    if (column === segments.length) return { text: amount(group.features[row].median) };
+    const trait = segments[column].detail.traits[row];
+    const { level, percentile, q1, q3 } = trait;
+    const { words, here, group: overall } = figureOf(trait, group.features[row]);
+    const text = trait.figure.statistic === "median" ? here : `${words} ${here} vs ${overall}`;
+    return { text, detail: level.toLowerCase(), heat: percentile == null ? 0 : (percentile - 0.5) / 0.45, title: `Middle half: ${amount(q1)} to ${amount(q3)}` };
   };
   const cut = described.length > segments.length ? ` The ${segments.length} largest segments are shown.` : "";
   return [
-    wideCard("Features against everyone", `Each segment's mean, in original units. Orange is above most users and blue is below.${cut}`,
+    wideCard("Features against everyone", `Each segment's median, in original units. Orange is above most users and blue is below.${cut}`,
       heatTable("Feature", group.features.map(featureName), [...segments.map(segmentLink), "Everyone"], cell)),
-    card("What shapes the segments", "The share of each feature's variation that lies between segments.",
-      table(["Feature", "Explained"], largestFirst(group.features, (f) => f.explained).map((f) => [featureName(f), measured(f.explained, percent(f.explained))]))),
+    card("What shapes the segments", "How well the segments sort the users on each feature: the share of the variance of its ranks that lies between them.",
+      table(["Feature", "Rank variance explained"], largestFirst(group.features, (f) => f.explained).map((f) => [featureName(f), measured(f.explained, percent(f.explained))]))),
     preparationCard(group),
   ];
 }
 
 function preparationCard({ prepared = [], left_out: leftOut = [], bands, density }) {
-  const steps = ({ clip, log, bins }) => [
+  const steps = ({ clip, log, bins, missing, long_ago: longAgo }) => [
+    missing && `missing for ${percent(missing)}, who ${longAgo ? `count as ${amount(longAgo)} days` : "are placed by their other features"}`,
     clip && `held between ${amount(clip.low)} and ${amount(clip.high)} (${percent(clip.share)} clipped)`, log && "logarithm", bins && `${bins.length + 1} bins`,
   ].filter(Boolean).join(", ") || "as it is";
   const rows = [
@@ -33,7 +37,7 @@ function preparationCard({ prepared = [], left_out: leftOut = [], bands, density
     ...(bands?.edges ?? []).map((edges, i) => [bands.features[i], `cut at ${(edges ?? []).map((edge) => amount(edge)).join(" · ")}`]),
     ...(bands?.rules ?? []).map((rule, i) => [`Band ${i + 1}`, h("code", rule || "everyone else")]),
   ];
-  const settings = density ? ` DBSCAN uses ε = ${amount(density.epsilon)} and ${counted(density.min_points, "point")}.` : "";
+  const settings = density ? ` DBSCAN uses eps ${density.epsilon} and ${counted(density.min_points, "point")}.` : "";
   return rows.length > 0 && card("Preparation", `What is done to each feature before it is scaled or compared.${settings}`, table(["Feature", "Treatment"], rows));
 }
 

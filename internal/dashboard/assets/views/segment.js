@@ -28,10 +28,11 @@ function segmentView({ name, id }) {
 function traitsCard(segment, group) {
   const rows = segment.detail.traits.map((trait, i) => {
     const all = group.features[i];
-    return [featureName(all), levelBadge(trait.level), amount(trait.mean), amount(all.mean), amount(trait.median), quartiles(trait, all, segment.colour), amount(trait.sd_ratio), amount(trait.iqr_ratio)];
+    const { words, here, group: overall } = figureOf(trait, all);
+    return [featureName(all), levelBadge(trait.level), `${words} ${here}`, overall, amount(trait.mean), quartiles(trait, all, segment.colour), amount(trait.sd_ratio), amount(trait.iqr_ratio)];
   });
   return wideCard("Features", "In original units. The bars span the middle half of the members, above that of everyone in grey. A ratio under 1 means that members are more alike than everyone.",
-    table(["Feature", "Level", ">Mean", ">Everyone", ">Median", "Middle half", ">SD ratio", ">IQR ratio"], rows));
+    table(["Feature", "Level", ">Members", ">Everyone", ">Mean", "Middle half", ">SD ratio", ">IQR ratio"], rows));
 }
 
 function quartiles(trait, all, colour) {

@@ -55,8 +55,11 @@ function highlights({ detail, users }, group) {
   if (!detail) return h("p.muted", users ? "Not described in the last report." : "Nobody is in it now.");
   const traits = detail.traits.map((trait, i) => ({ trait, all: group.features[i] }))
     .filter(({ trait, all }) => !all.profile && !["AVERAGE", "MISSING"].includes(trait.level));
-  const numbers = largestFirst(traits, ({ trait }) => trait.gap).slice(0, 3).map(({ trait, all }) =>
-    h("li", h("span", trait.name, " ", levelBadge(trait.level)), h("span", h("b", amount(trait.mean)), h("span.muted", ` vs ${amount(all.mean)} overall`))));
+  const numbers = largestFirst(traits, ({ trait }) => trait.gap).slice(0, 3).map(({ trait, all }) => {
+    const { words, here, group: overall } = figureOf(trait, all);
+    return h("li", h("span", all.title ?? trait.name, " ", levelBadge(trait.level)),
+      h("span", h("span.muted", `${words} `), h("b", here), h("span.muted", ` vs ${overall} overall`)));
+  });
   const items = (detail.items ?? []).filter((list) => !list.profile && !list.expanded).flatMap((list) => list.top.slice(0, 3)).slice(0, 3).map((item) =>
     h("li", h("bdi", item.key), h("span", h("b", times(item.lift)), h("span.muted", " as likely"))));
   const lines = [...numbers, ...items];
