@@ -49,7 +49,8 @@ type Run struct {
 	learner  *learn.Learner // nil when the model was given
 	users    population
 	sample   []feature.User
-	held     [][]assign.ID // the sample's segments before Set was applied, or nil
+	held     [][]assign.ID // the sample's segments
+	walked   bool          // the rows hold the users' segments, which a move that is still settling has not changed
 	previous *describe.Snapshot
 }
 

@@ -11,6 +11,8 @@ import (
 	"shoal/internal/files"
 	"shoal/internal/results"
 	"shoal/internal/spec"
+	"shoal/stages/aggregate"
+	"shoal/stages/decode"
 	"shoal/stages/fold"
 )
 
@@ -46,9 +48,10 @@ func (t *times) end(asOf time.Time, tally Tally) (int64, error) {
 // gathered is what one chunk of a file gave.
 type gathered struct {
 	times
-	entries []fold.Entries // by part
-	event   []byte
-	later   int64
+	entries  []fold.Entries // by part
+	event    []byte
+	later    int64
+	rejected []files.Rejected // those too large to pack
 }
 
 // read decodes the job's files into the parts' journals.
@@ -65,6 +68,7 @@ func (s *store) read(ctx context.Context, job Job, tally *Tally) (seen times, er
 	for i, source := range job.Spec.Sources {
 		dated[i] = source.Updated != "" && source.Field(source.Updated).Type == spec.TypeTime
 	}
+	var tooLarge int64
 	tally.Counts, err = files.Decode(ctx, job.Job, func(g *gathered, e files.Event) {
 		known := e.Time // when the record could first have been seen
 		if dated[e.Source] && e.Updated != 0 {
@@ -88,9 +92,12 @@ func (s *store) read(ctx context.Context, job Job, tally *Tally) (seen times, er
 		}
 		tally.Later += g.later
 		g.times, g.later = times{}, 0
+		tooLarge += int64(len(g.rejected))
+		rejected, g.rejected = append(g.rejected, rejected...), nil
 		return reject(rejected)
 	})
-	tally.Used -= tally.Later
+	tally.Used -= tally.Later + tooLarge
+	tally.Rejected += tooLarge
 	return seen, err
 }
 
@@ -99,7 +106,13 @@ func (s *store) gather(g *gathered, e files.Event, known int64, walking bool) {
 	if g.entries == nil {
 		g.entries = make([]fold.Entries, len(s.parts))
 	}
-	g.event = s.plan.Pack(g.event[:0], e.Source, e.Record, e.Order)
+	var err error
+	at := aggregate.Position{Partition: aggregate.NoPartition, Offset: e.Order}
+	g.event, err = s.plan.Pack(g.event[:0], e.Source, e.Record, at)
+	if reject, ok := errors.AsType[*decode.Reject](err); ok {
+		g.rejected = append(g.rejected, files.Rejected{Line: e.Line, Source: e.Source, Reject: reject})
+		return
+	}
 	if s.plan.IsActivity(g.event) {
 		g.timeline.Observe(e.Time)
 		g.cover(e.Time, e.Time)

@@ -77,6 +77,13 @@ func (r *Run) walk(ctx context.Context, job Job, s *store, first, end int64) err
 		if err := s.rescore(ctx, r.Set, changes, &r.Tally); err != nil {
 			return err
 		}
+		if step >= len(steps)-2 {
+			r.walked = true
+			r.sample, r.held, err = s.sample(ctx)
+			if err != nil {
+				return err
+			}
+		}
 		if step == len(steps)-2 {
 			if err := r.remember(); err != nil {
 				return err

@@ -43,10 +43,11 @@ func (r *Run) describeSample() (describe.Input, error) {
 	}
 	for i := range r.sample {
 		segments := make([]assign.ID, len(r.slots))
-		if r.held != nil {
+		if r.walked {
 			copy(segments, r.held[i])
+		} else {
+			assigner.Assign(wire.View(r.sample[i].ID), &r.sample[i].Values, segments, segments)
 		}
-		assigner.Assign(wire.View(r.sample[i].ID), &r.sample[i].Values, segments, segments)
 		in.Segments = append(in.Segments, segments)
 	}
 	return in, nil
@@ -76,6 +77,7 @@ func (r *Run) writeUsers(ctx context.Context, out *results.Directory, offers *de
 	return inPieces(ctx, piecesFor(users), func() (worker, error) {
 		assigner, err := r.Set.Bind(r.Schema, r.slots)
 		w := &userWriter{read: r.users.newReader(), assigner: assigner, block: tables.NewBlock(), segments: make([]assign.ID, len(r.slots))}
+		w.walked = r.walked
 		for range r.slots {
 			w.sizes = append(w.sizes, map[assign.ID]int64{})
 		}
@@ -98,6 +100,7 @@ type userWriter struct {
 	assigner *assign.Assigner
 	block    *results.Block
 	segments []assign.ID
+	walked   bool
 
 	sizes            []map[assign.ID]int64
 	active, inactive int64
@@ -110,8 +113,11 @@ func (w *userWriter) write(from, to int) error {
 
 func (w *userWriter) add(m member) {
 	clear(w.segments)
-	copy(w.segments, m.held)
-	w.assigner.Assign(m.id, m.values, w.segments, w.segments)
+	if w.walked {
+		copy(w.segments, m.held)
+	} else {
+		w.assigner.Assign(m.id, m.values, w.segments, w.segments)
+	}
 	placed := false
 	for slot, id := range w.segments {
 		if id != 0 {

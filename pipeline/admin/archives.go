@@ -109,7 +109,8 @@ func (l *archiveLoader) pack(chunk *packedChunk, e files.Event) {
 		return
 	}
 	var err error
-	chunk.event, err = topology.PackEvent(chunk.event[:0], l.plan, e.Source, e.Record, archiveOrder+e.Order)
+	at := aggregate.Position{Partition: aggregate.NoPartition, Offset: archiveOrder + e.Order}
+	chunk.event, err = l.plan.Pack(chunk.event[:0], e.Source, e.Record, at)
 	if err != nil {
 		chunk.err = fmt.Errorf("line %d of an archive: %w", e.Line, err)
 	}

@@ -2,8 +2,8 @@ package lifetime
 
 // These switch on the parts of a story that Shoal cannot get right yet.
 const (
-	hugeValues       = false
-	anyPartition     = false
+	hugeValues       = true
+	anyPartition     = true
 	wrongClocks      = false
 	erasureByOffset  = false
 	transactionsHold = false

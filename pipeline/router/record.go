@@ -18,11 +18,16 @@ import (
 func (r *Router) routeRecord(
 	ctx context.Context, record *kafka.Record, sources []source, incarnation int64, tally *state.Tally,
 ) error {
+	at := aggregate.Position{
+		Partition: int32(record.Partition),
+		Offset:    incarnation | record.Offset,
+		Timestamp: max(record.Timestamp.UnixMicro(), 0),
+	}
 	var accepted, rejected bool
 	for _, source := range sources {
 		decoded, err := r.decode(ctx, source.decoder, record)
 		if err == nil {
-			err = r.pack(source.index, decoded, incarnation|record.Offset)
+			err = r.pack(source.index, decoded, at)
 		}
 		if err == nil {
 			accepted = true
@@ -83,11 +88,11 @@ func isVerdict(err error) bool {
 	return rejected || errors.Is(err, decode.ErrFiltered) || errors.Is(err, decode.ErrSkipped)
 }
 
-func (r *Router) pack(source int, record *decode.Record, order int64) (err error) {
+func (r *Router) pack(source int, record *decode.Record, at aggregate.Position) (err error) {
 	if outOfRange(r.generation.Entry, record) {
 		return decode.ErrFiltered
 	}
-	r.event, err = topology.PackEvent(r.event[:0], r.generation.Plan, source, record, order)
+	r.event, err = r.generation.Plan.Pack(r.event[:0], source, record, at)
 	return err
 }
 

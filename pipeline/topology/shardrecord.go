@@ -9,8 +9,8 @@ import (
 
 	"shoal/pipeline/kafka"
 	"shoal/stages/aggregate"
-	"shoal/stages/decode"
 	"shoal/stages/fold"
+	"shoal/stages/formatone"
 	"shoal/stages/wire"
 )
 
@@ -18,26 +18,14 @@ import (
 //
 //	format, whether the router had a backlog, the first record's Kafka timestamp, the stream's name
 //	for each event: its offset less the previous one's, the user, the event
-const shardRecordFormat = 1
+const shardRecordFormat = 2
 
 const (
 	// fullShardBatch leaves room under the broker's limit for one more event of the largest size.
 	fullShardBatch = 256 << 10
-	largestEvent   = kafka.MaxBatchBytes - 2*fullShardBatch
 	// recordOverhead is an upper bound on what Kafka adds to a record.
 	recordOverhead = 64
 )
-
-// PackEvent appends the event for a decoded record, and rejects one that would not fit in the shard topic.
-func PackEvent(
-	dst []byte, plan *aggregate.Plan, source int, record *decode.Record, order int64,
-) (aggregate.Event, error) {
-	dst = plan.Pack(dst, source, record, order)
-	if len(dst)+len(record.User) > largestEvent {
-		return dst, &decode.Reject{Cause: decode.TooLarge, Detail: "the texts that features read are over 450 kB together"}
-	}
-	return dst, nil
-}
 
 // Arrival says when a run of records reached their source topic, and whether more were waiting behind them.
 type Arrival struct {
@@ -143,7 +131,10 @@ func (m Marks) Clone() Marks {
 func (m Marks) Take(waiting *fold.Entries, plan *aggregate.Plan, record []byte) (taken int64, from Arrival, err error) {
 	r := wire.NewReader(record)
 	format := r.Byte()
-	if format != shardRecordFormat {
+	var older *formatone.Converter // for what an earlier release left unread
+	if format == formatone.Format {
+		older = formatone.New(plan)
+	} else if format != shardRecordFormat {
 		return 0, from, fmt.Errorf("format %d is not Shoal's, or needs a newer Shoal", format)
 	}
 	from.Backlog = r.Byte() != 0
@@ -158,7 +149,10 @@ func (m Marks) Take(waiting *fold.Entries, plan *aggregate.Plan, record []byte) 
 		offset += int64(r.Uint())
 		user := r.Bytes()
 		event := aggregate.Event(r.Bytes())
-		if !plan.Valid(event) || offset == math.MaxInt64 || len(user) > fold.LongestEntryUser {
+		if older != nil {
+			event, err = older.Event(nil, event)
+		}
+		if err != nil || !plan.Valid(event) || offset == math.MaxInt64 || len(user) > fold.LongestEntryUser {
 			return taken, from, wire.ErrCorrupt
 		}
 		if mark := &next[event.Source()]; offset >= *mark {

@@ -47,7 +47,11 @@ func FuzzShardRecord(f *testing.F) {
 	batcher := topology.NewShardBatcher("", 1)
 	batcher.Begin("orders/0/1", topology.Arrival{At: time.Unix(1, 0)})
 	for offset := range int64(3) {
-		batcher.Add(offset*200, record.User, plan.Pack(nil, 0, record, offset))
+		event, err := plan.Pack(nil, 0, record, aggregate.Position{Offset: offset})
+		if err != nil {
+			f.Fatal(err)
+		}
+		batcher.Add(offset*200, record.User, event)
 	}
 	f.Add(batcher.Cut()[0].Messages[0].Value)
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -67,3 +67,19 @@ func (p *Plan) windowStart(at int64, u unit, periods int32) int32 {
 	}
 	return p.period(at, u) - periods + 1
 }
+
+// periodNear is a period close to that of a day, in any zone. Stored periods count from it, to stay short.
+func periodNear(day int64, u unit) int64 {
+	switch u {
+	case hours:
+		return 24 * day
+	case days:
+		return day
+	case weeks:
+		return day / 7
+	case months:
+		return 1970*12 + day*48/1461
+	default:
+		return 0
+	}
+}

@@ -1,118 +1,165 @@
 package aggregate
 
-import "math"
+import (
+	"cmp"
+	"math"
+	"strings"
+)
 
-// A cell is one accumulator. Every kind combines commutatively, so arrival order cannot matter.
-type cell struct {
+// accumulator says what a cell gathers. Features that need the same one share a cell.
+type accumulator struct {
 	kind     cellKind
 	where    int // index of the source's condition, or none
 	input    int // index of the source's number or text, or none
+	state    int // index of the plan's State, or none
 	halfLife float64
-	state    *State
-	at       int // first slot in a bucket
+}
+
+// A cell is an accumulator's place in an unpacked bucket, which is a row of float64 slots.
+type cell struct {
+	accumulator
+	at, width int // its slots
+	// ties, unless none, is the slot that counts the events which share an extreme, so that removing one of
+	// several needs no rescan.
+	ties   int
+	target int // its bit in an event's mask
 }
 
 const none = -1
 
 type cellKind uint8
 
+// The kinds of cell, and what their slots hold.
 const (
-	counting cellKind = iota // events, or those that have the input
-	seen                     // 1 in a period with an event; periods add up
-	summing                  // in ten-thousandths
-	least
-	greatest
-	earliest
-	latest
-	firstNumber // these and the next have a time slot, then a value slot
-	lastNumber
-	firstText
-	lastText
-	decaying // the sum as it stood at its latest event
-	decayingCount
-	summarising // an operation's own state, fed numbers
-	summarisingText
+	counting        cellKind = iota // events, or those that have the input
+	seen                            // events; in a window, the periods that have any, and the latest of them
+	summing                         // ten-thousandths, or a reference to a wide sum
+	least                           // a number
+	greatest                        // a number
+	earliest                        // a time
+	latest                          // a time
+	firstNumber                     // a time and a number
+	lastNumber                      // a time and a number
+	firstText                       // a time and an index of the row's texts
+	lastText                        // a time and an index of the row's texts
+	decaying                        // a time, and the sum as it stood then
+	decayingCount                   // a time, and the count as it stood then
+	summarising                     // an index of the row's states, which numbers feed
+	summarisingText                 // the same, fed by texts
 )
 
-// A slot is one float64 of a bucket. Its type decides how it is stored.
-type slotType uint8
-
-const (
-	countSlot slotType = iota
-	scaledSlot
-	numberSlot
-	timeSlot
-	textSlot // an index into the row's texts
-)
-
-var slotsOf = [...][]slotType{
-	counting: {countSlot}, seen: {countSlot}, summing: {scaledSlot},
-	least: {numberSlot}, greatest: {numberSlot}, earliest: {timeSlot}, latest: {timeSlot},
-	firstNumber: {timeSlot, numberSlot}, lastNumber: {timeSlot, numberSlot},
-	firstText: {timeSlot, textSlot}, lastText: {timeSlot, textSlot},
-	decaying: {timeSlot, numberSlot}, decayingCount: {timeSlot, numberSlot},
-	summarising: {textSlot}, summarisingText: {textSlot},
+func (k cellKind) blankSlots() []float64 {
+	switch k {
+	case counting, summing:
+		return []float64{0}
+	case seen:
+		return []float64{0, math.NaN()}
+	case least, greatest, earliest, latest, summarising, summarisingText:
+		return []float64{math.NaN()}
+	default:
+		return []float64{math.NaN(), math.NaN()}
+	}
 }
 
-func (t slotType) blank() float64 {
-	if t == countSlot || t == scaledSlot {
+// direction is 1 for a kind that keeps the greatest of something, -1 for the least, and otherwise 0.
+func (k cellKind) direction() int {
+	switch k {
+	case greatest, latest, lastNumber, lastText:
+		return 1
+	case least, earliest, firstNumber, firstText:
+		return -1
+	default:
 		return 0
 	}
-	return math.NaN()
 }
 
-// combine joins a and, for the kinds with two slots, b to a cell that does not just add up. It serves an event and another
-// period's bucket alike. The comparisons are negated so that a blank (NaN) slot always loses.
-func (r *Row) combine(c *cell, slots []float64, a, b float64) {
-	held := &slots[c.at]
-	switch c.kind {
-	case least, earliest:
-		if !(*held <= a) {
-			*held = a
-		}
-	case greatest, latest:
-		if !(*held >= a) {
-			*held = a
-		}
-	case firstNumber, firstText:
-		if !(*held <= a) || *held == a && r.less(c, b, slots[c.at+1]) {
-			*held, slots[c.at+1] = a, b
-		}
-	case lastNumber, lastText:
-		if !(*held >= a) || *held == a && r.less(c, slots[c.at+1], b) {
-			*held, slots[c.at+1] = a, b
-		}
-	case decaying, decayingCount:
-		switch sum := &slots[c.at+1]; {
-		case math.IsNaN(*held):
-			*held, *sum = a, b
-		case a > *held:
-			*held, *sum = a, *sum*c.decay(a-*held)+b
-		default:
-			*sum += b * c.decay(*held-a)
-		}
+// prefersLate reports whether only the latest events decide the cell.
+func (k cellKind) prefersLate() bool { return k == latest || k == lastNumber || k == lastText }
+
+func (k cellKind) readsText() bool { return k == firstText || k == lastText || k == summarisingText }
+
+// extreme is a candidate for a cell that has a direction. rank is a number or a time, and the rest breaks ties in time.
+type extreme struct {
+	rank, number float64
+	text         string
+}
+
+// compare is positive if x beats what the cell holds, and 0 if it is the same.
+func (w *workspace) compare(c *cell, slots []float64, x extreme) int {
+	held := slots[c.at]
+	switch {
+	case x.rank > held:
+		return c.kind.direction()
+	case x.rank < held:
+		return -c.kind.direction()
+	case math.IsNaN(held):
+		return 1
+	case c.kind == firstNumber || c.kind == lastNumber:
+		return c.kind.direction() * cmp.Compare(x.number, slots[c.at+1])
+	case c.kind == firstText || c.kind == lastText:
+		return c.kind.direction() * strings.Compare(x.text, w.text(slots[c.at+1]))
 	}
+	return 0
+}
+
+// offer gives the cell a candidate that some events share, and reports whether it is the new extreme.
+func (w *workspace) offer(c *cell, slots []float64, x extreme, events float64) bool {
+	order := w.compare(c, slots, x)
+	if order == 0 && c.ties != none {
+		slots[c.ties] += events
+	}
+	if order <= 0 {
+		return false
+	}
+	slots[c.at] = x.rank
+	switch c.kind {
+	case firstNumber, lastNumber:
+		slots[c.at+1] = x.number
+	case firstText, lastText:
+		if math.IsNaN(slots[c.at+1]) {
+			slots[c.at+1] = float64(len(w.texts))
+			w.texts = append(w.texts, "")
+		}
+		w.texts[int(slots[c.at+1])] = x.text
+	}
+	if c.ties != none {
+		slots[c.ties] = events
+	}
+	return true
+}
+
+// withdraw takes back a candidate, and reports false if that leaves the extreme unknown.
+func (w *workspace) withdraw(c *cell, slots []float64, x extreme) bool {
+	if w.compare(c, slots, x) != 0 {
+		return true
+	}
+	slots[c.ties]--
+	return slots[c.ties] > 0
 }
 
 func (c *cell) decay(age float64) float64 { return math.Exp2(-age / c.halfLife) }
 
-// less breaks a tie in time by value.
-func (r *Row) less(c *cell, a, b float64) bool {
-	if c.kind == firstText || c.kind == lastText {
-		return r.texts[int(a)] < r.texts[int(b)]
+// addDecaying adds an amount as it stood at a time.
+func (c *cell) addDecaying(slots []float64, at, amount float64) {
+	since, sum := &slots[c.at], &slots[c.at+1]
+	switch {
+	case math.IsNaN(*since):
+		*since, *sum = at, amount
+	case at > *since:
+		*since, *sum = at, *sum*c.decay(at-*since)+amount
+	default:
+		*sum += amount * c.decay(*since-at)
 	}
-	return a < b
 }
 
-// merge adds another period's bucket to slots.
-func (r *Row) merge(g *group, slots, other []float64) {
-	for _, at := range g.summed {
-		slots[at] += other[at]
-	}
-	for i := range g.unsummed {
-		c := &g.unsummed[i]
-		if a := other[c.at]; !math.IsNaN(a) {
-			r.combine(c, slots, a, other[c.at+len(slotsOf[c.kind])-1])
-		}
-	}
+// mostCancellation is how many times greater than the remainder an amount may be, and still be subtracted
+// from a rounded sum. Beyond it, too few of the remainder's digits are right.
+const mostCancellation = 1 << 10
+
+// subtractDecaying undoes addDecaying, and reports false if the result cannot be trusted.
+func (c *cell) subtractDecaying(slots []float64, at, amount float64) bool {
+	amount *= c.decay(slots[c.at] - at)
+	slots[c.at+1] -= amount
+	rest := math.Abs(slots[c.at+1])
+	return rest*mostCancellation > math.Abs(amount) && !math.IsInf(rest, 0) || amount == 0
 }

@@ -2,211 +2,171 @@ package aggregate
 
 import (
 	"encoding/binary"
-	"math"
-	"math/bits"
-	"slices"
 
+	"shoal/stages/paged"
 	"shoal/stages/wire"
 )
 
-// A row's state is stored as:
+// A row's share of its head is:
 //
-//	the latest activity, from which all other times are measured
-//	for each group, its buckets: `by`, period, a bit for each slot that is not blank, those slots
-//	the winning version of each id
+//	flags, the origin, and the latest activity if there is any
+//	for each group, its series; or with `by`, its table and its oldest period
+//	for each versioned source, its table, its oldest day and its latest events
+//	the sums of projections
+//	if the row has no shard, its parts
+const (
+	hasLastBit  = 1
+	hasPartsBit = 2
+)
 
-// Load replaces the row's contents with stored state. Empty state is a new user.
-func (r *Row) Load(state []byte) error {
-	r.last, r.texts, r.versions, r.settled, r.expanded = NoTime, r.texts[:0], r.versions[:0], 0, false
-	for i := range r.groups {
-		r.groups[i].reset()
-	}
+// Load replaces the row's contents with state that holds all its own parts. Empty state is a new user.
+func (r *Row) Load(state []byte) error { return r.Open(nil, nil, state) }
+
+// Open is Load for a user whose parts are in a shard. Parts that the state holds itself are moved there.
+func (r *Row) Open(shard *paged.Shard, user, state []byte) error {
+	r.reset(shard, user)
 	if len(state) == 0 {
 		return nil
 	}
 	reader := wire.NewReader(state)
-	if reader.Byte() != 0 {
-		r.last = readSpan(&reader)
+	flags := reader.Byte()
+	r.origin, r.begun = reader.Int(), true
+	if flags&hasLastBit != 0 {
+		r.last = r.readTime(&reader)
 	}
 	for _, g := range r.plan.groups {
-		r.readBuckets(&reader, g)
+		r.readGroup(&reader, g)
 	}
+	for _, l := range r.ledgers {
+		if l != nil {
+			r.readLedger(&reader, l)
+		}
+	}
+	r.readSums(&reader)
+	r.changed = r.pages.Read(&reader)
+	r.pages.Fail(reader.Err())
+	return r.pages.Err()
+}
+
+func (r *Row) readGroup(reader *wire.Reader, g *group) {
+	state := &r.groups[g.index]
+	if !g.keyed() {
+		state.buckets = r.readSeries(state.buckets, g, reader.Bytes())
+		return
+	}
+	state.vector.table.Read(reader)
+	if !state.vector.table.Empty() {
+		state.vector.oldest = int32(periodNear(r.origin, g.unit) + reader.Int())
+	}
+}
+
+func (r *Row) readLedger(reader *wire.Reader, l *ledger) {
+	l.table.Read(reader)
+	if l.table.Empty() {
+		return
+	}
+	l.oldest = r.origin + reader.Int()
+	previous := r.origin * Day
 	for range reader.Count() {
-		if e := Event(reader.Bytes()); !r.plan.Valid(e) || !r.plan.sources[e.Source()].versioned || r.Fold(e) != nil {
-			return wire.ErrCorrupt
+		previous += readSpan(reader)
+		hash := reader.Take(4)
+		if len(hash) == 4 {
+			l.latest = append(l.latest, recentEvent{previous, binary.LittleEndian.Uint32(hash)})
 		}
 	}
-	r.settled = len(r.versions)
-	if reader.Len() > 0 {
-		return wire.ErrCorrupt
-	}
-	return reader.Err()
 }
 
-func (r *Row) origin() int64 {
-	if r.last == NoTime {
-		return 0
+// Append stores the row's share of its head. It appends nothing if the row is empty.
+func (r *Row) Append(dst []byte) ([]byte, error) {
+	r.settle()
+	empty, inParts := r.extent()
+	if empty || r.pages.Err() != nil {
+		return dst, r.pages.Err()
 	}
-	return r.last
-}
-
-func (r *Row) readBuckets(reader *wire.Reader, g *group) {
-	held, key := &r.groups[g.index], bucketKey{}
-	for range reader.Count() {
-		if g.by != none {
-			if by := reader.Bytes(); len(by) > 0 {
-				key.by = wire.String(by)
-			}
-		}
-		if g.unit != allTime {
-			key.period += int32(reader.Int())
-		}
-		filled := reader.Take((len(g.types) + 7) / 8)
-		if reader.Err() != nil {
-			return
-		}
-		slots := held.add(g, key)
-		for i, some := range filled {
-			for ; some != 0; some &= some - 1 {
-				at := 8*i + bits.TrailingZeros8(some)
-				if at >= len(slots) {
-					reader.Fail()
-					return
-				}
-				switch g.types[at] {
-				case countSlot:
-					slots[at] = float64(reader.Uint())
-				case scaledSlot:
-					slots[at], _ = readStored(reader)
-				case numberSlot:
-					slots[at], _ = readNumber(reader)
-				case timeSlot:
-					slots[at] = float64(r.origin() - readSpan(reader))
-				case textSlot:
-					slots[at], r.texts = float64(len(r.texts)), append(r.texts, wire.String(reader.Bytes()))
-				}
-			}
-		}
-		for _, at := range g.texts {
-			if math.IsNaN(slots[at]) && !math.IsNaN(slots[at-1]) {
-				reader.Fail() // a time with no text to point at
-			}
-		}
-	}
-	held.sorted = len(held.list)
-}
-
-// Append stores the row, without the periods that have left every window by the clock. It appends
-// nothing if nothing is left. A user's own later events expire nothing, as one may yet be removed.
-func (r *Row) Append(dst []byte, clock int64) []byte {
-	r.settleVersions()
-	start, kept := len(dst), len(r.versions)
-	if r.last == NoTime {
-		dst = append(dst, 0)
-	} else {
-		dst = appendSpan(append(dst, 1), r.last)
+	dst = append(dst, flag(r.last != NoTime, hasLastBit)|flag(inParts, hasPartsBit))
+	dst = binary.AppendVarint(dst, r.origin)
+	if r.last != NoTime {
+		dst = r.appendTime(dst, r.last)
 	}
 	for _, g := range r.plan.groups {
-		held := &r.groups[g.index]
-		held.sort()
-		if g.unit != allTime {
-			oldest := r.plan.windowStart(clock, g.unit, g.keep)
-			held.list = slices.DeleteFunc(held.list, func(b bucket) bool { return b.period < oldest })
-			held.markSorted()
-		}
-		if len(held.list) > MaxEntries {
-			r.capEntries(g)
-		}
-		kept += len(held.list)
-		dst = r.appendBuckets(dst, g)
+		dst = r.appendGroup(dst, g)
 	}
-	if kept == 0 {
-		return dst[:start]
+	for _, l := range r.ledgers {
+		if l != nil {
+			dst = r.appendLedger(dst, l)
+		}
 	}
-	dst = binary.AppendUvarint(dst, uint64(len(r.versions)))
-	for _, v := range r.versions {
-		dst = wire.AppendBytes(dst, v.event)
+	return r.pages.Append(r.appendSums(dst)), nil
+}
+
+// extent reports whether the row holds nothing, and whether it has parts.
+func (r *Row) extent() (empty, inParts bool) {
+	empty = true
+	for i := range r.groups {
+		empty = empty && len(r.groups[i].buckets) == 0
+	}
+	for _, table := range r.tables {
+		empty = empty && table.Empty()
+		inParts = inParts || table.PageCount() > 0
+	}
+	return empty, inParts
+}
+
+func (r *Row) appendGroup(dst []byte, g *group) []byte {
+	state := &r.groups[g.index]
+	if !g.keyed() {
+		r.packed = r.appendSeries(r.packed[:0], g, state.buckets)
+		return wire.AppendBytes(dst, r.packed)
+	}
+	dst = state.vector.table.Append(dst)
+	if state.vector.table.Empty() {
+		return dst
+	}
+	return binary.AppendVarint(dst, int64(state.vector.oldest)-periodNear(r.origin, g.unit))
+}
+
+func (r *Row) appendLedger(dst []byte, l *ledger) []byte {
+	dst = l.table.Append(dst)
+	if l.table.Empty() {
+		return dst
+	}
+	dst = binary.AppendVarint(dst, l.oldest-r.origin)
+	dst = binary.AppendUvarint(dst, uint64(len(l.latest)))
+	previous := r.origin * Day
+	for _, recent := range l.latest {
+		dst = binary.LittleEndian.AppendUint32(appendSpan(dst, recent.time-previous), recent.hash)
+		previous = recent.time
 	}
 	return dst
 }
 
-// MaxEntries is the most values of one `by` that a row keeps apart. The events of the rest count under OtherEntry.
-const (
-	MaxEntries = 200_000
-	OtherEntry = "(other)"
-)
+// HasParts reports whether a row's stored state goes on beyond its head.
+func HasParts(state []byte) bool { return len(state) > 0 && state[0]&hasPartsBit != 0 }
 
-// capEntries keeps the values that sort first, which are the same ones in any order of arrival.
-func (r *Row) capEntries(g *group) {
-	held := &r.groups[g.index]
-	end, entries := 0, 0
-	for ; end < len(held.list); end++ {
-		if by := held.list[end].by; by != OtherEntry && (end == 0 || by != held.list[end-1].by) {
-			if entries++; entries > MaxEntries {
-				break
-			}
+// CopyTo replaces the contents of another row of the plan, whose Append then gives state that needs no shard.
+func (r *Row) CopyTo(other *Row) error {
+	r.settle()
+	other.reset(nil, nil)
+	other.origin, other.begun, other.last = r.origin, r.begun, r.last
+	for _, g := range r.plan.groups {
+		from, to := &r.groups[g.index], &other.groups[g.index]
+		for _, b := range from.buckets {
+			to.buckets = append(to.buckets, bucket{order: b.order, packed: other.work.keep(b.packed)})
+		}
+		if g.keyed() {
+			to.vector.oldest = from.vector.oldest
 		}
 	}
-	excess := slices.Clone(held.list[end:])
-	held.list = held.list[:end]
-	held.markSorted()
-	for _, b := range excess {
-		other := held.find(g, bucketKey{OtherEntry, b.period})
-		r.merge(g, other, held.slotsAt(g, b.at))
-		for _, c := range g.cells {
-			if c.kind == seen { // these buckets are of one period
-				other[c.at] = min(other[c.at], 1)
-			}
+	for i, l := range r.ledgers {
+		if l != nil {
+			other.ledgers[i].oldest = l.oldest
+			other.ledgers[i].latest = append(other.ledgers[i].latest, l.latest...)
 		}
 	}
-	held.sort()
-}
-
-func (r *Row) appendBuckets(dst []byte, g *group) []byte {
-	held, previous := &r.groups[g.index], bucketKey{}
-	dst = binary.AppendUvarint(dst, uint64(len(held.list)))
-	for _, b := range held.list {
-		if g.by != none && b.by == previous.by {
-			dst = append(dst, 0)
-		} else if g.by != none {
-			dst = wire.AppendBytes(dst, b.by)
-		}
-		if g.unit != allTime {
-			dst = binary.AppendVarint(dst, int64(b.period-previous.period))
-		}
-		previous = b.bucketKey
-		filled, slots := len(dst), held.slotsAt(g, b.at)
-		dst = appendFilled(dst, slots, g.blank)
-		for i, some := range dst[filled:] {
-			for ; some != 0; some &= some - 1 {
-				at := 8*i + bits.TrailingZeros8(some)
-				switch slot := slots[at]; g.types[at] {
-				case countSlot:
-					dst = binary.AppendUvarint(dst, uint64(slot))
-				case scaledSlot:
-					dst = appendScaled(dst, slot)
-				case numberSlot:
-					dst = appendNumber(dst, slot)
-				case timeSlot:
-					dst = appendSpan(dst, r.origin()-int64(slot))
-				case textSlot:
-					dst = wire.AppendBytes(dst, r.texts[int(slot)])
-				}
-			}
+	for i, table := range r.tables {
+		for key, value := range table.All {
+			other.tables[i].Put(paged.Place{}, key, value)
 		}
 	}
-	return dst
-}
-
-// appendFilled appends a bit for each slot that is not blank, with no branch on which those are.
-func appendFilled(dst []byte, slots, blank []float64) []byte {
-	for from := 0; from < len(slots); from += 8 {
-		var some uint64
-		for at := min(from+8, len(slots)) - 1; at >= from; at-- {
-			differs := math.Float64bits(slots[at]) ^ math.Float64bits(blank[at])
-			some = some<<1 | (differs|-differs)>>63
-		}
-		dst = append(dst, byte(some))
-	}
-	return dst
+	return r.pages.Err()
 }

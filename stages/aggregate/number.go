@@ -21,12 +21,14 @@ const (
 
 const largestExact = 1 << 53
 
+// number is a value, which is NaN if it is missing, and the same in ten-thousandths if that is exact, or else NaN.
+type number struct{ value, scaled float64 }
+
+func (n number) negated() number { return number{-n.value, -n.scaled} }
+
 // appendScaled stores a number of ten-thousandths.
-func appendScaled(dst []byte, scaled float64) []byte {
-	if !(math.Abs(scaled) < largestExact) || float64(int64(scaled)) != scaled {
-		return appendFloatBits(dst, scaled)
-	}
-	switch n := int64(scaled); {
+func appendScaled(dst []byte, n int64) []byte {
+	switch {
 	case n%scale == 0:
 		return appendTagged(dst, n/scale, inUnits)
 	case n%100 == 0:
@@ -38,13 +40,10 @@ func appendScaled(dst []byte, scaled float64) []byte {
 
 // appendNumber stores any number exactly.
 func appendNumber(dst []byte, value float64) []byte {
-	if scaled := math.RoundToEven(value * scale); math.Abs(scaled) < largestExact && scaled/scale == value {
-		return appendScaled(dst, scaled)
+	scaled := math.RoundToEven(value * scale)
+	if math.Abs(scaled) < largestExact && scaled/scale == value {
+		return appendScaled(dst, int64(scaled))
 	}
-	return appendFloatBits(dst, value)
-}
-
-func appendFloatBits(dst []byte, value float64) []byte {
 	return binary.LittleEndian.AppendUint64(append(dst, inFloatBits), math.Float64bits(value))
 }
 
@@ -54,22 +53,18 @@ func appendTagged(dst []byte, n int64, tag uint64) []byte {
 
 var tenThousandthsIn = [4]int64{inUnits: scale, inHundredths: 100, inTenThousandths: 1}
 
-// readStored reads a number that either function stored. It is in ten-thousandths if decimal is true.
-func readStored(r *wire.Reader) (stored float64, decimal bool) {
-	u := r.Uint()
-	if u&3 == inFloatBits {
-		return math.Float64frombits(r.Fixed()), false
-	}
-	return float64(wire.Unzigzag(u>>2) * tenThousandthsIn[u&3]), true
+func scaledOf(tagged uint64) float64 {
+	return float64(wire.Unzigzag(tagged>>2) * tenThousandthsIn[tagged&3])
 }
 
-// readNumber reads what appendNumber stored, both as it was and in ten-thousandths.
-func readNumber(r *wire.Reader) (value, scaled float64) {
-	stored, decimal := readStored(r)
-	if decimal {
-		return stored / scale, stored
+// readNumber reads what appendNumber stored.
+func readNumber(r *wire.Reader) number {
+	tagged := r.Uint()
+	if tagged&3 == inFloatBits {
+		return number{math.Float64frombits(r.Fixed()), math.NaN()}
 	}
-	return stored, stored * scale
+	scaled := scaledOf(tagged)
+	return number{scaled / scale, scaled}
 }
 
 // Day is a day in microseconds, the unit of every time in the stages.
@@ -93,7 +88,6 @@ func appendSpan(dst []byte, span int64) []byte {
 	}
 }
 
-func readSpan(r *wire.Reader) int64 {
-	u := r.Uint()
-	return wire.Unzigzag(u>>2) * microsIn[u&3]
-}
+func readSpan(r *wire.Reader) int64 { return spanOf(r.Uint()) }
+
+func spanOf(tagged uint64) int64 { return wire.Unzigzag(tagged>>2) * microsIn[tagged&3] }

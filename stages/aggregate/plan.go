@@ -1,5 +1,9 @@
 // Package aggregate turns events into rows and rows into features. A spec compiles once into
 // a Plan; after that, packing, folding and deriving allocate nothing.
+//
+// A row holds a bucket of cells for each period and each value of `by`, and for a source with `id` the winning
+// version of each event. What can grow without bound is in paged tables, so that an event costs the same however long
+// its user's history is. Every cell combines commutatively, so the order of arrival cannot matter.
 package aggregate
 
 import (
@@ -16,9 +20,6 @@ import (
 	"shoal/stages/formula"
 )
 
-// An event names its source in one byte.
-const maxSources = 256
-
 // Plan is the compiled form of a spec's sources and features. It is immutable.
 type Plan struct {
 	spec     *spec.Spec
@@ -30,10 +31,14 @@ type Plan struct {
 	schema   feature.Schema
 	widths   [3]int // the number of features of each kind
 	labels   []labelCell
+	states   []*State
+	// tables counts a row's paged tables: one for each group with `by`, and one for each versioned source.
+	tables int
 }
 
 // source holds what the router computes from a record: each distinct expression once.
 type source struct {
+	index      int
 	decoder    *decode.Source
 	conditions expressions
 	tester     *formula.Conditions
@@ -41,33 +46,20 @@ type source struct {
 	texts      expressions
 	splits     []string // what separates the values of each text, if anything
 	groups     []*group
-	versioned  bool
-	labelling  bool // feeds a classifier's label
-	activity   bool // feeds anything else
-}
+	targets    int // its groups and their cells, which an event's mask has a bit for
 
-// group is the cells that share buckets: one bucket for each period and each value of `by`.
-type group struct {
-	index  int
-	source *source
-	unit   unit
-	keep   int32 // periods in the longest window
-	by     int   // index of the source's text, or none
-	cells  []cell
-	types  []slotType
-	blank  []float64
-
-	// These spare a wide bucket's loops the cells that they have nothing to do with.
-	always, unsummed []cell   // those with no condition; those that do not just add up
-	when             [][]cell // by condition
-	summed, texts    []int    // slots
+	versioned bool // has `id`, or is a profile
+	profile   bool
+	labelling bool // feeds a classifier's label
+	activity  bool // feeds anything else
+	timekeeps bool // its events show that time has passed
 }
 
 // view is the features that read one window of one group.
 type view struct {
 	group    *group
 	periods  int32
-	readings []reading
+	readings []*reading
 	activity []*group // whose periods per_period divides by
 }
 
@@ -76,53 +68,72 @@ type reading struct {
 	feature *spec.Feature
 	op      *Operation
 	column  feature.Column
-	cell    cell
-	weight  cell // of a mean
+	cell    *cell
+	weight  *cell // of a mean
 }
 
 type labelCell struct {
 	group *group
-	at    int
+	cell  *cell
 }
 
 // Compile checks a spec's sources and features, and plans their computation.
 func Compile(s *spec.Spec) (*Plan, error) {
-	if len(s.Sources) > maxSources {
-		return nil, s.Errorf("sources", "a pipeline may have at most %d sources", maxSources)
-	}
 	p := &Plan{spec: s, zone: s.Location(), schema: make(feature.Schema, len(s.Features))}
-	for _, described := range s.Sources {
-		decoder, err := decode.Compile(s, described)
-		if err != nil {
+	if err := p.planSources(); err != nil {
+		return nil, err
+	}
+	for i, f := range s.Features {
+		if f.Op == "" {
+			continue
+		}
+		if err := p.planAggregate(i, f); err != nil {
 			return nil, err
 		}
-		src := &source{decoder: decoder, versioned: described.ID != ""}
-		for _, f := range s.Features {
+	}
+	for _, src := range p.sources {
+		src.tester = formula.NewConditions(src.conditions.programs)
+		if src.versioned {
+			p.tables++
+		}
+	}
+	for _, g := range p.groups {
+		g.layOut()
+		if g.keyed() {
+			p.tables++
+		}
+	}
+	return p, p.planFormulas()
+}
+
+func (p *Plan) planSources() error {
+	timed := false
+	for i, described := range p.spec.Sources {
+		decoder, err := decode.Compile(p.spec, described)
+		if err != nil {
+			return err
+		}
+		src := &source{index: i, decoder: decoder, profile: described.IsProfile()}
+		src.versioned = described.ID != "" || src.profile
+		for _, f := range p.spec.Features {
 			if f.Op != "" && f.Source == described.Name {
 				src.labelling = src.labelling || p.isLabel(f)
 				src.activity = src.activity || !p.isLabel(f)
 			}
 		}
+		timed = timed || src.activity && !src.profile
 		p.sources = append(p.sources, src)
 	}
-	for i, f := range s.Features {
-		if f.Op != "" {
-			if err := p.planAggregate(i, f); err != nil {
-				return nil, err
-			}
-		}
-	}
+	// An edit to a profile is not the user's doing, so it moves the clock only if nothing else can.
 	for _, src := range p.sources {
-		src.tester = formula.NewConditions(src.conditions.programs)
+		src.timekeeps = src.activity && (!src.profile || !timed)
 	}
-	for _, g := range p.groups {
-		g.sortCells()
-	}
-	return p, p.planFormulas()
+	return nil
 }
 
 func (p *Plan) isLabel(f *spec.Feature) bool {
-	return f.Op == spec.Last && slices.ContainsFunc(p.spec.Segmentations, func(s *spec.Segmentation) bool { return s.Label == f.Name })
+	names := func(s *spec.Segmentation) bool { return s.Label == f.Name }
+	return f.Op == spec.Last && slices.ContainsFunc(p.spec.Segmentations, names)
 }
 
 // Spec returns what the plan was compiled from.
@@ -133,6 +144,9 @@ func (p *Plan) Schema() feature.Schema { return p.schema }
 
 // Source returns the compiled decoding of the spec's i-th source.
 func (p *Plan) Source(i int) *decode.Source { return p.sources[i].decoder }
+
+// OnlyLabels reports whether the spec's i-th source feeds a classifier's label and nothing else.
+func (p *Plan) OnlyLabels(i int) bool { return p.sources[i].labelling && !p.sources[i].activity }
 
 // Fingerprint is equal for two plans when each can read the other's events and rows.
 func (p *Plan) Fingerprint() uint64 {
@@ -150,58 +164,16 @@ func (p *Plan) addColumn(index int, kind feature.Kind) feature.Column {
 	return p.schema[index]
 }
 
-func (p *Plan) groupFor(src *source, u unit, periods int32, by int) *group {
-	i := slices.IndexFunc(src.groups, func(g *group) bool { return g.unit == u && g.by == by })
-	if i < 0 {
-		i = len(src.groups)
-		g := &group{index: len(p.groups), source: src, unit: u, by: by}
-		src.groups, p.groups = append(src.groups, g), append(p.groups, g)
-	}
-	g := src.groups[i]
-	g.keep = max(g.keep, periods)
-	return g
-}
-
 func (p *Plan) viewFor(g *group, periods int32) *view {
-	i := slices.IndexFunc(p.views, func(v *view) bool { return v.group == g && v.periods == periods })
-	if i < 0 {
-		i, p.views = len(p.views), append(p.views, &view{group: g, periods: periods})
-	}
-	return p.views[i]
-}
-
-// share returns the group's cell that accumulates as c does, adding it if there is none.
-func (g *group) share(c cell) cell {
-	for _, held := range g.cells {
-		if c.at = held.at; c == held {
-			return held
+	for _, v := range p.views {
+		if v.group == g && v.periods == periods {
+			return v
 		}
 	}
-	c.at = len(g.types)
-	g.cells = append(g.cells, c)
-	for _, t := range slotsOf[c.kind] {
-		g.types, g.blank = append(g.types, t), append(g.blank, t.blank())
-	}
-	return c
-}
-
-func (g *group) sortCells() {
-	g.when = make([][]cell, (len(g.source.conditions.programs)+7)/8*8)
-	for _, c := range g.cells {
-		if c.where == none {
-			g.always = append(g.always, c)
-		} else {
-			g.when[c.where] = append(g.when[c.where], c)
-		}
-		if c.kind == counting || c.kind == seen || c.kind == summing {
-			g.summed = append(g.summed, c.at)
-		} else if c.state == nil {
-			g.unsummed = append(g.unsummed, c)
-		}
-		if c.kind == firstText || c.kind == lastText {
-			g.texts = append(g.texts, c.at+1)
-		}
-	}
+	v := &view{group: g, periods: periods}
+	p.views = append(p.views, v)
+	g.viewed = max(g.viewed, periods, 1)
+	return v
 }
 
 type expressions struct {
@@ -213,9 +185,7 @@ func (e *expressions) share(written string, program *formula.Program) int {
 	if i := slices.Index(e.written, written); i >= 0 {
 		return i
 	}
-	e.written, e.programs = append(e.written, written), append(e.programs, program)
+	e.written = append(e.written, written)
+	e.programs = append(e.programs, program)
 	return len(e.written) - 1
 }
-
-// OnlyLabels reports whether the spec's i-th source feeds a classifier's label and nothing else.
-func (p *Plan) OnlyLabels(i int) bool { return p.sources[i].labelling && !p.sources[i].activity }

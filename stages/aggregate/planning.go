@@ -35,7 +35,7 @@ func (p *Plan) planAggregate(index int, f *spec.Feature) error {
 
 	periods := int32(f.Window.Periods)
 	g := p.groupFor(src, units[f.Window.Unit], periods, by)
-	read := reading{feature: f, op: op, column: p.addColumn(index, kind), cell: g.share(c)}
+	read := &reading{feature: f, op: op, column: p.addColumn(index, kind), cell: g.share(c)}
 	if op.divisor == byEvents {
 		read.weight = g.share(c.counter())
 	}
@@ -45,7 +45,7 @@ func (p *Plan) planAggregate(index int, f *spec.Feature) error {
 		v.activity = p.activityGroups(g.unit, periods)
 	}
 	if p.isLabel(f) {
-		p.labels = append(p.labels, labelCell{g, read.cell.at})
+		p.labels = append(p.labels, labelCell{g, read.cell})
 	}
 	return nil
 }
@@ -54,7 +54,7 @@ func (p *Plan) planAggregate(index int, f *spec.Feature) error {
 func (p *Plan) activityGroups(u unit, periods int32) []*group {
 	var groups []*group
 	for _, src := range p.sources {
-		if src.activity {
+		if src.timekeeps {
 			groups = append(groups, p.groupFor(src, u, periods, none))
 		}
 	}
@@ -74,11 +74,11 @@ func (p *Plan) planKey(src *source, f *spec.Feature) (int, error) {
 }
 
 // planCell returns the cell that the feature reads, and the kind of value that it gives without `by`.
-func (p *Plan) planCell(src *source, f *spec.Feature, op *Operation) (cell, feature.Kind, error) {
-	c := cell{kind: op.cell, where: none, input: none, halfLife: float64(f.HalfLife.Microseconds()), state: op.State}
+func (p *Plan) planCell(src *source, f *spec.Feature, op *Operation) (accumulator, feature.Kind, error) {
+	c := accumulator{kind: op.cell, where: none, input: none, state: none, halfLife: float64(f.HalfLife.Microseconds())}
 	switch {
 	case op.State != nil:
-		c.kind = summarising
+		c.kind, c.state = summarising, p.shareState(op.State)
 	case f.HalfLife > 0 && op.cell == counting:
 		c.kind = decayingCount
 	case f.HalfLife > 0:
@@ -102,7 +102,9 @@ func (p *Plan) planCell(src *source, f *spec.Feature, op *Operation) (cell, feat
 	return p.planOperand(src, f, op, c)
 }
 
-func (p *Plan) planOperand(src *source, f *spec.Feature, op *Operation, c cell) (cell, feature.Kind, error) {
+func (p *Plan) planOperand(
+	src *source, f *spec.Feature, op *Operation, c accumulator,
+) (accumulator, feature.Kind, error) {
 	program, err := p.expression(src, f, "of", f.Of)
 	if err != nil {
 		return c, 0, err
@@ -128,6 +130,13 @@ func (p *Plan) planOperand(src *source, f *spec.Feature, op *Operation, c cell) 
 	return c, feature.Text, nil
 }
 
+func (p *Plan) shareState(state *State) int {
+	if !slices.Contains(p.states, state) {
+		p.states = append(p.states, state)
+	}
+	return slices.Index(p.states, state)
+}
+
 func (p *Plan) expression(src *source, f *spec.Feature, key, written string) (*formula.Program, error) {
 	program, err := formula.Compile(written, src.decoder.Variables(), p.zone)
 	if err != nil {
@@ -150,7 +159,7 @@ func (s *source) shareText(written string, program *formula.Program) int {
 }
 
 // counter is the cell that weighs the events which c sums.
-func (c cell) counter() cell {
+func (c accumulator) counter() accumulator {
 	if c.kind == decaying {
 		c.kind = decayingCount
 	} else {

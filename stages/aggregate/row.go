@@ -1,223 +1,203 @@
 package aggregate
 
 import (
-	"bytes"
-	"cmp"
 	"math"
-	"math/bits"
-	"slices"
-	"strings"
 
 	"shoal/stages/feature"
 	"shoal/stages/formula"
-	"shoal/stages/wire"
+	"shoal/stages/paged"
 )
 
-// Row is the workspace in which one user's state is unpacked. A goroutine reuses one for every
-// user: Load, Fold any events, Append if the state is to be kept, and last of all Derive.
-// It points into the stored bytes and the events, which must not change until the next Load.
+// Row is the workspace for one user's state. A goroutine reuses one for every user: Load or Open it, then Fold,
+// Expire, Derive and Append in any order. It points into the stored bytes, which must not change until the next Load.
+// After an error, every call gives that error until the next Load.
 type Row struct {
-	plan     *Plan
-	last     int64 // the latest activity in the buckets
-	groups   []buckets
-	texts    []string
-	versions []versionedEvent
-	settled  int // versions before this are sorted, one for each id
-	expanded bool
+	// Observe, if set, is called with 1 when an event starts to count, and with -1 when a later version takes it back.
+	// The event is valid only during the call.
+	Observe func(e Event, sign int)
 
-	summaries map[*State]Summary
-	counts    []feature.Entry
-	inputs    []input
-	words     []string
-	merged    []float64
-	periods   []int32
-	unread    [][]feature.Entry
-	env       formula.Env
-	values    feature.Values
+	plan  *Plan
+	pages paged.Pages
+	// origin is the day from which the row's times are measured. It is that of the first event to arrive.
+	origin int64
+	begun  bool
+	// last is the time of the latest activity that has no id.
+	last    int64
+	groups  []groupState
+	ledgers []*ledger      // by source; nil unless it is versioned
+	tables  []*paged.Table // those of the groups and the ledgers
+	// unsettled says that there are edits to pack, and changed that there is something to store.
+	unsettled, changed bool
+
+	scoring scoring
+	expiry  expiry
+
+	work         workspace
+	summaries    []Summary // by the plan's states
+	event, other inputs
+	candidates   []version
+	scanned      []bucket
+	merged       []float64
+	periods      []int32
+	keys         []storedKey
+	counts       []feature.Entry
+	packed       []byte
+	observed     []byte
+
+	unread [][]feature.Entry
+	env    formula.Env
+	values feature.Values
 }
 
-type input struct{ value, scaled float64 }
-
-type versionedEvent struct {
-	version
-	event Event
+// groupState is what a row holds for one group: a series, or with `by` a vector.
+type groupState struct {
+	series
+	vector *vector
 }
+
+// The sizes of tables. Ids are longer than the entries of a vector, and an event adds only one.
+var (
+	vectorLayout = paged.Layout{InlineBytes: 256, PageBytes: 128, ShareKeys: true}
+	ledgerLayout = paged.Layout{InlineBytes: 512, PageBytes: 320}
+)
 
 // NewRow returns an empty workspace.
 func (p *Plan) NewRow() *Row {
-	return &Row{
-		summaries: map[*State]Summary{}, plan: p, last: NoTime, groups: make([]buckets, len(p.groups)),
-		env: formula.Env{Values: make([]formula.Value, len(p.schema))},
+	r := &Row{
+		plan:    p,
+		groups:  make([]groupState, len(p.groups)),
+		ledgers: make([]*ledger, len(p.sources)),
+		expiry:  expiry{horizon: NoTime, oldest: make([]int32, len(p.groups))},
+		env:     formula.Env{Values: make([]formula.Value, len(p.schema))},
 		values: feature.Values{
 			Numbers: make([]float64, p.widths[feature.Number]),
 			Texts:   make([]string, p.widths[feature.Text]),
 			Vectors: make([][]feature.Entry, p.widths[feature.Vector]),
 		},
 	}
+	newTable := func(layout paged.Layout) *paged.Table {
+		layout.Index, layout.Tables = len(r.tables), p.tables
+		r.tables = append(r.tables, paged.NewTable(&r.pages, layout))
+		return r.tables[layout.Index]
+	}
+	for _, g := range p.groups {
+		if g.keyed() {
+			r.groups[g.index].vector = &vector{table: newTable(vectorLayout)}
+		}
+	}
+	for _, src := range p.sources {
+		if src.versioned {
+			r.ledgers[src.index] = &ledger{source: src, table: newTable(ledgerLayout)}
+		}
+	}
+	for _, state := range p.states {
+		r.summaries = append(r.summaries, state.New())
+	}
+	r.Use(Demand{})
+	r.reset(nil, nil)
+	return r
 }
 
-// Fold adds an event that Plan.Valid accepts.
-func (r *Row) Fold(e Event) error { return r.fold(e, true) }
-
-// fold accumulates e, or with hold set keeps it aside if a later version could replace it.
-func (r *Row) fold(e Event, hold bool) error {
-	src, reader := r.plan.sources[e.Source()], wire.NewReader(e[eventHeader:])
-	if src.versioned {
-		v := readVersion(&reader)
-		if hold && len(v.id) > 0 {
-			r.versions = append(r.versions, versionedEvent{v, e})
-			return reader.Err()
-		}
-		if v.removed {
-			return reader.Err()
+func (r *Row) reset(shard *paged.Shard, user []byte) {
+	r.pages.Reset(shard, user)
+	r.work.reset()
+	r.origin, r.begun, r.last = 0, false, NoTime
+	r.unsettled, r.changed = false, false
+	for i := range r.groups {
+		state := &r.groups[i]
+		state.buckets = state.buckets[:0]
+		if state.vector != nil {
+			state.vector.reset()
 		}
 	}
-	met := reader.Take((len(src.conditions.programs) + 7) / 8)
-	r.inputs, r.words = r.inputs[:0], r.words[:0]
-	for range src.numbers.programs {
-		value, scaled := readNumber(&reader)
-		r.inputs = append(r.inputs, input{value, scaled})
-	}
-	for range src.texts.programs {
-		r.words = append(r.words, wire.String(reader.Bytes()))
-	}
-	if err := reader.Err(); err != nil {
-		return err
-	}
-
-	at := e.Time()
-	if src.activity {
-		r.last = max(r.last, at)
-	}
-	for _, g := range src.groups {
-		key := bucketKey{period: r.plan.period(at, g.unit)}
-		if g.by == none {
-			r.accumulate(g, r.groups[g.index].find(g, key), met, at)
-			continue
-		}
-		if !slices.ContainsFunc(g.cells, func(c cell) bool { return c.applies(met) }) {
-			continue
-		}
-		for rest := r.words[g.by]; rest != ""; {
-			if key.by, rest = nextValue(rest, src.splits[g.by]); key.by != "" {
-				r.accumulate(g, r.groups[g.index].find(g, key), met, at)
-			}
+	for _, l := range r.ledgers {
+		if l != nil {
+			l.reset()
 		}
 	}
-	return nil
+	r.scoring.forget(nil)
 }
 
-func nextValue(text, split string) (value, rest string) {
-	if split == "" {
-		return text, ""
+// edit prepares the row for a change that concerns a time.
+func (r *Row) edit(at int64) {
+	if !r.begun {
+		r.origin, r.begun = DayOf(at), true
 	}
-	value, rest, _ = strings.Cut(text, split)
-	return strings.TrimSpace(value), rest
+	r.unsettled, r.changed = true, true
 }
 
-func (c *cell) applies(met []byte) bool {
-	return c.where == none || met[c.where>>3]&(1<<(c.where&7)) != 0
-}
-
-func (r *Row) accumulate(g *group, slots []float64, met []byte, at int64) {
-	r.feed(g.source, g.always, slots, at)
-	for i, some := range met {
-		for ; some != 0; some &= some - 1 {
-			r.feed(g.source, g.when[8*i+bits.TrailingZeros8(some)], slots, at)
-		}
-	}
-}
-
-func (r *Row) feed(src *source, cells []cell, slots []float64, at int64) {
-	for i := range cells {
-		c := &cells[i]
-		if c.kind == firstText || c.kind == lastText {
-			if word := r.words[c.input]; word != "" {
-				r.texts = append(r.texts, word)
-				r.combine(c, slots, float64(at), float64(len(r.texts)-1))
-			}
-			continue
-		}
-		if c.kind == summarisingText {
-			for rest := r.words[c.input]; rest != ""; {
-				var word string
-				word, rest = nextValue(rest, src.splits[c.input])
-				if word != "" {
-					r.summarise(c, slots, Input{Time: at, Text: word})
-				}
-			}
-			continue
-		}
-		var in input
-		if c.input != none {
-			if in = r.inputs[c.input]; math.IsNaN(in.value) {
-				continue
-			}
-		}
-		switch c.kind {
-		case counting:
-			slots[c.at]++
-		case seen:
-			slots[c.at] = 1
-		case summing:
-			slots[c.at] += in.scaled
-		case least, greatest:
-			r.combine(c, slots, in.value, 0)
-		case summarising:
-			r.summarise(c, slots, Input{Time: at, Number: in.value})
-		case decayingCount:
-			r.combine(c, slots, float64(at), 1)
-		default:
-			r.combine(c, slots, float64(at), in.value)
-		}
-	}
-}
-
-func (r *Row) summary(c *cell) Summary {
-	if r.summaries[c.state] == nil {
-		r.summaries[c.state] = c.state.New()
-	}
-	return r.summaries[c.state]
-}
-
-func (r *Row) summarise(c *cell, slots []float64, in Input) {
-	state := wire.String(r.summary(c).Add([]byte(r.text(slots[c.at])), in))
-	if math.IsNaN(slots[c.at]) {
-		slots[c.at] = float64(len(r.texts))
-		r.texts = append(r.texts, "")
-	}
-	r.texts[int(slots[c.at])] = state
-}
-
-// settleVersions keeps the winning version of each id, removals included.
-func (r *Row) settleVersions() {
-	if r.settled == len(r.versions) {
+// settle finishes what folding has begun, so that every bucket's packed bytes are right.
+func (r *Row) settle() {
+	if !r.unsettled {
 		return
 	}
-	slices.SortFunc(r.versions, func(a, b versionedEvent) int {
-		if order := a.compareIdentity(b); order != 0 {
-			return order
+	r.unsettled = false
+	for _, l := range r.ledgers {
+		if l != nil {
+			r.repair(l)
 		}
-		return cmp.Or(cmp.Compare(b.updated, a.updated), cmp.Compare(b.order, a.order), bytes.Compare(b.event, a.event))
-	})
-	r.versions = slices.CompactFunc(r.versions, func(a, b versionedEvent) bool { return a.compareIdentity(b) == 0 })
-	r.settled = len(r.versions)
+	}
+	for _, g := range r.plan.groups {
+		state := &r.groups[g.index]
+		if g.keyed() {
+			r.storeEntries(g, state.vector)
+		} else {
+			r.packEdits(g, &state.series)
+		}
+	}
 }
 
-func (v versionedEvent) compareIdentity(other versionedEvent) int {
-	return cmp.Or(cmp.Compare(v.event.Source(), other.event.Source()), bytes.Compare(v.id, other.id))
+// Err returns the first error since the row was loaded.
+func (r *Row) Err() error { return r.pages.Err() }
+
+// Changed reports whether the row differs from what was loaded in a way that is worth storing.
+func (r *Row) Changed() bool { return r.changed }
+
+// Parts appends the parts to store or delete along with what Append gave. They are valid until the row's next edit.
+func (r *Row) Parts(dst []paged.Part) []paged.Part { return r.pages.Changes(dst) }
+
+// Clear empties the row without reading its parts, which Parts then lists as deleted.
+func (r *Row) Clear() {
+	for i := range r.groups {
+		state := &r.groups[i]
+		state.buckets = state.buckets[:0]
+		if state.vector != nil {
+			state.vector.table.Clear()
+			state.vector.reset()
+		}
+	}
+	for _, l := range r.ledgers {
+		if l != nil {
+			l.table.Clear()
+			l.reset()
+		}
+	}
+	r.scoring.forget(nil)
+	r.last, r.changed = NoTime, true
+}
+
+// lastActivity is the time of the user's latest event that still counts, labels and profiles apart.
+func (r *Row) lastActivity() int64 {
+	last := r.last
+	for _, l := range r.ledgers {
+		if l != nil && l.source.timekeeps && len(l.latest) > 0 {
+			last = max(last, l.latest[0].time)
+		}
+	}
+	return last
 }
 
 // LabelTime is the time of the row's latest label, or NoTime.
 func (r *Row) LabelTime() int64 {
+	r.settle()
 	at := NoTime
 	for _, label := range r.plan.labels {
-		held := &r.groups[label.group.index]
-		for _, b := range held.list {
-			if slot := held.slots[b.at+label.at]; !math.IsNaN(slot) {
-				at = max(at, int64(slot))
-			}
+		borrowed := r.work.mark()
+		slot := r.merge(label.group, r.groups[label.group.index].buckets)[label.cell.at]
+		if !math.IsNaN(slot) {
+			at = max(at, int64(slot))
 		}
+		r.work.release(borrowed)
 	}
 	return at
 }

@@ -28,7 +28,7 @@ features:
   spend: {source: orders, op: sum, of: amount, window: 10 days}
   label: {source: labels, op: last, of: label}
 segmentations:
-  value: {method: kmeans, features: [spend], k: 2, scale: none}
+  value: {method: kmeans, features: [spend], k: 2, scale: none, settle: 0s}
   class: {method: classifier, features: [spend], label: label}
 `
 
@@ -80,7 +80,11 @@ func (r *rig) add(source, day int, field string) {
 	if err != nil {
 		r.Fatal(err)
 	}
-	r.batch.Add(r.user, r.plan.Pack(nil, source, record, 0))
+	event, err := r.plan.Pack(nil, source, record, aggregate.Position{})
+	if err != nil {
+		r.Fatal(err)
+	}
+	r.batch.Add(r.user, event)
 }
 
 func (r *rig) order(day int, amount float64) { r.add(0, day, fmt.Sprint(`"amount":`, amount)) }

@@ -4,19 +4,24 @@ package fold
 
 import (
 	"fmt"
-	"slices"
+	"math"
 
 	"shoal/stages/aggregate"
 	"shoal/stages/assign"
 	"shoal/stages/feature"
+	"shoal/stages/formatone"
 )
 
 const microsPerSecond = 1_000_000
 
 // Folder advances one user at a time. Each goroutine needs its own.
 type Folder struct {
+	// Shard holds the parts of the users to come. Without one, a row's head holds its parts too.
+	Shard *Shard
 	// Clock is the pipeline's clock, or aggregate.NoTime.
 	Clock int64
+	// Horizon, if it is before Clock, is how far the clock may yet go back. Rows keep what they would need then.
+	Horizon int64
 	// Version is the last version given to a change.
 	Version int64
 	// Timeline gathers the times of the events folded.
@@ -32,27 +37,36 @@ type Folder struct {
 	set      *assign.Set
 	assigner *assign.Assigner
 	labelled bool
-	// These hold JSON that depends only on the set.
-	destinations map[segment][]byte
-	typicals     map[uint64][]byte
 
-	row, earlier  *aggregate.Row
-	before        Stored
-	next, byModel []assign.ID
-	nowhere       []assign.ID
-	state, packed []byte
-	example       []byte
-	reasons       []assign.Reason
-	result        Result
-	text          userText
+	// row and head are the current user's. Of head, only Segments stay as they were stored until the end.
+	row            *aggregate.Row
+	head           Stored
+	next, byModel  []assign.ID
+	nowhere, bound []assign.ID
+	waited         []assign.Pending
+	result         Result
+
+	// earlier is for a second look at a row.
+	earlier             *aggregate.Row
+	peeked              Stored
+	stays               []Stay
+	packed, packedStays []byte
+	example             []byte
+	reasons             []assign.Reason
+	text                userText
+	destinations        map[segment][]byte // these two hold JSON that depends only on the set
+	typicals            map[uint64][]byte
+	converter           *formatone.Converter
 }
 
 // Result is what became of a user. It is valid until the Folder's next call.
 type Result struct {
 	User []byte
-	// Changed says that Row must be stored. Row is empty when the user is to be dropped.
+	// Changed says that Row, which is the head, and Parts must be stored together. Row is empty when the user is to be
+	// dropped.
 	Changed bool
 	Row     []byte
+	Parts   []Part
 	// Example, unless empty, replaces the user's training example.
 	Example []byte
 	Changes []Change
@@ -66,9 +80,19 @@ type Result struct {
 // New returns a Folder with no models and no clock. Rows hold their segments in the order of slots.
 func New(plan *aggregate.Plan, slots []string) *Folder {
 	f := &Folder{
-		Clock: aggregate.NoTime, plan: plan, slots: slots, row: plan.NewRow(), earlier: plan.NewRow(),
-		next: make([]assign.ID, len(slots)), byModel: make([]assign.ID, len(slots)), nowhere: make([]assign.ID, len(slots)),
-		destinations: map[segment][]byte{}, typicals: map[uint64][]byte{},
+		Clock:        aggregate.NoTime,
+		Horizon:      math.MaxInt64,
+		plan:         plan,
+		slots:        slots,
+		row:          plan.NewRow(),
+		earlier:      plan.NewRow(),
+		next:         make([]assign.ID, len(slots)),
+		byModel:      make([]assign.ID, len(slots)),
+		bound:        make([]assign.ID, len(slots)),
+		nowhere:      make([]assign.ID, len(slots)),
+		destinations: map[segment][]byte{},
+		typicals:     map[uint64][]byte{},
+		converter:    formatone.New(plan),
 	}
 	for _, s := range plan.Spec().Segmentations {
 		f.labelled = f.labelled || s.Label != ""
@@ -77,144 +101,70 @@ func New(plan *aggregate.Plan, slots []string) *Folder {
 }
 
 // Use swaps the models. With none, users keep the segments that they have.
-func (f *Folder) Use(set *assign.Set) (err error) {
+func (f *Folder) Use(set *assign.Set) error {
 	if set == f.set {
 		return nil
 	}
-	f.set, f.assigner = set, nil
-	clear(f.destinations)
-	clear(f.typicals)
+	var assigner *assign.Assigner
+	var demand aggregate.Demand
 	if set != nil {
-		f.assigner, err = set.Bind(f.plan.Schema(), f.slots)
-	}
-	return err
-}
-
-func (f *Folder) load(user, row []byte) error {
-	f.result, f.text.user = Result{User: user, Changes: f.result.Changes[:0], Segments: f.next}, f.text.user[:0]
-	if err := f.before.Read(row, len(f.slots)); err != nil {
-		return err
-	}
-	return f.row.Load(f.before.state)
-}
-
-// Apply folds events, which may be none, into the user's row, and assigns the user.
-func (f *Folder) Apply(user, row []byte, events Events) (*Result, error) {
-	if err := f.apply(user, row, events); err != nil {
-		return nil, fmt.Errorf("user %q: %w", user, err)
-	}
-	return &f.result, nil
-}
-
-func (f *Folder) apply(user, row []byte, events Events) error {
-	if err := f.load(user, row); err != nil {
-		return err
-	}
-	active, err := f.foldEvents(user, events)
-	if err != nil {
-		return err
-	}
-	f.state = f.row.Append(f.state[:0], f.Clock)
-	copy(f.next, f.before.Segments)
-	if f.assigner != nil {
-		if f.result.values, f.result.At, err = f.row.Derive(f.Clock); err != nil {
+		var err error
+		assigner, err = set.Bind(f.plan.Schema(), f.slots)
+		if err != nil {
 			return err
 		}
-		current := f.before.Segments
-		if f.Provisional {
-			current = f.nowhere
-		}
-		f.assigner.Assign(user, f.result.values, current, f.next)
+		demand.Projections = assigner.Projections()
+		demand.Reads = func(c feature.Column) bool { return c.Kind != feature.Vector || assigner.ReadsWhole(c.Index) }
 	}
-	if slices.Equal(f.next, f.before.Segments) {
-		if events.at != 0 || len(f.state) != len(f.before.state) {
-			f.store()
-		}
-		return nil
-	}
-	if err := f.explain(user, active); err != nil {
-		return err
-	}
-	f.store()
+	f.set, f.assigner = set, assigner
+	f.row.Use(demand)
+	f.earlier.Use(demand)
+	clear(f.destinations)
+	clear(f.typicals)
 	return nil
 }
 
-// foldEvents reports whether any event was the user's own activity.
-func (f *Folder) foldEvents(user []byte, events Events) (active bool, err error) {
-	if events.at == 0 {
-		return false, nil
-	}
-	erased, labelled := f.Erasures.Cutoff(user), aggregate.NoTime
-	if f.labelled {
-		labelled = f.row.LabelTime()
-		for e := range events.all {
-			if f.plan.IsLabel(e) && e.Time() > erased {
-				labelled = max(labelled, e.Time())
-			}
+func (f *Folder) load(user, head []byte) error {
+	f.result = Result{User: user, Changes: f.result.Changes[:0], Parts: f.result.Parts[:0], Segments: f.next}
+	f.text.user = f.text.user[:0]
+	if len(head) > 0 && head[0] == 1 { // until the store is migrated as a whole
+		var err error
+		head, err = f.converter.Row(nil, head)
+		if err != nil {
+			return err
 		}
 	}
-	foldBetween := func(after, until int64) (folded bool) {
-		for e := range events.all {
-			if at := e.Time(); at > after && at <= until && err == nil {
-				folded, err = true, f.row.Fold(e)
-				if f.plan.IsActivity(e) {
-					active = true
-					f.Timeline.Observe(at)
-				}
-			}
-		}
-		return folded
+	if err := f.head.Read(head, len(f.slots)); err != nil {
+		return err
 	}
-	// An example is the row without the events, among those at hand, that came after its label.
-	if labelled != aggregate.NoTime && foldBetween(erased, labelled) {
-		f.example = f.row.Append(append(f.example[:0], rowFormat), aggregate.NoTime)
-		f.result.Example = f.example
-	}
-	foldBetween(max(erased, labelled), 1<<63-1)
-	return active, err
+	copy(f.next, f.head.Segments)
+	return f.row.Open(f.Shard, user, f.head.state)
 }
 
-// store packs the new row, or drops a user who has no state and no segment left.
-func (f *Folder) store() {
-	f.result.Changed = true
-	after := Stored{Version: f.before.Version, Segments: f.next, scoredAt: f.result.At / microsPerSecond, state: f.state}
-	if n := len(f.result.Changes); n > 0 && !f.Provisional {
-		after.Version = f.result.Changes[n-1].Version
-	}
-	if len(f.state) > 0 || !slices.Equal(f.next, f.nowhere) {
-		f.packed = after.Append(f.packed[:0])
-		f.result.Row = f.packed
-	} else if after.Version != 0 && !f.Provisional {
-		f.result.Tombstone = f.nextVersion()
-	}
-}
+func userError(user []byte, err error) error { return fmt.Errorf("user %q: %w", user, err) }
 
-func (f *Folder) nextVersion() int64 {
-	f.Version++
-	return f.Version
-}
-
-// Read returns a stored user's segments and features, valid until the Folder's next call.
-func (f *Folder) Read(user, row []byte) (*Stored, *feature.Values, error) {
-	err := f.load(user, row)
+// Read returns a stored user's head and features, valid until the Folder's next call.
+func (f *Folder) Read(user, head []byte) (*Stored, *feature.Values, error) {
+	err := f.load(user, head)
 	if err == nil {
 		f.result.values, f.result.At, err = f.row.Derive(f.Clock)
 	}
 	if err != nil {
-		return nil, nil, fmt.Errorf("user %q: %w", user, err)
+		return nil, nil, userError(user, err)
 	}
-	return &f.before, f.result.values, nil
+	return &f.head, f.result.values, nil
 }
 
 // ReadAt is the time at which the last Read evaluated its user.
 func (f *Folder) ReadAt() int64 { return f.result.At }
 
-// Why lists the features that put the user of the last Read in their segment. It is valid until the Folder's next call.
+// Why lists the features that put the user of the last Read in their segment.
+// It is valid until the Folder's next call.
 func (f *Folder) Why(slot int) []assign.Reason {
 	if f.assigner == nil {
 		return nil
 	}
-	f.assigner.Assign(f.result.User, f.result.values, f.before.Segments, f.next)
-	f.reasons = f.assigner.Why(f.reasons[:0], slot, f.result.values, 0, f.before.Segments[slot])
+	f.assigner.Hold(f.result.User, f.result.values, f.head.Segments)
+	f.reasons = f.assigner.Why(f.reasons[:0], slot, f.result.values, 0, f.head.Segments[slot])
 	return f.reasons
 }

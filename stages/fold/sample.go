@@ -31,7 +31,9 @@ type Sample struct {
 // Member is a sampled user and their row or example.
 type Member struct {
 	User, Row []byte
-	rank      uint64
+	// Shard holds the row's parts, unless the row holds them itself.
+	Shard *Shard
+	rank  uint64
 }
 
 // NewSample returns an empty sample of at most limit users, for a spec with that many shards.
@@ -40,13 +42,17 @@ func NewSample(limit, shards int) *Sample {
 }
 
 // Offer copies the row if the user belongs in the sample. A user may be offered twice.
-func (s *Sample) Offer(user, row []byte) {
+func (s *Sample) Offer(user, row []byte) { s.OfferFrom(nil, user, row) }
+
+// OfferFrom is Offer for a head whose parts are in a shard.
+func (s *Sample) OfferFrom(shard *Shard, user, row []byte) {
 	rank := uint64(ShardOf(user, s.shards))<<48 | xxhash.Sum64(user)>>16
 	if rank > s.worst {
 		return
 	}
 	both := slices.Concat(user, row)
-	if s.members = append(s.members, Member{both[:len(user):len(user)], both[len(user):], rank}); len(s.members) >= 2*s.limit {
+	s.members = append(s.members, Member{both[:len(user):len(user)], both[len(user):], shard, rank})
+	if len(s.members) >= 2*s.limit {
 		s.trim()
 	}
 }
@@ -83,7 +89,9 @@ func (s *Sample) Members() []Member {
 // Users derives the features of the active members, and returns their stored segments too.
 func (f *Folder) Users(members []Member) (users []feature.User, segments [][]assign.ID, err error) {
 	users, segments = make([]feature.User, 0, len(members)), make([][]assign.ID, 0, len(members))
+	defer func(shard *Shard) { f.Shard = shard }(f.Shard)
 	for _, m := range members {
+		f.Shard = m.Shard
 		stored, values, err := f.Read(m.User, m.Row)
 		if err != nil {
 			return nil, nil, err
@@ -100,8 +108,11 @@ func (f *Folder) Users(members []Member) (users []feature.User, segments [][]ass
 // held. The result is not Active if the label came before any activity: then pass the
 // user's row as it is now to CurrentExample.
 func (f *Folder) Example(user, example []byte) (feature.Example, error) {
+	if len(example) > 0 && example[0] == 1 { // until the store is migrated as a whole
+		example, _ = f.converter.Example(nil, example)
+	}
 	if len(example) == 0 || example[0] != rowFormat {
-		return feature.Example{}, fmt.Errorf("the example of user %q has a format that needs a newer Shoal", user)
+		return feature.Example{}, fmt.Errorf("the example of user %q has a format that this Shoal cannot read", user)
 	}
 	if err := f.row.Load(example[1:]); err != nil {
 		return feature.Example{}, fmt.Errorf("the example of user %q: %w", user, err)
@@ -112,7 +123,7 @@ func (f *Folder) Example(user, example []byte) (feature.Example, error) {
 // CurrentExample pairs a user's label with their features at the clock.
 func (f *Folder) CurrentExample(user, row []byte) (feature.Example, error) {
 	if err := f.load(user, row); err != nil {
-		return feature.Example{}, fmt.Errorf("user %q: %w", user, err)
+		return feature.Example{}, userError(user, err)
 	}
 	return f.exampleAt(user, f.Clock)
 }
@@ -121,7 +132,7 @@ func (f *Folder) exampleAt(user []byte, clock int64) (feature.Example, error) {
 	labelled := f.row.LabelTime()
 	values, _, err := f.row.Derive(max(clock, labelled))
 	if err != nil {
-		return feature.Example{}, fmt.Errorf("user %q: %w", user, err)
+		return feature.Example{}, userError(user, err)
 	}
 	return feature.Example{User: feature.User{ID: string(user), Values: values.Clone()}, At: labelled}, nil
 }

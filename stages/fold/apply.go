@@ -1,0 +1,146 @@
+package fold
+
+import (
+	"math"
+	"slices"
+
+	"shoal/stages/aggregate"
+	"shoal/stages/assign"
+)
+
+// Apply folds events, which may be none, into the user's row, and assigns the user.
+func (f *Folder) Apply(user, head []byte, events Events) (*Result, error) {
+	if err := f.apply(user, head, events); err != nil {
+		return nil, userError(user, err)
+	}
+	return &f.result, nil
+}
+
+func (f *Folder) apply(user, head []byte, events Events) error {
+	if err := f.load(user, head); err != nil {
+		return err
+	}
+	active, err := f.foldEvents(user, events)
+	if err != nil {
+		return err
+	}
+	f.row.Expire(min(f.Horizon, f.Clock))
+	pendingChanged, err := f.assign(user)
+	if err != nil {
+		return err
+	}
+	moved := !slices.Equal(f.next, f.head.Segments)
+	if moved || pendingChanged {
+		if err := f.explain(user, active); err != nil {
+			return err
+		}
+	}
+	if f.assigner != nil && f.head.Version != 0 && !f.Provisional && f.gone() {
+		f.addTombstone()
+	}
+	if moved || pendingChanged || f.row.Changed() || f.result.Tombstone != 0 {
+		return f.store()
+	}
+	return f.row.Err()
+}
+
+// foldEvents reports whether any event was the user's own activity.
+func (f *Folder) foldEvents(user []byte, events Events) (active bool, err error) {
+	if events.at == 0 {
+		return false, nil
+	}
+	erased, labelled := f.Erasures.Cutoff(user), aggregate.NoTime
+	if f.labelled {
+		labelled = f.labelTime(events, erased)
+	}
+	// An example is the row without the events, among those at hand, that came after its label.
+	folded := false
+	foldBetween := func(after, until int64) {
+		for e := range events.all {
+			if at := e.Time(); at <= after || at > until || err != nil {
+				continue
+			}
+			isActivity := f.plan.IsActivity(e)
+			if isActivity {
+				f.Timeline.Observe(e.Time()) // even if it is erased, so that a replay finds the same clock
+			}
+			if erased == aggregate.NoTime || f.plan.HappenedAt(e) > erased {
+				folded, active = true, active || isActivity
+				err = f.row.Fold(e)
+			}
+		}
+	}
+	if labelled != aggregate.NoTime {
+		foldBetween(aggregate.NoTime, labelled)
+		if folded && err == nil {
+			err = f.takeExample()
+		}
+	}
+	foldBetween(labelled, math.MaxInt64)
+	return active, err
+}
+
+// labelTime is the time of the user's latest label, stored or among the events.
+func (f *Folder) labelTime(events Events, erased int64) int64 {
+	labelled := f.row.LabelTime()
+	for e := range events.all {
+		if f.plan.IsLabel(e) && e.Time() > erased {
+			labelled = max(labelled, e.Time())
+		}
+	}
+	return labelled
+}
+
+func (f *Folder) takeExample() (err error) {
+	if err := f.row.CopyTo(f.earlier); err != nil {
+		return err
+	}
+	f.example, err = f.earlier.Append(append(f.example[:0], rowFormat))
+	f.result.Example = f.example
+	return err
+}
+
+// assign works out the user's next segments, and reports whether their pending moves changed.
+func (f *Folder) assign(user []byte) (pendingChanged bool, err error) {
+	if f.assigner == nil {
+		return false, nil
+	}
+	r := &f.result
+	r.values, r.At, err = f.row.Score(f.Clock)
+	if err != nil {
+		return false, err
+	}
+	if !f.Provisional {
+		f.waited = append(f.waited[:0], f.head.Pending...)
+		return f.assigner.Settle(user, r.values, r.At, f.head.Segments, f.head.Pending, f.next), nil
+	}
+	f.assigner.Assign(user, r.values, f.nowhere, f.next)
+	pendingChanged = slices.ContainsFunc(f.head.Pending, assign.Pending.Waiting)
+	clear(f.head.Pending)
+	return pendingChanged, nil
+}
+
+// gone reports whether the user has no segment, and nothing that could matter at the clock. Their row may outlast
+// that, for the sake of the horizon or the panel.
+func (f *Folder) gone() bool { return slices.Equal(f.next, f.nowhere) && f.row.EmptyAt(f.Clock) }
+
+// store packs the new head, or drops a user who has nothing left.
+func (f *Folder) store() (err error) {
+	copy(f.head.Segments, f.next)
+	if f.result.values != nil {
+		f.head.scoredAt = f.result.At / microsPerSecond
+	}
+	f.packed = f.head.appendFront(f.packed[:0])
+	front := len(f.packed)
+	f.packed, err = f.row.Append(f.packed)
+	if err != nil {
+		return err
+	}
+	f.result.Changed = true
+	f.result.Parts = f.row.Parts(f.result.Parts)
+	owesTombstone := f.head.Version != 0 && !f.Provisional
+	if len(f.packed) > front || len(f.head.Extra) > 0 || !slices.Equal(f.next, f.nowhere) || owesTombstone {
+		f.result.Row = f.packed
+	}
+	return nil
+}
