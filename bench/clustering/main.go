@@ -11,8 +11,8 @@ import (
 	"slices"
 	"time"
 
+	"shoal/internal/num/matrix"
 	"shoal/stages/cluster"
-	"shoal/stages/matrix"
 )
 
 type job struct {

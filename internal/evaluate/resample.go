@@ -11,8 +11,8 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"shoal/internal/num"
+	"shoal/internal/num/matrix"
 	"shoal/stages/classify"
-	"shoal/stages/matrix"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strconv"
 
+	"shoal/internal/num/matrix"
 	"shoal/stages/feature"
-	"shoal/stages/matrix"
 	"shoal/stages/method"
 	"shoal/stages/prepare"
 )

@@ -6,8 +6,8 @@ import (
 	"sync"
 
 	"shoal/internal/num"
+	"shoal/internal/num/matrix"
 	"shoal/stages/cluster"
-	"shoal/stages/matrix"
 	"shoal/stages/wire"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"shoal/internal/num"
-	"shoal/stages/matrix"
+	"shoal/internal/num/matrix"
 )
 
 // Choice is a number of clusters, with the curves that led to it.

@@ -6,7 +6,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"shoal/stages/matrix"
+	"shoal/internal/num/matrix"
 )
 
 func checkChoice(t rapid.TB, c Choice, least, most int) {

@@ -1,7 +1,7 @@
 package cluster
 
 import (
-	"shoal/stages/matrix"
+	"shoal/internal/num/matrix"
 )
 
 // compact returns rows at the same distances from each other as x's, in the form that is quickest to measure.

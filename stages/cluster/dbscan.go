@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"shoal/internal/num"
-	"shoal/stages/matrix"
+	"shoal/internal/num/matrix"
 )
 
 // Noise is the label of a row that DBSCAN puts in no cluster.

@@ -11,7 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 	"pgregory.net/rapid"
 
-	"shoal/stages/matrix"
+	"shoal/internal/num/matrix"
 )
 
 // checkDensity verifies that live assignment gives the fit's own labels.

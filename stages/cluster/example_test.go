@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"shoal/stages/matrix"
+	"shoal/internal/num/matrix"
 )
 
 func ExampleFit() {

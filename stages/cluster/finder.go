@@ -1,8 +1,8 @@
 package cluster
 
 import (
+	"shoal/internal/num/matrix"
 	"shoal/internal/num/simd"
-	"shoal/stages/matrix"
 )
 
 // Finder measures rows against a fixed set of points: centroids, or DBSCAN's core points.

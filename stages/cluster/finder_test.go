@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"shoal/stages/matrix"
+	"shoal/internal/num/matrix"
 )
 
 // The sizes straddle every step of the kernels: 4 columns, 4 and 8 points, 16 lanes.

@@ -3,8 +3,8 @@ package cluster
 import (
 	"math"
 
+	"shoal/internal/num/matrix"
 	"shoal/internal/num/simd"
-	"shoal/stages/matrix"
 )
 
 // hartigan is the descent for sparse rows. A sparse row has columns that few others share, so it pulls its own

@@ -3,7 +3,7 @@ package cluster
 import (
 	"math/rand/v2"
 
-	"shoal/stages/matrix"
+	"shoal/internal/num/matrix"
 )
 
 // Options are the choices that Fit and ChooseK share.

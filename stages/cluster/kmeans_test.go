@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"shoal/internal/num"
-	"shoal/stages/matrix"
+	"shoal/internal/num/matrix"
 )
 
 // checkResult verifies what every Result promises, from the definitions.

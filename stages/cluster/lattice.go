@@ -4,7 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"shoal/stages/matrix"
+	"shoal/internal/num/matrix"
 )
 
 // A count takes only whole values, so its rows lie on sheets with nothing between them, and density alone would

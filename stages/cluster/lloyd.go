@@ -3,8 +3,8 @@ package cluster
 import (
 	"math"
 
+	"shoal/internal/num/matrix"
 	"shoal/internal/num/simd"
-	"shoal/stages/matrix"
 )
 
 // maxSteps ends a descent that creeps on without converging.

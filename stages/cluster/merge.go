@@ -3,7 +3,7 @@ package cluster
 import (
 	"slices"
 
-	"shoal/stages/matrix"
+	"shoal/internal/num/matrix"
 )
 
 // merge joins the two clusters whose union costs least (Ward, 1963) until k are left, and returns their centroids.

@@ -1,6 +1,6 @@
 package cluster
 
-import "shoal/stages/matrix"
+import "shoal/internal/num/matrix"
 
 // Online is mini-batch K-means (Sculley, "Web-scale k-means clustering", 2010) with forgetting.
 type Online struct {

@@ -4,8 +4,8 @@ import (
 	"sync"
 
 	"shoal/internal/num"
+	"shoal/internal/num/matrix"
 	"shoal/internal/num/simd"
-	"shoal/stages/matrix"
 )
 
 // worthSharing is the work, in multiply-adds, that repays waking another core: some tens of microseconds.

@@ -4,7 +4,7 @@ import (
 	"math/rand/v2"
 
 	"shoal/internal/num"
-	"shoal/stages/matrix"
+	"shoal/internal/num/matrix"
 )
 
 // problem is a set of rows to divide: all of them, or a sample that stands for them.

@@ -4,8 +4,8 @@ import (
 	"math"
 
 	"shoal/internal/num"
+	"shoal/internal/num/matrix"
 	"shoal/internal/num/simd"
-	"shoal/stages/matrix"
 )
 
 // Silhouette returns the exact mean silhouette (Rousseeuw, 1987), from −1 to 1, in time quadratic in the rows.

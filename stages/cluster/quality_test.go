@@ -8,7 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"shoal/internal/num"
-	"shoal/stages/matrix"
+	"shoal/internal/num/matrix"
 )
 
 func labelsBy(n int, label func(i int) int) []int32 {

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"shoal/internal/num"
+	"shoal/internal/num/matrix"
 	"shoal/internal/num/simd"
-	"shoal/stages/matrix"
 )
 
 // reachTree holds DBSCAN's clusters for every ε at once. It is the minimum spanning tree in which two rows are

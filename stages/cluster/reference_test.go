@@ -7,8 +7,8 @@ import (
 	"os"
 	"testing"
 
+	"shoal/internal/num/matrix"
 	"shoal/internal/testenv"
-	"shoal/stages/matrix"
 )
 
 // reference reads one of the sets of Fränti, Virmajoki and Kärkkäinen (s1, a3) or of Zhang et al. (birch1).

@@ -4,7 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"shoal/stages/matrix"
+	"shoal/internal/num/matrix"
 )
 
 // explore finds one good solution from nothing.

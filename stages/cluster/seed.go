@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sort"
 
+	"shoal/internal/num/matrix"
 	"shoal/internal/num/simd"
-	"shoal/stages/matrix"
 )
 
 // seed picks up to k rows by greedy k-means++ (Arthur and Vassilvitskii, 2007): each is the best of a few drawn

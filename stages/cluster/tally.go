@@ -3,8 +3,8 @@ package cluster
 import (
 	"runtime"
 
+	"shoal/internal/num/matrix"
 	"shoal/internal/num/simd"
-	"shoal/stages/matrix"
 )
 
 // tally holds each cluster's number of rows, their weight and their weighted sum.

@@ -1,6 +1,6 @@
 package cluster
 
-import "shoal/stages/matrix"
+import "shoal/internal/num/matrix"
 
 // valleys says how empty the space between clusters is: 0 where it is as crowded as the clusters themselves,
 // as when one group is cut in two, and 1 where it is empty. It returns the least and the mean over the clusters,

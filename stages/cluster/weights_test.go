@@ -12,7 +12,7 @@ import (
 	"gonum.org/v1/gonum/optimize"
 
 	"shoal/internal/num"
-	"shoal/stages/matrix"
+	"shoal/internal/num/matrix"
 )
 
 var fitWeights = flag.Bool("weights", false, "fit the weights of Candidate.Evidence, and test the present ones")

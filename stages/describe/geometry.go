@@ -7,11 +7,11 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"shoal/internal/num"
+	"shoal/internal/num/matrix"
 	"shoal/internal/spec"
 	"shoal/stages/assign"
 	"shoal/stages/cluster"
 	"shoal/stages/feature"
-	"shoal/stages/matrix"
 	"shoal/stages/prepare"
 )
 

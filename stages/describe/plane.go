@@ -6,8 +6,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"shoal/internal/num"
+	"shoal/internal/num/matrix"
 	"shoal/stages/assign"
-	"shoal/stages/matrix"
 )
 
 // Map is a uniform sample of a group's users, on the two principal components of their prepared features.

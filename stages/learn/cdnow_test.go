@@ -9,13 +9,13 @@ import (
 	"testing"
 	"time"
 
+	"shoal/internal/num/matrix"
 	"shoal/internal/spec"
 	"shoal/internal/testenv"
 	"shoal/stages/assign"
 	"shoal/stages/cluster"
 	"shoal/stages/feature"
 	"shoal/stages/learn"
-	"shoal/stages/matrix"
 	"shoal/stages/prepare"
 )
 

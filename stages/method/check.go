@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"shoal/stages/matrix"
+	"shoal/internal/num/matrix"
 )
 
 var errMisfit = errors.New("its segments do not fit its centres, bands, classes or shows")

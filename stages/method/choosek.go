@@ -4,9 +4,9 @@ import (
 	"math"
 
 	"shoal/internal/num"
+	"shoal/internal/num/matrix"
 	"shoal/internal/spec"
 	"shoal/stages/cluster"
-	"shoal/stages/matrix"
 )
 
 const (

@@ -4,10 +4,10 @@ import (
 	"math"
 	"slices"
 
+	"shoal/internal/num/matrix"
 	"shoal/internal/spec"
 	"shoal/stages/cluster"
 	"shoal/stages/feature"
-	"shoal/stages/matrix"
 )
 
 // regrouped is the share of the users that a new DBSCAN fit must place differently to replace the old one.

@@ -3,8 +3,8 @@ package method
 import (
 	"slices"
 
+	"shoal/internal/num/matrix"
 	"shoal/stages/cluster"
-	"shoal/stages/matrix"
 )
 
 // starvedShare is the size, against an even share of the users, under which a cluster is starved.

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 
+	"shoal/internal/num/matrix"
 	"shoal/internal/spec"
 	"shoal/stages/cluster"
 	"shoal/stages/feature"
-	"shoal/stages/matrix"
 )
 
 // The least gains that are worth a change, as shares of what is at stake: see stake.

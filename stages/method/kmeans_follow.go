@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"shoal/internal/num"
+	"shoal/internal/num/matrix"
 	"shoal/stages/cluster"
-	"shoal/stages/matrix"
 )
 
 const (

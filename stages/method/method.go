@@ -9,8 +9,8 @@ import (
 	"fmt"
 	"slices"
 
+	"shoal/internal/num/matrix"
 	"shoal/internal/spec"
-	"shoal/stages/matrix"
 )
 
 var methods = []Method{

@@ -1,9 +1,9 @@
 package method
 
 import (
+	"shoal/internal/num/matrix"
 	"shoal/stages/cluster"
 	"shoal/stages/feature"
-	"shoal/stages/matrix"
 	"shoal/stages/prepare"
 )
 

@@ -3,10 +3,10 @@ package method
 import (
 	"slices"
 
+	"shoal/internal/num/matrix"
 	"shoal/stages/affinity"
 	"shoal/stages/classify"
 	"shoal/stages/cluster"
-	"shoal/stages/matrix"
 	"shoal/stages/prepare"
 )
 

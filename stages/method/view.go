@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"shoal/internal/num"
+	"shoal/internal/num/matrix"
 	"shoal/stages/cluster"
 	"shoal/stages/feature"
-	"shoal/stages/matrix"
 	"shoal/stages/prepare"
 )
 

@@ -10,9 +10,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"shoal/internal/num"
+	"shoal/internal/num/matrix"
 	"shoal/internal/spec"
 	"shoal/stages/feature"
-	"shoal/stages/matrix"
 )
 
 func Example() {

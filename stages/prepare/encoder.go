@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"shoal/internal/num"
+	"shoal/internal/num/matrix"
 	"shoal/stages/feature"
-	"shoal/stages/matrix"
 )
 
 // Encoder applies a Space. Each goroutine needs its own. The rows that it returns are valid until its next call.

@@ -8,8 +8,8 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"shoal/internal/num"
+	"shoal/internal/num/matrix"
 	"shoal/stages/feature"
-	"shoal/stages/matrix"
 )
 
 // A gap is a missing number that means nothing: the value is just unknown. Were all gaps given one value, they

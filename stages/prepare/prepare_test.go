@@ -11,9 +11,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	"shoal/internal/num/matrix"
 	"shoal/internal/spec"
 	"shoal/stages/feature"
-	"shoal/stages/matrix"
 )
 
 // table makes a user of each row of the columns, which are named a, b and so on.

@@ -1,4 +1,4 @@
-// Package matrix holds rows of float32, dense or sparse, as preparation hands them to clustering.
+// Package matrix holds rows of float32, dense or sparse, as preparation hands them to the models.
 package matrix
 
 import (
