@@ -14,7 +14,8 @@ var seeds = flag.Uint64("seeds", 3, "how many generated histories each preset mu
 
 // Each preset runs as it ships, so k is its own choice wherever it says auto.
 func TestPresetsRecoverPlantedSegments(t *testing.T) {
-	for preset, users := range map[string]int{"video": 600, "hotel": 1500, "telecom": 600, "ott": 600} {
+	populations := map[string]int{"video": 600, "hotel": 1500, "retail": 800, "telecom": 600, "ott": 600}
+	for preset, users := range populations {
 		for seed := range *seeds {
 			t.Run(fmt.Sprintf("%s/%d", preset, seed+1), func(t *testing.T) {
 				job, g := generated(t, preset, generate.Options{Seed: seed + 1, Users: users})

@@ -61,6 +61,10 @@ func (r *Run) walk(ctx context.Context, job Job, s *store, first, end int64) err
 		for i := range s.parts {
 			s.parts[i].waiting = due[i][step]
 		}
+		if r.learner != nil {
+			// As in a live pipeline, a first model waits for enough users, but only while more may come.
+			r.learner.WarmUp(at < end)
+		}
 		announcements, err := r.learn(ctx, s, at)
 		if err != nil {
 			return err

@@ -56,7 +56,14 @@ type domain struct {
 	others map[string]func(p persona) int
 }
 
-var domains = map[string]*domain{"video": &video, "hotel": &hotel, "telecom": &telecom, "ott": &ott, "ads": &ads}
+var domains = map[string]*domain{
+	"video":   &video,
+	"hotel":   &hotel,
+	"retail":  &retail,
+	"telecom": &telecom,
+	"ott":     &ott,
+	"ads":     &ads,
+}
 
 // Generator yields one preset's events in time order. It visits every user once a round, in a
 // scrambled order, and each visit yields as many events as have come due at that user's rate.
@@ -74,6 +81,7 @@ type Generator struct {
 	due                          int
 
 	amendments []booking
+	basket     basket
 	live       liveState
 }
 

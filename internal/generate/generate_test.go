@@ -31,7 +31,7 @@ func fields(t *testing.T, e Event) (record map[string]any, at time.Time) {
 	if err := json.Unmarshal(e.Value, &record); err != nil {
 		t.Fatalf("%s: %v", e.Value, err)
 	}
-	for _, name := range []string{"at", "started_at", "updated_at"} {
+	for _, name := range []string{"at", "started_at", "ordered_at", "updated_at"} {
 		if text, ok := record[name].(string); ok {
 			at, _ = time.Parse(time.RFC3339, text)
 		}

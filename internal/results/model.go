@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"shoal/stages/assign"
 )
@@ -23,4 +24,18 @@ func ReadModel(path string) (*assign.Set, error) {
 		return nil, fmt.Errorf("%s is not a model.json: %w", path, err)
 	}
 	return set, nil
+}
+
+// ReplaceModel writes over a model.json, which stays whole if that fails.
+func ReplaceModel(path string, set *assign.Set) error {
+	out, err := Create(filepath.Dir(path), CSV)
+	if err != nil {
+		return err
+	}
+	defer out.Discard()
+	if err := out.JSON(filepath.Base(path), set); err != nil {
+		return err
+	}
+	_, err = out.Commit()
+	return err
 }

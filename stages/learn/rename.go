@@ -6,6 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"shoal/internal/spec"
 	"shoal/stages/assign"
 )
 
@@ -32,14 +33,22 @@ func (l *Learner) Rename(segmentation string, id assign.ID, name string, at int6
 	return r.finish(), nil
 }
 
+// WithName returns a Set in which a segment has a given name, as Rename would for a Set that no Learner holds.
+func WithName(set *assign.Set, segmentation string, id assign.ID, name string) (*assign.Set, error) {
+	l := &Learner{lastIDs: map[string]assign.ID{}}
+	l.Resume(set, nil)
+	out, err := l.Rename(segmentation, id, name, set.At)
+	return out.Set, err
+}
+
 // CheckName says why Rename would refuse a name, if it would.
 func CheckName(set *assign.Set, segmentation string, id assign.ID, name string) error {
 	m := set.Model(segmentation)
 	switch {
 	case m == nil:
-		return fmt.Errorf("there is no model of %q; `shoal status` lists the segmentations", segmentation)
+		return fmt.Errorf("there is no model of %q%s", segmentation, spec.Hint(segmentation, modelled(set)))
 	case m.Segment(id) == nil:
-		return fmt.Errorf("%s has no segment %s; `shoal status` lists its segments", segmentation, id)
+		return fmt.Errorf("%s has no segment %s; `shoal status` or the report lists its segments", segmentation, id)
 	case !isName(name):
 		return fmt.Errorf("a name must be one line of 1 to %d characters", MaxNameLength)
 	}
@@ -55,4 +64,11 @@ func CheckName(set *assign.Set, segmentation string, id assign.ID, name string) 
 func isName(name string) bool {
 	oneLine := utf8.ValidString(name) && !strings.ContainsFunc(name, unicode.IsControl)
 	return oneLine && strings.TrimSpace(name) != "" && utf8.RuneCountInString(name) <= MaxNameLength
+}
+
+func modelled(set *assign.Set) (segmentations []string) {
+	for i := 0; set != nil && i < len(set.Models); i++ {
+		segmentations = append(segmentations, set.Models[i].Segmentation)
+	}
+	return segmentations
 }
