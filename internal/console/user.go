@@ -5,11 +5,10 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 
+	"shoal/internal/codec"
 	"shoal/internal/summary"
 	"shoal/pipeline/query"
 )
@@ -47,10 +46,7 @@ func Value(value any) string {
 	case nil:
 		return "-"
 	case float64:
-		if math.Abs(v) >= 1000 {
-			return strconv.FormatFloat(v, 'f', 0, 64)
-		}
-		return strconv.FormatFloat(v, 'g', 4, 64)
+		return codec.Rounded(v, 4)
 	case map[string]float64:
 		const shown = 8
 		keys := slices.SortedFunc(maps.Keys(v), func(a, b string) int {

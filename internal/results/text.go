@@ -1,12 +1,11 @@
 package results
 
 import (
-	"encoding/json"
 	"io"
 	"math"
-	"strconv"
-	"strings"
 	"time"
+
+	"shoal/internal/codec"
 )
 
 // textTable is CSV or JSON Lines, which differ only in what surrounds a cell and how text is quoted.
@@ -19,7 +18,7 @@ type textTable struct {
 }
 
 func newCSVTable(out io.Writer, columns []column) (table, error) {
-	t := &textTable{out: out, before: make([]string, len(columns)), end: "\n", quote: appendCSV}
+	t := &textTable{out: out, before: make([]string, len(columns)), end: "\n", quote: codec.AppendCSV}
 	for i := 1; i < len(columns); i++ {
 		t.before[i] = ","
 	}
@@ -31,10 +30,10 @@ func newCSVTable(out io.Writer, columns []column) (table, error) {
 }
 
 func newJSONTable(out io.Writer, columns []column) table {
-	t := &textTable{out: out, end: "}\n", missing: "null", quote: appendJSON}
+	t := &textTable{out: out, end: "}\n", missing: "null", quote: codec.AppendJSON}
 	opening := "{"
 	for _, c := range columns {
-		t.before = append(t.before, opening+string(appendJSON(nil, c.name))+":")
+		t.before = append(t.before, opening+string(codec.AppendJSON(nil, c.name))+":")
 		opening = ","
 	}
 	return t
@@ -59,21 +58,12 @@ func (r *textRows) text(value string) {
 	r.advance()
 }
 
-// number writes the shortest digits that read back as the same value.
 func (r *textRows) number(value float64) {
 	r.open()
-	size := math.Abs(value)
-	switch {
-	case value == 0:
-		r.bytes = append(r.bytes, '0')
-	case math.IsNaN(value):
+	if math.IsNaN(value) {
 		r.bytes = append(r.bytes, r.table.missing...)
-	case size < 1<<53 && value == math.Trunc(value):
-		r.bytes = strconv.AppendInt(r.bytes, int64(value), 10)
-	case size < 1e-6 || size >= 1e21:
-		r.bytes = strconv.AppendFloat(r.bytes, value, 'e', -1, 64)
-	default:
-		r.bytes = strconv.AppendFloat(r.bytes, value, 'f', -1, 64)
+	} else {
+		r.bytes = codec.AppendNumber(r.bytes, value)
 	}
 	r.advance()
 }
@@ -118,43 +108,4 @@ func (r *textRows) flush() error {
 	_, err := r.table.out.Write(r.bytes)
 	r.bytes = r.bytes[:0]
 	return err
-}
-
-// appendCSV writes a cell as RFC 4180 says, behind an apostrophe if a spreadsheet would run it.
-func appendCSV(dst []byte, text string) []byte {
-	if isFormula(text) {
-		text = "'" + text
-	}
-	for i := range len(text) {
-		if needsQuotes[text[i]] {
-			return append(append(append(dst, '"'), strings.ReplaceAll(text, `"`, `""`)...), '"')
-		}
-	}
-	return append(dst, text...)
-}
-
-// needsQuotes has semicolons and tabs too, since some spreadsheets start a new cell at them.
-var needsQuotes = [256]bool{',': true, '"': true, '\r': true, '\n': true, ';': true, '\t': true}
-
-func isFormula(text string) bool {
-	text = strings.TrimLeft(text, " ")
-	if text == "" {
-		return false
-	}
-	switch text[0] {
-	case '=', '@', '\t', '\r', '\n':
-		return true
-	case '+', '-':
-		_, err := strconv.ParseFloat(text, 64)
-		return err != nil || strings.Trim(text, "+-.0123456789eE") != ""
-	}
-	return false
-}
-
-func appendJSON(dst []byte, text string) []byte {
-	if strings.ContainsFunc(text, func(c rune) bool { return c < ' ' || c > '~' || c == '"' || c == '\\' }) {
-		quoted, _ := json.Marshal(text) // a string always encodes
-		return append(dst, quoted...)
-	}
-	return append(append(append(dst, '"'), text...), '"')
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 
+	"shoal/internal/codec"
 	"shoal/stages/affinity"
 	"shoal/stages/describe"
 )
@@ -13,7 +14,7 @@ import (
 func (p *page) affinity(s *describe.Segmentation) {
 	a := s.Affinity
 	p.linef("%s (%s): %s of %s have neighbours, from %s",
-		s.Name, s.Method, count(s.Users), plural(a.Known, "show"), plural(a.Ads, "ad"))
+		s.Name, s.Method, codec.Count(s.Users), plural(a.Known, "show"), plural(a.Ads, "ad"))
 	byAds := func(a, b describe.Show) int { return cmp.Compare(b.Ads, a.Ads) }
 	shows := slices.SortedStableFunc(slices.Values(a.Shows), byAds)
 	rows := [][]string{{"ads", "mean", "show: its nearest (distance)"}}
@@ -23,11 +24,11 @@ func (p *page) affinity(s *describe.Segmentation) {
 			nearest = append(nearest, fmt.Sprintf("%s (%s)", short(n.Show), amount(n.Distance)))
 		}
 		words := short(show.Name) + ": " + cmp.Or(list(nearest, shownWords), "none")
-		rows = append(rows, []string{count(show.Ads), amount(show.Mean), words})
+		rows = append(rows, []string{codec.Count(show.Ads), amount(show.Mean), words})
 	}
 	p.table(rows)
 	if a.Known > shownShows {
-		p.linef("  and %s more; `shoal similar SHOW` lists any show's neighbours", count(a.Known-shownShows))
+		p.linef("  and %s more; `shoal similar SHOW` lists any show's neighbours", codec.Count(a.Known-shownShows))
 	}
 	if a.LeftOut > 0 {
 		p.labelled("left out", plural(a.LeftOut, "show")+" with the fewest ads")
@@ -78,7 +79,8 @@ func Similar(w io.Writer, show string, m *affinity.Model) error {
 	p.linef("Shows like %s", show)
 	rows := [][]string{{"distance", "offset", "deviation", "shared ads", "show"}}
 	for _, n := range neighbours {
-		rows = append(rows, []string{amount(n.Distance), amount(n.Offset), amount(n.Deviation), count(n.Shared), n.Show})
+		shared := codec.Count(n.Shared)
+		rows = append(rows, []string{amount(n.Distance), amount(n.Offset), amount(n.Deviation), shared, n.Show})
 	}
 	p.table(rows)
 	return p.writeTo(w)

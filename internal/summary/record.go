@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"shoal/internal/codec"
 	"shoal/stages/cluster"
 	"shoal/stages/describe"
 )
@@ -21,7 +22,7 @@ func (p *page) record(g *describe.Group) {
 		label = ""
 	}
 	if more := len(g.LeftOut) - shownNames; more > 0 {
-		p.labelled("", "and "+count(more)+" more")
+		p.labelled("", "and "+codec.Count(more)+" more")
 	}
 	var predictable []string
 	if r := g.Relations; r != nil {
@@ -93,7 +94,7 @@ func (p *page) choice(c *cluster.Choice) {
 	}
 	var ks, costs, silhouettes strings.Builder
 	for _, point := range c.Curve[max(at-eachSide, 0):min(at+eachSide+1, len(c.Curve))] {
-		k := count(point.K)
+		k := codec.Count(point.K)
 		if point.K == c.K {
 			k = "[" + k + "]"
 		}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"shoal/internal/codec"
 	"shoal/stages/describe"
 )
 
@@ -72,7 +73,7 @@ func Write(w io.Writer, r *describe.Report) error {
 	var p page
 	sample := ""
 	if int64(r.Sample) < r.Users {
-		sample = ", described from a sample of " + count(r.Sample)
+		sample = ", described from a sample of " + codec.Count(r.Sample)
 	}
 	p.linef("%s: %s%s", r.Name, plural(r.Users, "user"), sample)
 	if slices.ContainsFunc(r.Segmentations, func(s *describe.Segmentation) bool { return len(s.Groups) > 0 }) {
@@ -134,7 +135,7 @@ func (p *page) segments(r *describe.Report, g *describe.Group, segments []*descr
 			rows[0][valueColumn] = "mean " + r.Value
 			value = amount(s.Detail.Value.Mean)
 		}
-		rows = append(rows, []string{s.ID.String(), count(s.Users), percent(s.Share), value, short(s.Name)})
+		rows = append(rows, []string{s.ID.String(), codec.Count(s.Users), percent(s.Share), value, short(s.Name)})
 	}
 	if r.Value == "" {
 		for i := range rows {
@@ -150,7 +151,7 @@ func (p *page) segments(r *describe.Report, g *describe.Group, segments []*descr
 		}
 	}
 	if hidden > 0 {
-		p.linef("  and %s smaller", count(hidden))
+		p.linef("  and %s smaller", codec.Count(hidden))
 	}
 }
 

@@ -1,11 +1,11 @@
 package summary
 
 import (
-	"math"
 	"strconv"
 	"strings"
 	"unicode"
 
+	"shoal/internal/codec"
 	"shoal/stages/describe"
 )
 
@@ -37,45 +37,25 @@ func list(elements []string, most int) string {
 	if len(elements) <= most {
 		return strings.Join(elements, ", ")
 	}
-	return strings.Join(elements[:most], ", ") + " and " + count(len(elements)-most) + " more"
-}
-
-// count groups digits in threes.
-func count[T int | int32 | int64](n T) string {
-	digits := strconv.FormatInt(int64(n), 10)
-	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
+	return strings.Join(elements[:most], ", ") + " and " + codec.Count(len(elements)-most) + " more"
 }
 
 func plural[T int | int32 | int64](n T, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
-	return count(n) + " " + noun
+	return codec.Count(n) + " " + noun
 }
 
 const unknown = "n/a"
 
 type float interface{ ~float32 | ~float64 }
 
-// amount keeps three significant digits, or all of the whole ones up to a million.
-func amount[T float](value T) string {
-	switch x := float64(value); {
-	case !describe.Number(x).Defined():
+func amount[T float](x T) string {
+	if !describe.Number(x).Defined() {
 		return unknown
-	case math.Abs(x) >= 999.5e9:
-		return strconv.FormatFloat(x, 'g', 3, 64)
-	case math.Abs(x) >= 999.5e6:
-		return amount(x/1e9) + "G"
-	case math.Abs(x) >= 1e6:
-		return amount(x/1e6) + "M"
-	case math.Abs(x) >= 100:
-		return count(int64(math.Round(x)))
-	default:
-		return strconv.FormatFloat(x, 'g', 3, 64)
 	}
+	return codec.Amount(float64(x))
 }
 
 func fixed[T float](x T, decimals int, unit string) string {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"shoal/internal/codec"
 	"shoal/internal/spec"
 	"shoal/stages/delimited"
 	"shoal/stages/scalar"
@@ -183,5 +184,5 @@ func appendCSV(dst, text []byte, separator string) []byte {
 	if !needsQuotes || len([]rune(separator)) > 1 {
 		return append(dst, text...)
 	}
-	return append(append(append(dst, '"'), bytes.ReplaceAll(text, []byte(`"`), []byte(`""`))...), '"')
+	return codec.AppendQuoted(dst, string(text))
 }

@@ -1,15 +1,14 @@
 package fold
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 	"strconv"
 	"time"
-	"unicode/utf8"
 
 	"github.com/cespare/xxhash/v2"
 
+	"shoal/internal/codec"
 	"shoal/stages/assign"
 	"shoal/stages/wire"
 )
@@ -59,12 +58,12 @@ func (f *Folder) AppendChange(dst []byte, c *Change) []byte {
 	dst = strconv.AppendInt(dst, c.Version, 10)
 	version := dst[id:]
 	dst = append(append(append(dst, f.text.user...), version...), f.text.at...)
-	dst = appendSegment(append(appendString(dst, c.Segmentation), `,"from":`...), c.From)
+	dst = appendSegment(append(codec.AppendJSON(dst, c.Segmentation), `,"from":`...), c.From)
 	dst = append(append(append(dst, f.destination(c)...), c.Cause...), `","why":[`...)
 	if c.To != 0 && c.From != c.To && f.assigner != nil {
 		f.reasons = f.assigner.Why(f.reasons[:0], c.Slot, r.values, c.From, c.To)
 		for _, reason := range f.reasons {
-			dst = appendString(append(separate(dst), `{"feature":`...), reason.Feature)
+			dst = codec.AppendJSON(append(separate(dst), `{"feature":`...), reason.Feature)
 			dst = appendFloat(append(dst, `,"value":`...), reason.Value)
 			dst = f.appendTypical(append(dst, `,"from":`...), reason.From)
 			dst = append(f.appendTypical(append(dst, `,"to":`...), reason.To), '}')
@@ -77,12 +76,12 @@ func (f *Folder) AppendChange(dst []byte, c *Change) []byte {
 type userText struct{ user, at, segments []byte }
 
 func (t *userText) write(r *Result, slots []string) {
-	t.user = append(appendString(append(appendIDEnding(t.user, r.User), `","user":`...), wire.String(r.User)), `,"version":`...)
+	t.user = append(codec.AppendJSON(append(appendIDEnding(t.user, r.User), `","user":`...), wire.String(r.User)), `,"version":`...)
 	t.at = append(time.UnixMicro(r.At).UTC().AppendFormat(append(t.at[:0], `,"at":"`...), time.RFC3339Nano), `","segmentation":`...)
 	t.segments = append(t.segments[:0], `],"segments":{`...)
 	for slot, id := range r.Segments {
 		if id != 0 {
-			t.segments = appendSegment(append(appendString(separate(t.segments), slots[slot]), ':'), id)
+			t.segments = appendSegment(append(codec.AppendJSON(separate(t.segments), slots[slot]), ':'), id)
 		}
 	}
 	t.segments = append(t.segments, "}}"...)
@@ -100,7 +99,7 @@ func (f *Folder) destination(c *Change) []byte {
 	name, model := null, 0
 	if f.set != nil {
 		if model = f.set.Number; c.To != 0 {
-			name = appendString(nil, f.set.Name(c.Segmentation, c.To))
+			name = codec.AppendJSON(nil, f.set.Name(c.Segmentation, c.To))
 		}
 	}
 	text = fmt.Appendf(appendSegment([]byte(`,"to":`), c.To), `,"name":%s,"model":%d,"cause":"`, name, model)
@@ -138,24 +137,8 @@ func appendSegment(dst []byte, id assign.ID) []byte {
 }
 
 func appendFloat(dst []byte, value float64) []byte {
-	switch size := math.Abs(value); {
-	case math.IsNaN(value) || math.IsInf(value, 0):
+	if math.IsNaN(value) || math.IsInf(value, 0) {
 		return append(dst, null...)
-	case size < 1e15 && value == float64(int64(value)):
-		return strconv.AppendInt(dst, int64(value), 10)
-	case size < 1e15 && size > 1e-6:
-		return strconv.AppendFloat(dst, value, 'f', -1, 64)
-	default:
-		return strconv.AppendFloat(dst, value, 'e', -1, 64)
 	}
-}
-
-func appendString(dst []byte, text string) []byte {
-	for i := range len(text) {
-		if b := text[i]; b < ' ' || b == '"' || b == '\\' || b >= utf8.RuneSelf {
-			quoted, _ := json.Marshal(text) // a string always marshals
-			return append(dst, quoted...)
-		}
-	}
-	return append(append(append(dst, '"'), text...), '"')
+	return codec.AppendNumber(dst, value)
 }
