@@ -10,6 +10,7 @@ import (
 	"shoal/pipeline/admin"
 	"shoal/pipeline/control"
 	"shoal/pipeline/query"
+	"shoal/pipeline/topology"
 	"shoal/stages/decode"
 	"shoal/state"
 )
@@ -22,30 +23,32 @@ type Pipeline struct {
 	// Registry resolves the schemas of framed records. It may be nil.
 	Registry decode.Registry
 
-	store     *state.Store
-	cluster   control.Cluster
-	retry     control.Retrier
-	log       *zap.Logger
-	metrics   *control.Metrics
-	readiness control.Readiness
-	watchdog  *control.Watchdog
+	store    *state.Store
+	cluster  control.Cluster
+	retry    control.Retrier
+	log      *zap.Logger
+	metrics  *control.Metrics
+	health   health
+	watchdog *control.Watchdog
 }
 
-// Open returns a handle. cluster may be nil for the calls that only read Redis.
-func Open(name string, cluster control.Cluster, client redis.UniversalClient, log *zap.Logger) *Pipeline {
+// Open returns a handle on the pipeline with an id, which is its name unless topology.ID has given it a prefix.
+// cluster may be nil for the calls that only read Redis.
+func Open(id string, cluster control.Cluster, client redis.UniversalClient, log *zap.Logger) *Pipeline {
+	name := topology.Name(id)
 	log = log.With(zap.String("pipeline", name))
 	p := &Pipeline{
-		store:    state.Open(client, name),
+		store:    state.Open(client, id),
 		cluster:  cluster,
 		log:      log,
 		metrics:  control.NewMetrics(name),
 		watchdog: control.NewWatchdog(log),
 	}
-	p.retry = control.Retrier{Log: log, OnRetry: p.noteRetry}
+	p.retry = control.Retrier{Log: log, OnRetry: p.metrics.Retries.Inc}
 	retried := control.Kafka{Client: cluster, Retry: p.retry}
-	p.Query = &query.Reader{Pipeline: name, Store: p.store, Kafka: retried}
+	p.Query = &query.Reader{Pipeline: id, Store: p.store, Kafka: retried}
 	p.Admin = &admin.Admin{
-		Pipeline: name,
+		Pipeline: id,
 		Store:    p.store,
 		Catalog:  control.Catalog{Store: p.store, Retry: p.retry},
 		Kafka:    retried,
@@ -55,19 +58,8 @@ func Open(name string, cluster control.Cluster, client redis.UniversalClient, lo
 	return p
 }
 
-func (p *Pipeline) noteRetry(doing string) {
-	p.metrics.Retries.Inc()
-	p.readiness.NoteFailure(doing)
-}
-
 // Name is the pipeline's name.
-func (p *Pipeline) Name() string { return p.store.Pipeline() }
+func (p *Pipeline) Name() string { return topology.Name(p.store.Pipeline()) }
 
 // Metrics gives this process's Prometheus metrics for the pipeline.
 func (p *Pipeline) Metrics() prometheus.Gatherer { return p.metrics.Registry }
-
-// Ready says why this process is not doing its share of the live generation, or nil.
-func (p *Pipeline) Ready() error { return p.readiness.Err() }
-
-// Alive says why this process should be restarted, or nil. A server's outage is no reason.
-func (p *Pipeline) Alive() error { return p.watchdog.Err() }

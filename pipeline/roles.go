@@ -7,7 +7,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"shoal/pipeline/control"
-	"shoal/pipeline/kafka"
 	"shoal/pipeline/lookups"
 	"shoal/pipeline/router"
 	"shoal/pipeline/topology"
@@ -90,20 +89,12 @@ func (p *Pipeline) serveGeneration(
 
 	r := p.newRoles(g, publication, cacheBytes)
 	tasks, ctx := errgroup.WithContext(ctx)
-	join := func(group string, topics []string, serve func(context.Context, *kafka.Assignment) error) error {
-		return p.cluster.Member(ctx, group, topics, func(ctx context.Context, assignment *kafka.Assignment) error {
-			if g.Live {
-				leave := p.readiness.Join()
-				defer leave()
-			}
-			return serve(ctx, assignment)
-		})
-	}
 	routerGroup := topology.RouterGroup(g.Pipeline, entry.Name)
 	workerGroup := topology.WorkerGroup(g.Pipeline, entry.Name)
+	tasks.Go(func() error { return p.guard(ctx, topology.OwnTopics(g.Pipeline, entry.Name, g.Spec.Shards)) })
 	tasks.Go(func() error { return r.feed.FollowControl(ctx) })
 	tasks.Go(func() error { return r.feed.FollowErasures(ctx) })
-	tasks.Go(func() error { return join(routerGroup, g.PresentTopics(), r.routers.Serve) })
-	tasks.Go(func() error { return join(workerGroup, []string{g.ShardTopic()}, r.workers.Serve) })
+	tasks.Go(func() error { return p.cluster.Member(ctx, routerGroup, g.PresentTopics(), r.routers.Serve) })
+	tasks.Go(func() error { return p.cluster.Member(ctx, workerGroup, []string{g.ShardTopic()}, r.workers.Serve) })
 	return tasks.Wait()
 }

@@ -8,6 +8,7 @@ import (
 	"shoal/internal/spec"
 	"shoal/pipeline/admin"
 	"shoal/pipeline/control"
+	"shoal/pipeline/topology"
 	"shoal/stages/aggregate"
 	"shoal/stages/assign"
 	"shoal/state"
@@ -28,6 +29,13 @@ type Options struct {
 	Started func()
 	// Explain, unless nil, adds the caller's advice to an error before it is stored for the status.
 	Explain func(error) error
+}
+
+func (o Options) explain(err error) error {
+	if o.Explain == nil {
+		return err
+	}
+	return o.Explain(err)
 }
 
 // Serve runs every generation of the pipeline until ctx ends, and then drains. It returns an error that names
@@ -57,7 +65,7 @@ func (p *Pipeline) serve(ctx context.Context, s *spec.Spec, o Options) error {
 			serve: func(ctx context.Context, catalog *state.Catalog, g *state.Generation) error {
 				return p.serveGeneration(ctx, catalog, g, cmp.Or(o.CacheBytes, DefaultCacheBytes))
 			},
-			explain: o.Explain,
+			explain: o.explain,
 		}
 		err := supervisor.run(ctx)
 		if !errors.Is(err, errEmptied) {
@@ -79,6 +87,9 @@ func (p *Pipeline) start(ctx context.Context, s *spec.Spec, o Options) error {
 	if err := p.checkFormats(plan); err != nil {
 		return err
 	}
+	if err := p.checkTopics(ctx, topology.OwnTopics(p.store.Pipeline(), topology.FirstGeneration, s.Shards)); err != nil {
+		return err
+	}
 	if err := p.Admin.Bootstrap(ctx, plan, o.Accept); err != nil {
 		return err
 	}
@@ -87,6 +98,7 @@ func (p *Pipeline) start(ctx context.Context, s *spec.Spec, o Options) error {
 			return err
 		}
 	}
+	p.health.started.Store(true)
 	if o.Started != nil {
 		o.Started()
 	}

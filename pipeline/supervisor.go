@@ -16,9 +16,6 @@ import (
 	"shoal/state"
 )
 
-// candidateRest is how long a candidate that failed waits before it is tried again.
-const candidateRest = 30 * time.Second
-
 var errEmptied = errors.New("the pipeline has gone from Redis")
 
 // supervisor keeps each generation in the catalog served, and restarts its roles when its entry changes.
@@ -128,10 +125,7 @@ func (s *supervisor) keepServing(ctx context.Context, catalog *state.Catalog, g 
 		if err == nil || ctx.Err() != nil {
 			return
 		}
-		explained := err
-		if s.explain != nil {
-			explained = s.explain(err)
-		}
+		explained := s.explain(err)
 		_ = s.store.Keyspace(g).SetFailure(ctx, explained.Error()) // for status; the log and exit status say it too
 		if g.Name == catalog.Live {
 			select {
@@ -141,7 +135,7 @@ func (s *supervisor) keepServing(ctx context.Context, catalog *state.Catalog, g 
 			return
 		}
 		s.log.Error("a candidate has stopped", zap.String("generation", g.Name), zap.Error(explained))
-		if err := control.Sleep(ctx, candidateRest); err != nil {
+		if err := control.Sleep(ctx, restartRest); err != nil {
 			return
 		}
 	}

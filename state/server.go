@@ -12,6 +12,9 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
+// ErrEvicts is wrapped by CheckServer's refusal.
+var ErrEvicts = errors.New("would evict users")
+
 // CheckServer refuses a Redis that may evict Shoal's keys, and reports whether it keeps no append-only file.
 // A server that does not tell is taken on trust.
 func (s *Store) CheckServer(ctx context.Context) (volatile bool, err error) {
@@ -20,7 +23,7 @@ func (s *Store) CheckServer(ctx context.Context) (volatile bool, err error) {
 		info := server.Info(ctx).Val() // managed servers often block CONFIG, but rarely INFO
 		if _, rest, ok := strings.Cut(info, "maxmemory_policy:allkeys-"); ok {
 			policy, _, _ := strings.Cut(rest, "\r\n")
-			return fmt.Errorf("maxmemory-policy is allkeys-%s in Redis, which would evict users; set it to noeviction", policy)
+			return fmt.Errorf("maxmemory-policy is allkeys-%s in Redis, which %w; set it to noeviction", policy, ErrEvicts)
 		}
 		if strings.Contains(info, "aof_enabled:0") {
 			anyVolatile.Store(true)

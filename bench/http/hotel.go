@@ -119,7 +119,7 @@ func (h *hotel) close() (err error) {
 		err = errors.Join(h.service.Process.Signal(os.Interrupt), h.service.Wait(), os.Remove(h.specFile()),
 			h.kafka.DeleteGroup(ctx, topology.RouterGroup(h.Name(), "g1")), h.kafka.DeleteGroup(ctx, topology.WorkerGroup(h.Name(), "g1")))
 	}
-	for _, topic := range append(topology.OwnTopics(h.spec, "g1"), kafka.TopicSpec{Name: h.Name()}) {
+	for _, topic := range append(topology.OwnTopics(h.Name(), "g1", h.spec.Shards), kafka.TopicSpec{Name: h.Name()}) {
 		err = errors.Join(err, h.kafka.DeleteTopic(ctx, topic.Name))
 	}
 	keys := h.redis.Scan(ctx, 0, state.KeyPattern(h.Name()), 1000).Iterator()

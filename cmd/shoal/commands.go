@@ -19,6 +19,7 @@ func addCommands(root *cobra.Command) {
 	addGroup(root, "Run a pipeline:",
 		runCommand(),
 		topicsCommand(),
+		doctorCommand(),
 		waitCommand(),
 	)
 	addGroup(root, "Ask a pipeline:",

@@ -73,7 +73,11 @@ func (f *pipelineFlags) connect(cmd *cobra.Command, specs []*spec.Spec, needsKaf
 	defer redis.Close()
 	pipelines := make([]*pipeline.Pipeline, len(specs))
 	for i, s := range specs {
-		pipelines[i] = pipeline.Open(s.Name, cluster, redis, f.servers.log)
+		id, err := f.servers.pipelineID(s)
+		if err != nil {
+			return err
+		}
+		pipelines[i] = pipeline.Open(id, cluster, redis, f.servers.log)
 	}
 	return use(pipelines)
 }

@@ -63,12 +63,13 @@ func runCommand() *cobra.Command {
 					return err
 				}
 				group, ctx := errgroup.WithContext(cmd.Context())
-				for i, p := range pipelines {
+				for _, p := range pipelines {
 					p.Registry = schemas
-					group.Go(func() error { return p.Serve(ctx, specs[i], options) })
 				}
+				group.Go(func() error { return pipeline.ServeAll(ctx, pipelines, specs, options) })
+				watched := ops.Options{ClientID: f.servers.kafkaSettings.ClientID, Profiling: profiling}
 				group.Go(func() error {
-					return server.Serve(ctx, ops.Mount(web.Config{Pipelines: pipelines, Log: f.servers.log}, profiling))
+					return server.Serve(ctx, ops.Mount(web.Config{Pipelines: pipelines, Log: f.servers.log}, watched))
 				})
 				return group.Wait()
 			})

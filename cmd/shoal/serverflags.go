@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"regexp"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/spf13/cobra"
@@ -10,7 +11,9 @@ import (
 	"go.uber.org/zap"
 
 	"shoal/internal/connect"
+	"shoal/internal/spec"
 	"shoal/pipeline/kafka"
+	"shoal/pipeline/topology"
 )
 
 const localBroker = "localhost:9092"
@@ -19,18 +22,27 @@ const localBroker = "localhost:9092"
 type serverFlags struct {
 	kafkaSettings connect.Kafka
 	redisSettings connect.Redis
+	prefix        string
 	log           *zap.Logger // if set before kafka is called, it hears of errors that are being retried
 }
 
 func (f *serverFlags) register(cmd *cobra.Command) {
 	f.registerKafka(cmd, localBroker)
 	flags, r := cmd.Flags(), &f.redisSettings
-	flags.DurationVar(&f.kafkaSettings.SessionTimeout, "session-timeout", kafka.DefaultSessionTimeout, "how long Kafka waits before giving a silent process's work to the others")
-	flags.StringVar(&r.URL, "redis", "redis://localhost:6379", "Redis `URL`: redis://[USER:PASSWORD@]HOST:PORT[,HOST:PORT…][/DB], or rediss:// for TLS")
+	flags.DurationVar(&f.kafkaSettings.SessionTimeout, "session-timeout", kafka.DefaultSessionTimeout,
+		"how long Kafka waits before giving a silent process's work to the others")
+	flags.StringVar(&f.prefix, "prefix", topology.DefaultPrefix,
+		"`TEXT` that starts the names of Shoal's topics and groups; give the same to every command")
+	flags.StringVar(&f.kafkaSettings.Compression, "compression", kafka.DefaultCompression,
+		"the changes topic's `CODEC`: none, gzip, snappy, lz4 or zstd")
+	flags.StringVar(&f.kafkaSettings.Rack, "rack", "", "this process's `RACK`, to read from the nearest replica")
+	flags.StringVar(&r.URL, "redis", "redis://localhost:6379",
+		"Redis `URL`: redis://[USER:PASSWORD@]HOST:PORT[,HOST:PORT…][/DB], or rediss:// for TLS")
 	secretFlags(flags, &r.Password, "redis-password", "the Redis password")
 	tlsFlags(flags, &r.TLS, "redis-tls", "Redis")
 	flags.BoolVar(&r.Cluster, "redis-cluster", false, "the hosts in --redis are nodes of a Redis Cluster")
-	flags.StringVar(&r.Sentinel, "redis-sentinel", "", "the hosts in --redis are Sentinels that watch the primary called `NAME`")
+	flags.StringVar(&r.Sentinel, "redis-sentinel", "",
+		"the hosts in --redis are Sentinels that watch the primary called `NAME`")
 	flags.StringVar(&r.SentinelUser, "redis-sentinel-user", "", "the Sentinels' ACL `USER`")
 	secretFlags(flags, &r.SentinelPassword, "redis-sentinel-password", "the Sentinels' password")
 }
@@ -39,6 +51,10 @@ func (f *serverFlags) register(cmd *cobra.Command) {
 func (f *serverFlags) registerKafka(cmd *cobra.Command, defaultBrokers ...string) {
 	flags, k := cmd.Flags(), &f.kafkaSettings
 	flags.StringSliceVar(&k.Brokers, "brokers", defaultBrokers, "Kafka brokers, as `HOST:PORT,...`")
+	flags.StringVar(&k.ClientID, "client-id", kafka.DefaultClientID, "the `ID` that Kafka's quotas and logs know Shoal by")
+	flags.IntVar(&k.Replication, "replication", 0, "`REPLICAS` for each topic that is created (default: the brokers')")
+	flags.IntVar(&k.MaxRequestBytes, "max-request-bytes", kafka.DefaultMaxRequestBytes,
+		"the most `BYTES` to write to Kafka in one request")
 	flags.BoolVar(&k.TLS.On, "tls", false, "use TLS for Kafka; any other --tls flag implies it")
 	tlsFlags(flags, &k.TLS, "tls", "Kafka")
 	flags.StringVar(&k.Mechanism, "sasl", "", "Kafka login `MECHANISM`: "+connect.Mechanisms)
@@ -46,11 +62,13 @@ func (f *serverFlags) registerKafka(cmd *cobra.Command, defaultBrokers ...string
 	secretFlags(flags, &k.Password, "sasl-password", "the Kafka password, OAuth client secret or bearer token")
 	flags.StringVar(&k.OAuth.TokenURL, "oauth-token-url", "", "`URL` that grants tokens for client credentials")
 	flags.StringSliceVar(&k.OAuth.Scopes, "oauth-scope", nil, "`SCOPE` to ask of --oauth-token-url")
-	flags.StringToStringVar(&k.OAuth.Extensions, "oauth-extension", nil, "SASL extension to send with the token, as `KEY=VALUE`")
+	flags.StringToStringVar(&k.OAuth.Extensions, "oauth-extension", nil,
+		"SASL extension to send with the token, as `KEY=VALUE`")
 }
 
 func tlsFlags(flags *pflag.FlagSet, t *connect.TLS, prefix, server string) {
-	flags.StringVar(&t.CA, prefix+"-ca", "", "PEM `FILE` of the authorities to trust for "+server+", in place of the system's")
+	flags.StringVar(&t.CA, prefix+"-ca", "",
+		"PEM `FILE` of the authorities to trust for "+server+", in place of the system's")
 	flags.StringVar(&t.Cert, prefix+"-cert", "", "PEM `FILE` of the client certificate for "+server)
 	flags.StringVar(&t.Key, prefix+"-key", "", "PEM `FILE` of that certificate's key")
 }
@@ -58,6 +76,16 @@ func tlsFlags(flags *pflag.FlagSet, t *connect.TLS, prefix, server string) {
 func secretFlags(flags *pflag.FlagSet, s *connect.Secret, name, what string) {
 	flags.StringVar(&s.Text, name, "", what+"; other users can see flags, so prefer its variable or file")
 	flags.StringVar(&s.File, name+"-file", "", "`FILE` that holds "+what)
+}
+
+var legalPrefix = regexp.MustCompile(`^[A-Za-z0-9._-]{0,100}$`)
+
+// pipelineID joins the prefix to a spec's name.
+func (f *serverFlags) pipelineID(s *spec.Spec) (string, error) {
+	if !legalPrefix.MatchString(f.prefix) {
+		return "", usagef("--prefix takes up to 100 letters, digits, dots, hyphens and underscores, not %q", f.prefix)
+	}
+	return topology.ID(f.prefix, s.Name), nil
 }
 
 func (f *serverFlags) kafka(ctx context.Context) (*kafka.Client, error) {

@@ -17,7 +17,11 @@ func topicsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			needs := topology.NeedsOf(s, f.generation)
+			id, err := f.servers.pipelineID(s)
+			if err != nil {
+				return err
+			}
+			needs := topology.NeedsOf(id, s, f.generation)
 			return call{cmd: cmd}.print(needs, func() error { return console.Needs(cmd.OutOrStdout(), needs) })
 		},
 	}

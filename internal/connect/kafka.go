@@ -7,7 +7,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,13 +23,34 @@ import (
 
 // Kafka holds the settings for a Kafka cluster.
 type Kafka struct {
-	Brokers        []string
-	TLS            TLS
-	Mechanism      string // one of Mechanisms, or empty for none
-	User           string // for OAuth, the client id
-	Password       Secret // for OAuth, the client secret, or with no TokenURL the token itself
-	OAuth          OAuth
-	SessionTimeout time.Duration
+	Brokers         []string
+	TLS             TLS
+	Mechanism       string // one of Mechanisms, or empty for none
+	User            string // for OAuth, the client id
+	Password        Secret // for OAuth, the client secret, or with no TokenURL the token itself
+	OAuth           OAuth
+	SessionTimeout  time.Duration
+	ClientID, Rack  string
+	Replication     int    // 0 for the brokers' default
+	Compression     string // empty for the default
+	MaxRequestBytes int    // 0 for the default
+}
+
+// smallestRequest leaves room for a record of the shard topic, or a dead letter that has been cut.
+const smallestRequest = 100_000
+
+func (k Kafka) checkLimits() error {
+	switch {
+	case k.SessionTimeout < 0 || k.SessionTimeout > time.Hour:
+		return settingf("--session-timeout must be positive and at most 1h")
+	case k.Replication < 0 || k.Replication > math.MaxInt16:
+		return settingf("--replication must be a number of brokers, or 0 for their default")
+	case k.MaxRequestBytes != 0 && k.MaxRequestBytes < smallestRequest:
+		return settingf("--max-request-bytes must be at least %d", smallestRequest)
+	case !slices.Contains([]string{"", "none", "gzip", "snappy", "lz4", "zstd"}, k.Compression):
+		return settingf("--compression must be none, gzip, snappy, lz4 or zstd")
+	}
+	return nil
 }
 
 // Open connects. log may be nil.
@@ -35,7 +58,15 @@ func (k Kafka) Open(ctx context.Context, log *zap.Logger) (*kafka.Client, error)
 	if len(k.Brokers) == 0 {
 		return nil, settingf("no Kafka broker given: set --brokers HOST:PORT")
 	}
-	config := kafka.Config{SessionTimeout: k.SessionTimeout, Log: log}
+	config := kafka.Config{
+		SessionTimeout:  k.SessionTimeout,
+		ClientID:        k.ClientID,
+		Rack:            k.Rack,
+		Replication:     k.Replication,
+		Compression:     k.Compression,
+		MaxRequestBytes: k.MaxRequestBytes,
+		Log:             log,
+	}
 	for _, address := range k.Brokers {
 		address = strings.TrimSpace(address)
 		if _, port, err := net.SplitHostPort(address); err != nil || port == "" || strings.ContainsAny(address, "@/") {
@@ -43,10 +74,10 @@ func (k Kafka) Open(ctx context.Context, log *zap.Logger) (*kafka.Client, error)
 		}
 		config.Brokers = append(config.Brokers, address)
 	}
-	if k.SessionTimeout < 0 || k.SessionTimeout > time.Hour {
-		return nil, settingf("--session-timeout must be positive and at most 1h")
+	err := k.checkLimits()
+	if err != nil {
+		return nil, err
 	}
-	var err error
 	if config.TLS, err = k.TLS.config("--tls"); err != nil {
 		return nil, err
 	}

@@ -75,7 +75,9 @@ func run(ctx context.Context, config Config) error {
 		served.Pipelines = append(served.Pipelines, p)
 		group.Go(func() error { return show(ctx, group, p, s, cluster, config.Seed, out) })
 	}
-	group.Go(func() error { return config.Web.Serve(ctx, ops.Mount(served, false)) })
+	group.Go(func() error {
+		return config.Web.Serve(ctx, ops.Mount(served, ops.Options{ClientID: kafka.DefaultClientID}))
+	})
 	return group.Wait()
 }
 

@@ -49,6 +49,7 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 			c.log.Debug("cannot read the pipeline's state for metrics", zap.Error(err))
 		}
 		c.gauge("up", "Whether the pipeline's state could be read from Kafka and Redis.", flag(err == nil))
+		c.gauge("stopped", "Whether this process has stopped working on the pipeline.", flag(c.pipeline.Stopped() != nil))
 		c.readAt = time.Now()
 	}
 	for _, metric := range c.metrics {

@@ -13,7 +13,7 @@ import (
 func (a *Admin) createTopics(ctx context.Context, g *state.Generation) error {
 	shardTopic := topology.ShardTopic(a.Pipeline, g.Name)
 	entry := &state.Topic{}
-	for _, wanted := range topology.OwnTopics(g.Spec, g.Name) {
+	for _, wanted := range topology.OwnTopics(a.Pipeline, g.Name, g.Spec.Shards) {
 		create := func() error { return a.Kafka.Client.CreateTopic(ctx, wanted) }
 		if err := a.Retry.Do(ctx, "create topic "+wanted.Name, create); err != nil {
 			return err

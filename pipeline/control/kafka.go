@@ -10,6 +10,7 @@ import (
 // Cluster is a *kafka.Client, except in simulations.
 type Cluster interface {
 	Topics(ctx context.Context, names ...string) (map[string]kafka.Topic, error)
+	TopicSettings(ctx context.Context, names ...string) (map[string]map[string]string, error)
 	CreateTopic(ctx context.Context, spec kafka.TopicSpec) error
 	DeleteTopic(ctx context.Context, name string) error
 	Spans(ctx context.Context, partitions []kafka.Partition) (map[kafka.Partition]kafka.Span, error)
@@ -57,20 +58,6 @@ func (k Kafka) ProduceOne(ctx context.Context, batch kafka.Batch) (landed int64,
 	batches := []kafka.Batch{batch}
 	err = k.Produce(ctx, batches)
 	return batches[0].Offset, err
-}
-
-// Batches cuts any number of messages into batches that a broker accepts.
-func Batches(partition kafka.Partition, messages []kafka.Message) []kafka.Batch {
-	var batches []kafka.Batch
-	for len(messages) > 0 {
-		n, size := 1, messages[0].Size()
-		for ; n < len(messages) && size+messages[n].Size() <= kafka.MaxBatchBytes; n++ {
-			size += messages[n].Size()
-		}
-		batches = append(batches, kafka.Batch{Partition: partition, Messages: messages[:n]})
-		messages = messages[n:]
-	}
-	return batches
 }
 
 // Spans reads the extent of each partition.

@@ -26,7 +26,7 @@ const (
 type Retrier struct {
 	Log *zap.Logger
 	// OnRetry, unless nil, hears of each failure that is retried.
-	OnRetry func(doing string)
+	OnRetry func()
 }
 
 // With returns a Retrier whose log lines also carry the fields.
@@ -56,7 +56,7 @@ func (r Retrier) Until(ctx context.Context, doing string, condition func() (bool
 			return fmt.Errorf("%s: %w", doing, err)
 		}
 		if err != nil && r.OnRetry != nil {
-			r.OnRetry(doing)
+			r.OnRetry()
 		}
 		if err != nil && time.Since(warned) > warningPace {
 			r.Log.Warn("cannot "+doing+"; retrying", zap.Error(err))

@@ -13,10 +13,12 @@ import (
 	"github.com/segmentio/kafka-go/protocol/createtopics"
 	"github.com/segmentio/kafka-go/protocol/deletegroups"
 	"github.com/segmentio/kafka-go/protocol/deletetopics"
+	"github.com/segmentio/kafka-go/protocol/describeconfigs"
 	"github.com/segmentio/kafka-go/protocol/describegroups"
 	"github.com/segmentio/kafka-go/protocol/findcoordinator"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // settleTime outlasts a leader election, or the creation of the topic that coordinators keep their groups in.
@@ -29,22 +31,26 @@ type TopicSpec struct {
 	Configs    map[string]string
 }
 
-// CreateTopic waits until the topic can be used. One that exists is left as it is, and needs no right to create.
-func (c *Client) CreateTopic(ctx context.Context, spec TopicSpec) error {
+// CreateRequest is the request that CreateTopic sends.
+func (c *Client) CreateRequest(spec TopicSpec) *createtopics.Request {
 	topic := createtopics.RequestTopic{
 		Name: spec.Name, NumPartitions: int32(spec.Partitions), ReplicationFactor: int16(cmp.Or(c.config.Replication, -1)),
 	}
 	for name, value := range spec.Configs {
 		topic.Configs = append(topic.Configs, createtopics.RequestConfig{Name: name, Value: value})
 	}
-	request := &createtopics.Request{Topics: []createtopics.RequestTopic{topic}, TimeoutMs: brokerWait}
+	return &createtopics.Request{Topics: []createtopics.RequestTopic{topic}, TimeoutMs: brokerWait}
+}
+
+// CreateTopic waits until the topic can be used. One that exists is left as it is, and needs no right to create.
+func (c *Client) CreateTopic(ctx context.Context, spec TopicSpec) error {
 	return c.await(ctx, settleTime, func() error {
 		topics, err := c.Topics(ctx, spec.Name)
 		if err != nil || len(topics) > 0 {
 			_, unready := c.Spans(ctx, topics[spec.Name].All()) // answered once every leader has its log
 			return cmp.Or(err, unready)
 		}
-		response, err := Ask[createtopics.Response](ctx, c, request)
+		response, err := Ask[createtopics.Response](ctx, c, c.CreateRequest(spec))
 		if err == nil && response.Topics[0].ErrorCode != kerr.TopicAlreadyExists.Code {
 			err = refusal(response.Topics[0].ErrorCode, "create topic "+spec.Name, response.Topics[0].ErrorMessage)
 		}
@@ -67,6 +73,30 @@ func (c *Client) DeleteTopic(ctx context.Context, name string) error {
 		}
 		return cmp.Or(err, fmt.Errorf("news of %s's deletion is %w", name, errUnavailable))
 	})
+}
+
+// TopicSettings reads the settings in force for those of the named topics that exist.
+func (c *Client) TopicSettings(ctx context.Context, names ...string) (map[string]map[string]string, error) {
+	request := &describeconfigs.Request{}
+	for _, name := range names {
+		topic := describeconfigs.RequestResource{ResourceType: int8(kmsg.ConfigResourceTypeTopic), ResourceName: name}
+		request.Resources = append(request.Resources, topic)
+	}
+	response, err := Ask[describeconfigs.Response](ctx, c, request)
+	if err != nil {
+		return nil, err
+	}
+	settings := map[string]map[string]string{}
+	for _, topic := range response.Resources {
+		if topic.ErrorCode != kerr.UnknownTopicOrPartition.Code {
+			err = cmp.Or(err, refusal(topic.ErrorCode, "topic "+topic.ResourceName, ""))
+		}
+		settings[topic.ResourceName] = map[string]string{}
+		for _, entry := range topic.ConfigEntries {
+			settings[topic.ResourceName][entry.ConfigName] = entry.ConfigValue
+		}
+	}
+	return settings, err
 }
 
 // Ask is Send for a request about the whole cluster.

@@ -29,7 +29,7 @@ type Batch struct {
 	Packed   Packed
 	// Stamp, unless nil, lets the broker recognise a repeat.
 	Stamp *Stamp
-	// Shorten, unless nil, cuts a message that the topic has refused for its size. It reports false if it cannot.
+	// Shorten, unless nil, cuts a message that is too large for its topic or a request. It reports false if it cannot.
 	Shorten func(*Message) bool
 
 	Offset int64 // set by Produce: where the first message landed, or -1 unless the others follow it directly
@@ -99,6 +99,9 @@ func (c *Client) route(ctx context.Context, batches []*Batch) map[string][]piece
 		}
 		next := piece{batch: b}
 		next.set, next.count, b.Err = c.encode(b, c.batchLimit(b.Topic))
+		for len(next.set) > c.config.MaxRequestBytes && b.Shorten != nil && b.Shorten(&b.Messages[b.written]) {
+			next.set, next.count, b.Err = c.encode(b, 0)
+		}
 		sizes[leader] += len(next.set) + requestOverhead
 		if b.Err == nil && (len(pieces[leader]) == 0 || sizes[leader] <= c.config.MaxRequestBytes) {
 			pieces[leader] = append(pieces[leader], next)

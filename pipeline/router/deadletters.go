@@ -4,15 +4,15 @@ import (
 	"context"
 	"strconv"
 
-	"shoal/pipeline/control"
 	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 	"shoal/stages/decode"
 )
 
 const (
+	addedHeaders  = 6
 	longestDetail = 4 << 10
-	// keptOfOversized is how much of its key and value a dead letter keeps when it cannot be copied whole.
+	// keptOfOversized is the most of its key and value that a dead letter keeps when it cannot be copied whole.
 	keptOfOversized = 64 << 10
 )
 
@@ -25,7 +25,7 @@ func (r *Router) addDeadLetter(record *kafka.Record, source int, reject *decode.
 }
 
 func deadLetter(record *kafka.Record, source string, reject *decode.Reject) kafka.Message {
-	added := []kafka.Header{
+	added := [addedHeaders]kafka.Header{
 		{Key: topology.TopicHeader, Value: []byte(record.Topic)},
 		{Key: topology.PartitionHeader, Value: strconv.AppendInt(nil, int64(record.Partition), 10)},
 		{Key: topology.OffsetHeader, Value: strconv.AppendInt(nil, record.Offset, 10)},
@@ -37,27 +37,32 @@ func deadLetter(record *kafka.Record, source string, reject *decode.Reject) kafk
 	for _, header := range record.Headers {
 		message.Headers = append(message.Headers, header)
 	}
-	message.Headers = append(message.Headers, added...)
-	if message.Size() <= kafka.MaxBatchBytes {
-		return message
+	message.Headers = append(message.Headers, added[:]...)
+	return message
+}
+
+// shorten cuts a dead letter that its topic has refused for its size. Its position leads to the whole record.
+func shorten(letter *kafka.Message) bool {
+	if letter.Headers[len(letter.Headers)-1].Key != topology.TruncatedHeader {
+		length := strconv.AppendInt(nil, int64(len(letter.Value)), 10)
+		added := letter.Headers[len(letter.Headers)-addedHeaders:]
+		letter.Headers = append(added, kafka.Header{Key: topology.TruncatedHeader, Value: length})
+	} else if len(letter.Key)+len(letter.Value) == 0 {
+		return false
 	}
-	// The broker would refuse it for ever. The position leads to the whole record.
-	length := strconv.AppendInt(nil, int64(len(record.Value)), 10)
-	return kafka.Message{
-		Key:     record.Key[:min(len(record.Key), keptOfOversized)],
-		Value:   record.Value[:min(len(record.Value), keptOfOversized)],
-		Headers: append(added, kafka.Header{Key: topology.TruncatedHeader, Value: length}),
-	}
+	kept := min(max(len(letter.Key), len(letter.Value))/2, keptOfOversized)
+	letter.Key = letter.Key[:min(len(letter.Key), kept)]
+	letter.Value = letter.Value[:min(len(letter.Value), kept)]
+	return true
 }
 
 func (r *Router) flushDeadLetters(ctx context.Context) error {
-	partition := kafka.Partition{Topic: topology.DeadLettersTopic(r.generation.Pipeline)}
-	batches := control.Batches(partition, r.deadLetters)
-	r.deadLetters = nil
-	for _, batch := range batches {
-		if _, err := r.kafka.ProduceOne(ctx, batch); err != nil {
-			return err
-		}
+	if len(r.deadLetters) == 0 {
+		return nil
 	}
-	return nil
+	partition := kafka.Partition{Topic: topology.DeadLettersTopic(r.generation.Pipeline)}
+	batch := kafka.Batch{Partition: partition, Messages: r.deadLetters, Shorten: shorten}
+	r.deadLetters = nil
+	_, err := r.kafka.ProduceOne(ctx, batch)
+	return err
 }

@@ -5,6 +5,7 @@ package topology
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"shoal/internal/spec"
@@ -14,7 +15,30 @@ import (
 // FirstGeneration is the name of a new pipeline's generation.
 const FirstGeneration = "g1"
 
-func named(pipeline, part string) string { return "shoal." + pipeline + "." + part }
+// DefaultPrefix starts the names of a pipeline's topics and groups, unless another is chosen.
+const DefaultPrefix = "shoal."
+
+// ID is what tells a pipeline from all others, in Kafka and in Redis: its name, or PREFIX/NAME if its prefix is not
+// the default. Wherever a function or a field takes a pipeline as a string, it is this.
+func ID(prefix, name string) string {
+	if prefix == DefaultPrefix {
+		return name
+	}
+	return prefix + "/" + name
+}
+
+// Name is the name in a pipeline's id.
+func Name(pipeline string) string { return pipeline[strings.Index(pipeline, "/")+1:] }
+
+// Prefix is the prefix in a pipeline's id.
+func Prefix(pipeline string) string {
+	if prefix, _, chosen := strings.Cut(pipeline, "/"); chosen {
+		return prefix
+	}
+	return DefaultPrefix
+}
+
+func named(pipeline, part string) string { return Prefix(pipeline) + Name(pipeline) + "." + part }
 
 // ChangesTopic is the topic to which a pipeline publishes its segment changes.
 func ChangesTopic(pipeline string) string { return named(pipeline, "changes") }
@@ -58,7 +82,7 @@ func SourceTopics(s *spec.Spec) []string {
 }
 
 // OwnTopics lists the topics that Shoal needs for a generation, with their settings.
-func OwnTopics(s *spec.Spec, generation string) []kafka.TopicSpec {
+func OwnTopics(pipeline, generation string, shards int) []kafka.TopicSpec {
 	days := func(n int64) string { return strconv.FormatInt(n*24*time.Hour.Milliseconds(), 10) }
 	compacted := func() map[string]string { return map[string]string{"cleanup.policy": "compact"} }
 	keptFor := func(n int64) map[string]string {
@@ -68,10 +92,10 @@ func OwnTopics(s *spec.Spec, generation string) []kafka.TopicSpec {
 	changes["min.compaction.lag.ms"] = days(7)
 	changes["delete.retention.ms"] = days(30)
 	return []kafka.TopicSpec{
-		{Name: ChangesTopic(s.Name), Partitions: s.Shards, Configs: changes},
-		{Name: ModelsTopic(s.Name), Partitions: 1, Configs: compacted()},
-		{Name: ErasuresTopic(s.Name), Partitions: 1, Configs: compacted()},
-		{Name: DeadLettersTopic(s.Name), Partitions: 1, Configs: keptFor(30)},
-		{Name: ShardTopic(s.Name, generation), Partitions: s.Shards, Configs: keptFor(7)},
+		{Name: ChangesTopic(pipeline), Partitions: shards, Configs: changes},
+		{Name: ModelsTopic(pipeline), Partitions: 1, Configs: compacted()},
+		{Name: ErasuresTopic(pipeline), Partitions: 1, Configs: compacted()},
+		{Name: DeadLettersTopic(pipeline), Partitions: 1, Configs: keptFor(30)},
+		{Name: ShardTopic(pipeline, generation), Partitions: shards, Configs: keptFor(7)},
 	}
 }

@@ -31,21 +31,22 @@ type ACL struct {
 }
 
 // NeedsOf lists what one generation needs.
-func NeedsOf(s *spec.Spec, generation string) *Needs {
+func NeedsOf(pipeline string, s *spec.Spec, generation string) *Needs {
 	needs := &Needs{
-		Groups:    []string{RouterGroup(s.Name, generation), WorkerGroup(s.Name, generation)},
-		RedisKeys: state.KeyPattern(s.Name),
+		Groups:    []string{RouterGroup(pipeline, generation), WorkerGroup(pipeline, generation)},
+		RedisKeys: state.KeyPattern(pipeline),
 	}
-	for _, topic := range OwnTopics(s, generation) {
+	for _, topic := range OwnTopics(pipeline, generation, s.Shards) {
 		needs.Topics = append(needs.Topics, NeededTopic(topic))
 	}
 	for _, topic := range append(SourceTopics(s), s.LookupTopics()...) {
 		needs.ACLs = append(needs.ACLs, ACL{"topic", topic, false, []string{"Describe", "Read"}, "run"})
 	}
-	own := named(s.Name, "")
+	own := named(pipeline, "")
 	needs.ACLs = append(needs.ACLs,
 		ACL{"topic", own, true, []string{"Describe", "Read", "Write"}, "run"},
 		ACL{"group", own, true, []string{"Describe", "Read"}, "run"},
+		ACL{"topic", own, true, []string{"DescribeConfigs"}, "checking the topics' settings"},
 		ACL{"topic", own, true, []string{"Create"}, "creating the topics, if nobody else does"},
 		ACL{"topic", own, true, []string{"Delete"}, "drop"},
 		ACL{"group", own, true, []string{"Delete"}, "drop"},

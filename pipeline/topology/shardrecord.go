@@ -23,6 +23,8 @@ const shardRecordFormat = 2
 const (
 	// fullShardBatch leaves room under the broker's limit for one more event of the largest size.
 	fullShardBatch = 256 << 10
+	// fullShardRecord lets a batch be split for a topic with a low max.message.bytes.
+	fullShardRecord = 32 << 10
 	// recordOverhead is an upper bound on what Kafka adds to a record.
 	recordOverhead = 64
 )
@@ -50,6 +52,10 @@ type shardBuffer struct {
 	offset int64
 }
 
+func (s *shardBuffer) lastRecordIsFull() bool {
+	return len(s.data)-s.starts[len(s.starts)-1] > fullShardRecord
+}
+
 // NewShardBatcher returns an empty batcher for a shard topic.
 func NewShardBatcher(topic string, shards int) *ShardBatcher {
 	return &ShardBatcher{topic: topic, shards: make([]shardBuffer, shards)}
@@ -70,7 +76,7 @@ func (b *ShardBatcher) Begin(stream string, from Arrival) {
 // Add copies in the event of the record at offset.
 func (b *ShardBatcher) Add(offset int64, user []byte, event aggregate.Event) {
 	shard := &b.shards[fold.ShardOf(user, len(b.shards))]
-	if shard.run != b.run {
+	if shard.run != b.run || offset != shard.offset && shard.lastRecordIsFull() {
 		shard.run = b.run
 		shard.offset = 0
 		shard.starts = append(shard.starts, len(shard.data))

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 
-	"shoal/pipeline/control"
 	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 	"shoal/stages/assign"
@@ -92,15 +91,17 @@ func (t *trainer) announce(ctx context.Context, list []learn.Announcement) error
 		key := a.Segmentation + "/" + a.Segment.String()
 		messages[i] = kafka.Message{Key: []byte(key), Value: value, Headers: []kafka.Header{topology.JSONContent}}
 	}
-	for _, batch := range control.Batches(topology.ModelsPartition(t.generation.Pipeline), messages) {
-		landed, err := t.kafka.ProduceOne(ctx, batch)
-		if err != nil {
-			return err
-		}
-		if landed != t.announcedTo {
-			return errOutOfTurn
-		}
-		t.announcedTo += int64(len(batch.Messages))
+	if len(messages) == 0 {
+		return nil
 	}
+	batch := kafka.Batch{Partition: topology.ModelsPartition(t.generation.Pipeline), Messages: messages}
+	landed, err := t.kafka.ProduceOne(ctx, batch)
+	if err != nil {
+		return err
+	}
+	if landed != t.announcedTo {
+		return errOutOfTurn
+	}
+	t.announcedTo += int64(len(messages))
 	return nil
 }

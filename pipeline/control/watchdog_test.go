@@ -28,14 +28,8 @@ func ExampleRetrier_Do() {
 
 func TestTheWatchdogTellsAStuckWorkerFromAnOutage(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var readiness control.Readiness
 		watchdog := control.NewWatchdog(zap.NewNop())
-		retry := control.Retrier{Log: zap.NewNop(), OnRetry: readiness.NoteFailure}
-		if readiness.Err() == nil {
-			t.Error("ready before joining")
-		}
-		readiness.Join()
-		readiness.Join()
+		retry := control.Retrier{Log: zap.NewNop()}
 		ctx, done := watchdog.Watch(t.Context(), "shard 3")
 		defer done()
 
@@ -46,12 +40,12 @@ func TestTheWatchdogTellsAStuckWorkerFromAnOutage(t *testing.T) {
 			}
 			return nil
 		})
-		if readiness.Err() == nil || watchdog.Err() != nil {
-			t.Errorf("in an outage: ready %v, alive %v", readiness.Err(), watchdog.Err())
+		if watchdog.Err() != nil {
+			t.Errorf("in an outage: alive %v", watchdog.Err())
 		}
 		time.Sleep(3 * time.Minute)
-		if readiness.Err() != nil || watchdog.Err() == nil || len(watchdog.GaveUp()) > 0 {
-			t.Errorf("stuck: ready %v, alive %v", readiness.Err(), watchdog.Err())
+		if watchdog.Err() == nil || len(watchdog.GaveUp()) > 0 {
+			t.Errorf("stuck: alive %v", watchdog.Err())
 		}
 		time.Sleep(2 * time.Minute)
 		if len(watchdog.GaveUp()) != 1 {
