@@ -112,7 +112,7 @@ func TestAForgottenUserStaysForgotten(t *testing.T) {
 	r.serve()
 	r.settle()
 	r.replay(admin.Replay{Generation: "before"})
-	r.ok(r.Admin.Forget(r.ctx, "u2"))
+	r.forget("u2")
 	delete(r.totals, "u2")
 	if messages := r.settle()["u2"]; len(messages) != 3 || messages[1].Cause != fold.Erased {
 		t.Fatalf("%+v", messages)

@@ -60,7 +60,7 @@ func TestOutputFitsTheAsyncAPIDocument(t *testing.T) {
 	r.wait()
 	r.send(r.order("u0", start, 5000))
 	r.wait()
-	r.ok(r.Admin.Forget(r.ctx, "u1"))
+	r.forget("u1")
 	r.wait()
 
 	var document struct {

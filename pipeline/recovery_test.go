@@ -141,7 +141,7 @@ func TestAGapStopsThePipelineUntilAccepted(t *testing.T) {
 		t.Errorf("alarms: %v", alarms)
 	}
 	r.send(r.shoppers(30, 30)...)
-	r.serveWith(pipeline.Options{Accept: admin.Accept{Gap: true}})
+	r.serveWith(pipeline.Options{Accept: admin.Accept{Gaps: []string{admin.FirstGap}}})
 	r.settle()
 }
 

@@ -165,6 +165,12 @@ func (r *rig) wait() {
 	r.ok(r.Admin.Wait(r.ctx, ""))
 }
 
+func (r *rig) forget(user string) {
+	r.Helper()
+	_, err := r.Admin.Forget(r.ctx, user)
+	r.ok(err)
+}
+
 func (r *rig) eventually(what string, holds func() bool) {
 	r.Helper()
 	for !holds() {

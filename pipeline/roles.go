@@ -35,6 +35,7 @@ func (p *Pipeline) newRoles(g *control.Generation, publication state.Publication
 		Generation: g,
 		Kafka:      retried,
 		Retry:      retry,
+		Feed:       r.feed,
 		Registry:   p.Registry,
 		Lookups:    tables.Open(g.Entry),
 		Watchdog:   p.watchdog,
@@ -88,13 +89,13 @@ func (p *Pipeline) serveGeneration(
 	}
 
 	r := p.newRoles(g, publication, cacheBytes)
-	tasks, ctx := errgroup.WithContext(ctx)
+	tasks, running := errgroup.WithContext(ctx)
 	routerGroup := topology.RouterGroup(g.Pipeline, entry.Name)
 	workerGroup := topology.WorkerGroup(g.Pipeline, entry.Name)
-	tasks.Go(func() error { return p.guard(ctx, topology.OwnTopics(g.Pipeline, entry.Name, g.Spec.Shards)) })
-	tasks.Go(func() error { return r.feed.FollowControl(ctx) })
-	tasks.Go(func() error { return r.feed.FollowErasures(ctx) })
-	tasks.Go(func() error { return p.cluster.Member(ctx, routerGroup, g.PresentTopics(), r.routers.Serve) })
-	tasks.Go(func() error { return p.cluster.Member(ctx, workerGroup, []string{g.ShardTopic()}, r.workers.Serve) })
-	return tasks.Wait()
+	tasks.Go(func() error { return p.guard(running, topology.OwnTopics(g.Pipeline, entry.Name, g.Spec.Shards)) })
+	tasks.Go(func() error { return r.feed.FollowControl(running) })
+	tasks.Go(func() error { return r.feed.FollowErasures(running) })
+	tasks.Go(func() error { return p.cluster.Member(running, routerGroup, g.PresentTopics(), r.routers.Serve) })
+	tasks.Go(func() error { return p.cluster.Member(running, workerGroup, []string{g.ShardTopic()}, r.workers.Serve) })
+	return p.Admin.NameLosses(ctx, entry, tasks.Wait())
 }

@@ -151,6 +151,8 @@ func (w *world) CreateTopic(_ context.Context, spec kafka.TopicSpec) error {
 	return nil
 }
 
+func (w *world) TopicNames(context.Context) ([]string, error) { return nil, nil }
+
 func (w *world) Topics(_ context.Context, names ...string) (map[string]kafka.Topic, error) {
 	topics := map[string]kafka.Topic{}
 	for p := range maps.Keys(w.logs) {

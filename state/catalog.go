@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -27,6 +28,25 @@ type Catalog struct {
 	// Promoting names the generation that is about to become live.
 	Promoting   string                 `json:"promoting,omitempty"`
 	Generations map[string]*Generation `json:"generations"`
+	// Superseded holds the digest of each spec that has been the live generation's, and no longer is.
+	Superseded []string `json:"superseded,omitempty"`
+	// Losses are those that operators have accepted, oldest first.
+	Losses []Loss `json:"losses,omitempty"`
+}
+
+// SpecDigest identifies a spec by its content.
+func SpecDigest(s *spec.Spec) string {
+	stored, _ := json.Marshal(s) // a Spec always marshals
+	return Digest(stored)
+}
+
+// Supersede records that the current spec has taken over from the one with the given digest.
+func (c *Catalog) Supersede(former string, current *spec.Spec) {
+	if !slices.Contains(c.Superseded, former) {
+		c.Superseded = append(c.Superseded, former)
+	}
+	digest := SpecDigest(current)
+	c.Superseded = slices.DeleteFunc(c.Superseded, func(other string) bool { return other == digest })
 }
 
 // Find returns the named generation, or the live one if the name is empty.
@@ -71,6 +91,9 @@ type Topic struct {
 	// Floor is the first offset to read in each partition; 0 where absent.
 	Floor map[int]int64 `json:"floor,omitempty"`
 }
+
+// Sibling returns the state of another pipeline in the same Redis.
+func (s *Store) Sibling(pipeline string) *Store { return Open(s.redis, pipeline) }
 
 func (s *Store) catalogKey() string { return s.key(0, "catalog") }
 

@@ -25,6 +25,8 @@ type Control struct {
 	// Urgent is the epoch up to which shards must sweep at full speed.
 	Urgent int64 `json:"rush"`
 	Clock  int64 `json:"clock"`
+	// Horizon is a time that Clock will never go back past. Read it with EarliestClock.
+	Horizon *int64 `json:"horizon,omitempty"`
 	// Models are the last few, the current one first.
 	Models []ModelRef `json:"models,omitempty"`
 	// Answered is the last request that has had its barrier.
@@ -43,6 +45,15 @@ type Control struct {
 	Pinned bool `json:"pinned,omitempty"`
 	// Matched is the term for which a promotion has given the segments their live ids.
 	Matched int64 `json:"matched,omitempty"`
+}
+
+// EarliestClock is the earliest that the clock can still become, so rows must keep what counts at that time.
+// A control from before the clock could go back has no horizon.
+func (c *Control) EarliestClock() int64 {
+	if c.Horizon == nil {
+		return c.Clock
+	}
+	return *c.Horizon
 }
 
 // Census is enough to tell whether anything that a model depends on has changed.

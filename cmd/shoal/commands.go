@@ -36,6 +36,7 @@ func addCommands(root *cobra.Command) {
 		nameCommand(),
 	)
 	addGroup(root, "Change a pipeline:",
+		applyCommand(),
 		replayCommand(),
 		diffCommand(),
 		promoteCommand(),

@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -82,7 +83,9 @@ func runCommand() *cobra.Command {
 	flags.IntVar(&cacheMiB, "cache", pipeline.DefaultCacheBytes>>20, "`MIB` of rows to keep in memory; less costs more reads from Redis")
 	flags.BoolVar(&profiling, "pprof", false, "serve Go's profiles under /debug/pprof/, guarded like the API")
 	flags.StringVar(&model, "model", "", "pin the models in this model.json `FILE` before reading anything")
-	flags.BoolVar(&options.Accept.Gap, "accept-gap", false, "carry on without the records that have left a topic unread")
+	flags.StringSliceVar(&options.Accept.Gaps, "accept-gap", nil,
+		"carry on without the lost records that an error named as `LOSSES`; alone, it accepts only a pipeline's first loss")
+	flags.Lookup("accept-gap").NoOptDefVal = admin.FirstGap
 	flags.StringToStringVar(&options.Accept.Topics, "accept-topic", nil, "say what a recreated topic is: `TOPIC=new` or TOPIC=mirror")
 	return cmd
 }
@@ -97,6 +100,7 @@ func checkRunFlags(specs []*spec.Spec, options pipeline.Options, cacheMiB int, m
 		return usagef("--model goes with one spec")
 	}
 	for topic, as := range options.Accept.Topics {
+		as, _, _ = strings.Cut(as, "@")
 		if as != admin.NewTopic && as != admin.MirrorTopic {
 			return usagef("--accept-topic takes %s=new or %[1]s=mirror, not %q", topic, as)
 		}

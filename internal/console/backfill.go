@@ -16,6 +16,9 @@ func Diff(w io.Writer, d *compare.Diff) error {
 	if d.FeaturesAgree {
 		t.row("Every shared feature agrees for every user.")
 	}
+	if !d.ClocksAgree {
+		t.row(fmt.Sprintf("The clocks differ: %s in %s, and %s in %s.", moment(d.FromClock), d.From, moment(d.ToClock), d.To))
+	}
 	counted := func(label string, c compare.Count) {
 		if c.Users > 0 {
 			t.row(label, fmt.Sprint(c.Users, " users"), "such as "+strings.Join(c.Examples, ", "))

@@ -70,6 +70,9 @@ func Status(w io.Writer, s *query.Status) error {
 	for _, note := range s.Notes {
 		t.row("Note", note)
 	}
+	for _, loss := range s.Losses {
+		t.row("Loss", fmt.Sprintf("%v (accepted for %s at %s)", loss, loss.Generation, moment(loss.AcceptedAt)))
+	}
 	for _, segmentation := range s.Segmentations {
 		t.row()
 		t.row(segmentation.Name + " (" + segmentation.Method + ")")

@@ -5,13 +5,19 @@ package remedy
 import (
 	"errors"
 	"fmt"
+	"strings"
 
+	"shoal/pipeline/admin"
 	"shoal/pipeline/control"
 	"shoal/pipeline/kafka"
 )
 
 var advice = map[control.Remedy]string{
-	control.RebuildFromRest: "restore Redis from a backup, or pass --accept-gap to rebuild from what is left",
+	control.RebuildFromRest: "restore Redis from a backup, or pass --accept-gap=LOSSES to rebuild from what is left",
+	control.RebuildFromArchives: "restore Redis from a backup, or rebuild it with " +
+		"`shoal replay --generation NEW-NAME FILES --cutover TIME` and then start Shoal, " +
+		"or pass --accept-gap=LOSSES to rebuild without them",
+	control.SkipLostRecords: "records have been lost, and --accept-gap=LOSSES carries on without them",
 	control.SupplyArchives:  "give archive files and --cutover, or --accept-gap to build from what is left",
 	control.ReplayToTheEnd:  "replay without --until",
 	control.ReplayAndPromote: "with the old spec running, use `shoal replay --generation NAME`, " +
@@ -21,14 +27,13 @@ var advice = map[control.Remedy]string{
 // Add ends an error with what an operator can type to get past it, if there is anything.
 func Add(err error) error {
 	if remediable, ok := errors.AsType[*control.RemediableError](err); ok {
-		return fmt.Errorf("%w; %s", err, advice[remediable.Remedy])
+		losses := strings.Join(remediable.Losses, ",")
+		return fmt.Errorf("%w; %s", err, strings.ReplaceAll(advice[remediable.Remedy], "LOSSES", losses))
 	}
 	if changed, ok := errors.AsType[*kafka.TopicChangedError](err); ok {
-		return fmt.Errorf("%w; restart with --accept-topic %[2]s=new to count all that it now holds, "+
-			"or %[2]s=mirror if it holds the old records at their old offsets", err, changed.Topic)
-	}
-	if errors.As(err, new(*kafka.OutOfRangeError)) {
-		return fmt.Errorf("%w; records have been lost, and --accept-gap carries on without them", err)
+		return fmt.Errorf("%w; restart with --accept-topic %[2]s=new%[3]s to count all that it now holds, "+
+			"or %[2]s=mirror%[3]s if it holds the old records at their old offsets",
+			err, changed.Topic, admin.RecreationSuffix(changed.Now))
 	}
 	return err
 }

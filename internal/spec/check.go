@@ -27,7 +27,7 @@ var (
 )
 
 func (s *Spec) check(read fileReader) error {
-	if err := s.checkSettings(); err != nil {
+	if err := cmp.Or(s.checkSettings(), s.checkSucceeds()); err != nil {
 		return err
 	}
 	for _, source := range s.Sources {

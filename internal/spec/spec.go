@@ -9,6 +9,7 @@ import "time"
 type Spec struct {
 	Origin        `json:"-" yaml:"-"`
 	Name          string          `json:"name" yaml:"name"`
+	Succeeds      string          `json:"succeeds,omitempty" yaml:"succeeds"`
 	Interval      time.Duration   `json:"interval" yaml:"interval"`
 	Shards        int             `json:"shards" yaml:"shards"`
 	Timezone      string          `json:"timezone" yaml:"timezone"`

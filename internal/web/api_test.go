@@ -158,7 +158,8 @@ func TestAPI(t *testing.T) {
 		if change.User != "u0" || *change.From != small || change.Version != get[query.User](t, s.api+"/users/u0").Version {
 			t.Errorf("got %+v", change)
 		}
-		ok(t, s.Admin.Forget(t.Context(), "u3"))
+		_, err := s.Admin.Forget(t.Context(), "u3")
+		ok(t, err)
 		after("event: erased")
 		if after("data: ") != `{"user":"u3"}` {
 			t.Errorf("got %s", lines.Text())

@@ -2,22 +2,33 @@ package admin
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
 
 	"go.uber.org/zap"
 
+	"shoal/pipeline/control"
 	"shoal/pipeline/kafka"
-	"shoal/pipeline/topology"
 	"shoal/state"
 )
 
-// Accept lists what an operator has decided about faults that Shoal cannot judge. Each applies
-// once, to what is found when the process starts.
+// Accept lists the losses that an operator has agreed to. Each names one loss, so it can stay in a deployment
+// without covering a later one.
 type Accept struct {
-	// Gap carries on past records that left a topic before they were read.
-	Gap bool
-	// Topics says of each recreated topic whether it is NewTopic or MirrorTopic.
+	// Gaps holds the names that an error gave, or FirstGap.
+	Gaps []string
+	// Topics says of each recreated topic whether it is NewTopic or MirrorTopic. From the second time that a topic
+	// is recreated, that must be followed by the RecreationSuffix which the error gave.
 	Topics map[string]string
 }
+
+// FirstGap names whatever records have been lost, in a pipeline that has never accepted such a loss.
+// It is spelled as a switch that is on, which is how an environment variable gives it.
+const FirstGap = "true"
 
 // What a recreated topic may be.
 const (
@@ -25,80 +36,108 @@ const (
 	MirrorTopic = "mirror"
 )
 
-func (a *Admin) acceptLosses(ctx context.Context, g *state.Generation, accept Accept) error {
-	for name, known := range g.Topics {
-		recreatedAs := accept.Topics[name]
-		if !accept.Gap && recreatedAs == "" {
-			continue
-		}
-		topic, exists, err := a.Kafka.Topic(ctx, name)
+// RecreationSuffix tells one recreation of a topic from another, by the topic's new id.
+func RecreationSuffix(id [16]byte) string { return fmt.Sprintf("@%x", id[:4]) }
+
+// covers reports whether a gap or a partial rebuild is accepted, given the losses that already have been.
+func (accept Accept) covers(loss state.Loss, earlier []state.Loss) bool {
+	first := !slices.ContainsFunc(earlier, func(l state.Loss) bool { return l.Kind != state.Recreation })
+	return slices.Contains(accept.Gaps, loss.Name) || first && slices.Contains(accept.Gaps, FirstGap)
+}
+
+// recreatedAs returns NewTopic or MirrorTopic if this recreation of the topic is accepted, and otherwise "".
+func (accept Accept) recreatedAs(topic kafka.Topic, earlier []state.Loss) string {
+	as, named := strings.CutSuffix(accept.Topics[topic.Name], RecreationSuffix(topic.ID))
+	again := slices.ContainsFunc(earlier, func(l state.Loss) bool {
+		return l.Kind == state.Recreation && l.Topic == topic.Name
+	})
+	if again && !named || as != NewTopic && as != MirrorTopic {
+		return ""
+	}
+	return as
+}
+
+func (a *Admin) accepted(loss state.Loss) state.Loss {
+	a.Log.Warn("accepting a loss: "+loss.String(), zap.String("generation", loss.Generation))
+	loss.AcceptedAt = time.Now().UTC()
+	return loss
+}
+
+// acceptLosses gets every generation past the losses that are accepted, and records them in the catalog.
+func (a *Admin) acceptLosses(ctx context.Context, c *state.Catalog, accept Accept) error {
+	if len(accept.Gaps) == 0 && len(accept.Topics) == 0 {
+		return nil
+	}
+	earlier := c.Losses
+	for _, name := range slices.Sorted(maps.Keys(c.Generations)) {
+		g := c.Generations[name]
+		recreations, err := a.acceptRecreations(ctx, g, accept, earlier)
 		if err != nil {
 			return err
 		}
-		if !exists {
+		gaps, err := a.acceptGaps(ctx, g, accept, earlier)
+		if err != nil {
+			return err
+		}
+		c.Losses = slices.Concat(c.Losses, recreations, gaps)
+	}
+	return nil
+}
+
+func (a *Admin) acceptRecreations(
+	ctx context.Context, g *state.Generation, accept Accept, earlier []state.Loss,
+) (losses []state.Loss, err error) {
+	topics, err := a.Kafka.Topics(ctx, slices.Collect(maps.Keys(g.Topics))...)
+	for name, topic := range topics {
+		known, as := g.Topics[name], accept.recreatedAs(topic, earlier)
+		if topic.ID == known.ID || as == "" {
 			continue
 		}
-		if topic.ID != known.ID && recreatedAs != "" {
-			a.Log.Warn("accepting a recreated topic", zap.String("topic", name), zap.String("as", recreatedAs))
-			known.ID = topic.ID
-			if recreatedAs == NewTopic {
-				known.Incarnation++
-				known.Floor = nil
-			}
+		known.ID = topic.ID
+		if as == NewTopic {
+			known.Incarnation++
+			known.Floor = nil
 		}
-		if topic.ID == known.ID && accept.Gap {
-			if err := a.acceptGaps(ctx, g, topic); err != nil {
-				return err
-			}
-		}
+		loss := state.Loss{Kind: state.Recreation, Name: name + RecreationSuffix(topic.ID), Generation: g.Name, Topic: name}
+		losses = append(losses, a.accepted(loss))
 	}
-	return nil
+	return losses, err
 }
 
-// acceptGaps moves each position that is outside its partition to the nearest offset inside.
-func (a *Admin) acceptGaps(ctx context.Context, g *state.Generation, topic kafka.Topic) error {
-	offsets, err := a.offsets(ctx, g, topic)
-	if err != nil {
-		return err
-	}
-	spans, err := a.Kafka.Spans(ctx, topic.All()...)
-	if err != nil {
-		return err
-	}
-	floor := map[int]int64{}
-	var moved, truncated bool
-	for partition, span := range spans {
-		from := offsets[partition.Index]
-		to := min(max(from, span.Start), span.End)
-		floor[partition.Index] = to
-		if to != from {
-			a.Log.Warn("accepting a gap", zap.Stringer("partition", partition), zap.Int64("from", from), zap.Int64("to", to))
-			moved = true
-			truncated = truncated || from > span.End
+// acceptGaps moves the positions in a topic past its gaps, if all of them are accepted.
+func (a *Admin) acceptGaps(
+	ctx context.Context, g *state.Generation, accept Accept, earlier []state.Loss,
+) (losses []state.Loss, err error) {
+	found, err := a.findGaps(ctx, g)
+	for _, topic := range found {
+		if slices.ContainsFunc(topic.gaps, func(gap state.Loss) bool { return !accept.covers(gap, earlier) }) {
+			continue
+		}
+		g.Topics[topic.name].Floor = topic.resumeAt
+		if slices.ContainsFunc(topic.gaps, func(gap state.Loss) bool { return gap.To < gap.From }) {
+			g.Topics[topic.name].Incarnation++ // offsets will be used again, so the old high-water marks must not apply
+		}
+		for _, gap := range topic.gaps {
+			losses = append(losses, a.accepted(gap))
 		}
 	}
-	if moved {
-		g.Topics[topic.Name].Floor = floor
-	}
-	if truncated { // offsets will be used again, so the old high-water marks must not apply
-		g.Topics[topic.Name].Incarnation++
-	}
-	return nil
+	return losses, err
 }
 
-// offsets returns, by partition, the next record that a generation must read from a source topic or its shard topic.
-func (a *Admin) offsets(ctx context.Context, g *state.Generation, topic kafka.Topic) ([]int64, error) {
-	offsets := make([]int64, topic.Partitions)
-	if topic.Name == topology.ShardTopic(a.Pipeline, g.Name) {
-		shards, err := a.Store.Keyspace(g).Progress(ctx)
-		for index, progress := range shards[:min(len(shards), len(offsets))] {
-			offsets[index] = topology.ShardOffset(g.Topics[topic.Name], index, progress)
+// NameLosses adds, to an error that stopped a generation for lost records, the names by which to accept them all.
+func (a *Admin) NameLosses(ctx context.Context, g *state.Generation, stopped error) error {
+	if !errors.As(stopped, new(*kafka.OutOfRangeError)) {
+		return stopped
+	}
+	found, _ := a.findGaps(ctx, g) // the error that there is says more than this one could
+	named := &control.RemediableError{Err: stopped, Remedy: control.SkipLostRecords}
+	for _, topic := range found {
+		for _, gap := range topic.gaps {
+			named.Losses = append(named.Losses, gap.Name)
 		}
-		return offsets, err
 	}
-	positions, err := a.Store.Keyspace(g).Positions(ctx)
-	for _, partition := range topic.All() {
-		offsets[partition.Index] = topology.SourceOffset(g, positions, partition)
+	if len(named.Losses) == 0 {
+		return stopped
 	}
-	return offsets, err
+	return named
 }

@@ -1,5 +1,6 @@
-// Package admin owns what an operator does to a pipeline: start it, accept a loss, replay, promote, drop, forget,
-// pin and wait. Each call records an intent that the running processes carry out, so it can be repeated after a kill.
+// Package admin owns what an operator does to a pipeline: start it, edit it, accept a loss, replay, promote,
+// drop, forget, pin and wait. Each call records an intent that the running processes carry out, so it can be repeated
+// after a kill.
 package admin
 
 import (

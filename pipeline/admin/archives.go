@@ -3,15 +3,18 @@ package admin
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"shoal/internal/files"
 	"shoal/pipeline/control"
 	"shoal/pipeline/topology"
 	"shoal/stages/aggregate"
+	"shoal/stages/decode"
 	"shoal/stages/wire"
 	"shoal/state"
 )
@@ -46,14 +49,16 @@ type archiveLoader struct {
 	// Events from cutover on come from the topics. Those before resumeAt were sent by an earlier run.
 	cutover, resumeAt int64
 	position          state.Position
+	// oversized counts the records that were read well, but are too large to be events.
+	oversized int64
 }
 
 // packedChunk holds a chunk's events: order, user and event for each.
 type packedChunk struct {
 	events, event []byte
 	// late counts the events left to the topics.
-	late int64
-	err  error
+	late      int64
+	oversized []files.Rejected
 }
 
 func (a *Admin) loadArchives(
@@ -93,7 +98,7 @@ func (l *archiveLoader) load(ctx context.Context, job files.Job) error {
 	if err != nil {
 		return err
 	}
-	l.position.Accepted = counts.Used - l.position.Filtered
+	l.position.Accepted = counts.Used - l.position.Filtered - l.oversized
 	l.position.Filtered += counts.Filtered
 	l.position.Skipped = counts.Skipped
 	return l.flush(ctx)
@@ -105,14 +110,15 @@ func (l *archiveLoader) pack(chunk *packedChunk, e files.Event) {
 		chunk.late++
 		return
 	}
-	if e.Order < l.resumeAt {
-		return
-	}
 	var err error
 	at := aggregate.Position{Partition: aggregate.NoPartition, Offset: archiveOrder + e.Order}
 	chunk.event, err = l.plan.Pack(chunk.event[:0], e.Source, e.Record, at)
-	if err != nil {
-		chunk.err = fmt.Errorf("line %d of an archive: %w", e.Line, err)
+	if reject, ok := errors.AsType[*decode.Reject](err); ok {
+		chunk.oversized = append(chunk.oversized, files.Rejected{Line: e.Line, Source: e.Source, Reject: reject})
+		return
+	}
+	if e.Order < l.resumeAt {
+		return
 	}
 	chunk.events = binary.AppendVarint(chunk.events, e.Order)
 	chunk.events = wire.AppendBytes(chunk.events, e.User)
@@ -121,10 +127,7 @@ func (l *archiveLoader) pack(chunk *packedChunk, e files.Event) {
 
 // send takes the chunks in the files' order.
 func (l *archiveLoader) send(ctx context.Context, chunk *packedChunk, rejects []files.Rejected) error {
-	if chunk.err != nil {
-		return chunk.err
-	}
-	for _, reject := range rejects {
+	for _, reject := range slices.Concat(rejects, chunk.oversized) {
 		l.position.Reject(reject.Cause, 1)
 		l.rejected(reject)
 	}
@@ -142,6 +145,8 @@ func (l *archiveLoader) send(ctx context.Context, chunk *packedChunk, rejects []
 	l.position.Filtered += chunk.late
 	chunk.events = chunk.events[:0]
 	chunk.late = 0
+	l.oversized += int64(len(chunk.oversized))
+	chunk.oversized = nil
 	return nil
 }
 

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"go.uber.org/zap"
-
 	"shoal/internal/spec"
 	"shoal/pipeline/control"
 	"shoal/pipeline/topology"
@@ -24,17 +22,22 @@ func (a *Admin) Bootstrap(ctx context.Context, plan *aggregate.Plan, accept Acce
 		a.Log.Warn("Redis keeps no append-only file, so after its restart Shoal must rebuild from the topics; " +
 			"set appendonly yes")
 	}
+	topics, err := control.Get(ctx, a.Retry, "list the topics", a.Kafka.Client.TopicNames)
+	if err != nil {
+		return err
+	}
+	if err := a.checkSoleDeployment(ctx, topics); err != nil {
+		return err
+	}
 	if err := a.lookups().Publish(ctx); err != nil {
 		return err
 	}
 	catalog, err := a.Catalog.Edit(ctx, func(c *state.Catalog) error {
 		if len(c.Generations) == 0 {
-			return a.addFirstGeneration(ctx, c, plan, accept)
+			return a.addFirstGeneration(ctx, c, plan, accept, topics)
 		}
-		for _, g := range c.Generations {
-			if err := a.acceptLosses(ctx, g, accept); err != nil {
-				return err
-			}
+		if err := a.acceptLosses(ctx, c, accept); err != nil {
+			return err
 		}
 		return a.adoptSpec(c, plan)
 	})
@@ -44,7 +47,11 @@ func (a *Admin) Bootstrap(ctx context.Context, plan *aggregate.Plan, accept Acce
 	if err := a.lookups().Publish(ctx); err != nil {
 		return err
 	}
-	return a.createTopics(ctx, catalog.Generations[catalog.Live])
+	live := catalog.Generations[catalog.Live]
+	if err := a.createTopics(ctx, live); err != nil {
+		return err
+	}
+	return a.inheritErasures(ctx, live.Spec)
 }
 
 // newGeneration describes a generation that reads its source topics from their start.
@@ -79,7 +86,9 @@ func (a *Admin) newGeneration(ctx context.Context, name string, plan *aggregate.
 }
 
 // addFirstGeneration starts a pipeline, or rebuilds one that Redis has lost.
-func (a *Admin) addFirstGeneration(ctx context.Context, c *state.Catalog, plan *aggregate.Plan, accept Accept) error {
+func (a *Admin) addFirstGeneration(
+	ctx context.Context, c *state.Catalog, plan *aggregate.Plan, accept Accept, topics []string,
+) error {
 	published, err := a.hasPublished(ctx, plan.Spec())
 	if err != nil {
 		return err
@@ -94,21 +103,13 @@ func (a *Admin) addFirstGeneration(ctx context.Context, c *state.Catalog, plan *
 	}
 	c.Generations[g.Name] = g
 	if !published && c.Live == topology.FirstGeneration {
-		return nil
+		return a.checkSuccession(ctx, plan.Spec(), topics)
 	}
 	revision, err := a.Store.Revision(ctx)
 	if err != nil || revision != "" {
 		return err // another process has only just started the pipeline, and this edit will be redone
 	}
-	for name, topic := range g.Topics {
-		if len(topic.Floor) > 0 && !accept.Gap {
-			return control.RebuildFromRest.Errorf("pipeline %s has run before but is not in this Redis, "+
-				"and retention has cut short topic %s, so it cannot be rebuilt in full", a.Pipeline, name)
-		}
-	}
-	a.Log.Warn("the pipeline has run before but is not in this Redis; "+
-		"rebuilding from the source topics, without any archive files", zap.String("generation", g.Name))
-	return nil
+	return a.planRebuild(ctx, c, g, accept)
 }
 
 // unusedGeneration is the first of g1, g2 and so on whose shard topic holds nothing. A rebuild cannot take

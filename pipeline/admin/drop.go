@@ -24,22 +24,28 @@ func (a *Admin) Drop(ctx context.Context, generation string) error {
 	if err != nil {
 		return err
 	}
+	return a.finishDrop(ctx, catalog, catalog.Generations[generation])
+}
+
+// finishDrop deletes what is left of a generation that is marked as being dropped.
+func (a *Admin) finishDrop(ctx context.Context, catalog *state.Catalog, g *state.Generation) error {
+	generation := g.Name
 	if err := a.deleteGroup(ctx, topology.RouterGroup(a.Pipeline, generation)); err != nil {
 		return err
 	}
 	if err := a.deleteGroup(ctx, topology.WorkerGroup(a.Pipeline, generation)); err != nil {
 		return err
 	}
-	err = a.Retry.Do(ctx, "delete the shard topic", func() error {
+	err := a.Retry.Do(ctx, "delete the shard topic", func() error {
 		return a.Kafka.Client.DeleteTopic(ctx, topology.ShardTopic(a.Pipeline, generation))
 	})
 	if err != nil {
 		return err
 	}
-	if err := a.lookups().Delete(ctx, catalog, catalog.Generations[generation]); err != nil {
+	if err := a.lookups().Delete(ctx, catalog, g); err != nil {
 		return err
 	}
-	keys := a.Store.Keyspace(catalog.Generations[generation])
+	keys := a.Store.Keyspace(g)
 	if err := a.Retry.Do(ctx, "delete keys", func() error { return keys.Delete(ctx) }); err != nil {
 		return err
 	}

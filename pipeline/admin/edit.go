@@ -1,8 +1,7 @@
 package admin
 
 import (
-	"bytes"
-	"encoding/json"
+	"context"
 	"fmt"
 	"slices"
 
@@ -15,43 +14,99 @@ import (
 	"shoal/state"
 )
 
-// adoptSpec applies an edit that leaves the rows readable, and refuses any other.
+// adoptSpec is what starting a process does to the catalog. It applies only a spec that is new to the pipeline,
+// so that an old process which restarts in a rollout cannot undo an edit or a promotion.
 func (a *Admin) adoptSpec(c *state.Catalog, plan *aggregate.Plan) error {
-	s, live := plan.Spec(), c.Generations[c.Live]
-	if err := checkShards(live, s); err != nil || sameSpec(live.Spec, s) {
-		return err
+	s := plan.Spec()
+	if sameSpec(c.Generations[c.Live].Spec, s) {
+		return nil
+	}
+	if slices.Contains(c.Superseded, state.SpecDigest(s)) {
+		a.Log.Warn("this spec has been superseded, so this process serves the current one; `shoal apply` would go back to it")
+		return nil
 	}
 	for _, g := range c.Generations {
 		if sameSpec(g.Spec, s) {
-			// A process from before a promotion, or one deployed ahead of it, must not edit the live generation.
 			a.Log.Warn("this spec is that of a generation which is not live; serving every generation from its stored spec",
 				zap.String("generation", g.Name), zap.String("live", c.Live))
 			return nil
 		}
 	}
+	return a.editLive(c, plan)
+}
+
+// PreviewApply says in a line each what Apply would change, or refuses as Apply would.
+func (a *Admin) PreviewApply(ctx context.Context, s *spec.Spec) ([]string, error) {
+	plan, err := Compile(s)
+	if err != nil {
+		return nil, err
+	}
+	live, err := a.open(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	if err := checkEdit(live.Entry, plan); err != nil {
+		return nil, err
+	}
+	return describeEdit(live.Spec, s), nil
+}
+
+// Apply makes a spec the live generation's, even if it has been superseded. Wait returns once it has taken effect.
+func (a *Admin) Apply(ctx context.Context, s *spec.Spec) error {
+	plan, err := Compile(s)
+	if err != nil {
+		return err
+	}
+	if err := a.lookups().Publish(ctx); err != nil {
+		return err
+	}
+	_, err = a.editGeneration(ctx, "", func(c *state.Catalog, live *state.Generation) error {
+		if sameSpec(live.Spec, s) {
+			return nil
+		}
+		return a.editLive(c, plan)
+	})
+	if err != nil {
+		return err
+	}
+	return a.lookups().Publish(ctx)
+}
+
+func (a *Admin) editLive(c *state.Catalog, plan *aggregate.Plan) error {
+	s, live := plan.Spec(), c.Generations[c.Live]
+	if err := checkEdit(live, plan); err != nil {
+		return err
+	}
+	a.Log.Info("applying an edited spec", zap.Strings("changes", describeEdit(live.Spec, s)))
+	c.Supersede(state.SpecDigest(live.Spec), s)
+	lookups.Edit(c, s)
+	if sameSpec(live.Spec, s) {
+		return nil // the roles follow a lookup's table without a restart
+	}
+	live.Spec = s
+	live.Slots = withSlots(live.Slots, s)
+	live.Edition++
+	return nil
+}
+
+// checkEdit refuses an edit that would leave the rows unreadable.
+func checkEdit(live *state.Generation, plan *aggregate.Plan) error {
+	if err := checkShards(live, plan.Spec()); err != nil {
+		return err
+	}
 	stored, err := aggregate.Compile(live.Spec.WithoutLookupTables())
 	if err != nil {
 		return err
 	}
-	edited, err := aggregate.Compile(s.WithoutLookupTables())
+	edited, err := aggregate.Compile(plan.Spec().WithoutLookupTables())
 	if err != nil {
 		return err
 	}
 	if stored.Fingerprint() != edited.Fingerprint() {
 		return control.ReplayAndPromote.Errorf(
 			"the sources, features or timezone differ from those of the live generation, %s, so the rows must be rebuilt",
-			c.Live)
+			live.Name)
 	}
-	for _, field := range lookups.Edit(c, s) {
-		a.Log.Info("a lookup's table has been edited; it applies to the records not yet read", zap.String("field", field))
-	}
-	if sameSpec(live.Spec, s) {
-		return nil
-	}
-	a.Log.Info("the segmentations have been edited; refitting in place")
-	live.Spec = s
-	live.Slots = withSlots(live.Slots, s)
-	live.Edition++
 	return nil
 }
 
@@ -69,12 +124,8 @@ func checkShards(live *state.Generation, s *spec.Spec) error {
 	if live.Spec.Shards == s.Shards {
 		return nil
 	}
-	return fmt.Errorf("pipeline %s has %d shards, which is fixed for its life; set `shards: %[2]d`, or use another name",
-		s.Name, live.Spec.Shards)
+	return fmt.Errorf("pipeline %s has %d shards, which is fixed for its life; set `shards: %[2]d`, "+
+		"or use another name with `succeeds: %[1]s`", s.Name, live.Spec.Shards)
 }
 
-func sameSpec(a, b *spec.Spec) bool {
-	first, _ := json.Marshal(a) // a Spec always marshals
-	second, _ := json.Marshal(b)
-	return bytes.Equal(first, second)
-}
+func sameSpec(a, b *spec.Spec) bool { return state.SpecDigest(a) == state.SpecDigest(b) }

@@ -2,7 +2,7 @@ package admin
 
 import (
 	"context"
-	"encoding/json"
+	"maps"
 	"slices"
 	"time"
 
@@ -12,51 +12,91 @@ import (
 	"shoal/state"
 )
 
-// Forget records that a user's events so far must count in no generation, now or in any replay,
-// and returns once every generation has erased the user.
-func (a *Admin) Forget(ctx context.Context, user string) error {
-	live, err := a.open(ctx, "")
+// Forget records that the users' records so far, and any event of theirs dated before now, must count in no
+// generation and no replay. It returns once every generation has erased them, with those who had no row in the live
+// one. They are erased all the same, as their events may be on the way.
+func (a *Admin) Forget(ctx context.Context, users ...string) (unknown []string, err error) {
+	unknown, err = a.withoutRows(ctx, users)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	rows, err := live.Rows(ctx, []string{user})
+	cut, err := a.cutNow(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	folder := fold.New(live.Plan, live.Entry.Slots)
-	folder.Clock = time.Now().UnixMicro()
-	if _, _, err := folder.Read([]byte(user), rows[0]); err != nil {
-		return err
+	messages := []kafka.Message{topology.Note{Cut: cut}.Message()}
+	for _, user := range users {
+		messages = append(messages, topology.ErasureMessage(fold.NewErasure([]byte(user), cut.At)))
 	}
-	erasure := fold.NewErasure([]byte(user), folder.ReadAt()) // an event dated ahead of the wall clock goes too
-	value, err := json.Marshal(erasure)
+	end, err := a.Kafka.WriteLedger(ctx, a.Pipeline, messages...)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	landed, err := a.Kafka.ProduceOne(ctx, kafka.Batch{
-		Partition: topology.ErasuresPartition(a.Pipeline),
-		Messages:  []kafka.Message{{Key: []byte(erasure.Digest), Value: value}},
-	})
-	if err != nil {
-		return err
-	}
-	erased := func() (bool, error) { return a.erasedEverywhere(ctx, landed) }
+	erased := func() (bool, error) { return a.erasedEverywhere(ctx, end) }
 	if err := a.Retry.Until(ctx, "wait for the erasure", erased); err != nil {
-		return err
+		return nil, err
 	}
-	return a.Wait(ctx, "")
+	return unknown, a.Wait(ctx, "")
 }
 
-// erasedEverywhere reports whether every shard that holds rows has passed an offset of the erasures topic.
-func (a *Admin) erasedEverywhere(ctx context.Context, offset int64) (bool, error) {
+func (a *Admin) withoutRows(ctx context.Context, users []string) (unknown []string, err error) {
+	live, err := a.open(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	rows, err := live.Rows(ctx, users)
+	for i, row := range rows {
+		if len(row) == 0 {
+			unknown = append(unknown, users[i])
+		}
+	}
+	return unknown, err
+}
+
+// cutNow notes where the source topics of every generation end.
+func (a *Admin) cutNow(ctx context.Context) (*topology.Cut, error) {
+	catalog, err := a.Catalog.Read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, g := range catalog.Generations {
+		names = append(names, topology.SourceTopics(g.Spec)...)
+	}
+	slices.Sort(names)
+	topics, err := a.Kafka.Topics(ctx, slices.Compact(names)...)
+	if err != nil {
+		return nil, err
+	}
+	cut := &topology.Cut{At: time.Now().UnixMicro(), Topics: map[string]topology.TopicEnds{}}
+	for name, topic := range topics {
+		spans, err := a.Kafka.Spans(ctx, topic.All()...)
+		if err != nil {
+			return nil, err
+		}
+		ends := topology.TopicEnds{ID: topic.ID}
+		for _, partition := range topic.All() {
+			ends.Offsets = append(ends.Offsets, spans[partition].End)
+		}
+		cut.Topics[name] = ends
+	}
+	return cut, nil
+}
+
+// erasedEverywhere reports whether every shard that holds rows has read the erasures topic up to an offset.
+func (a *Admin) erasedEverywhere(ctx context.Context, end int64) (bool, error) {
 	catalog, err := a.Store.Catalog(ctx)
 	if err != nil {
 		return false, err
 	}
-	behind := func(shard *state.Progress) bool { return shard.Rows > 0 && shard.Erased <= offset }
-	for _, g := range catalog.Generations {
+	behind := func(shard *state.Progress) bool { return shard.Rows > 0 && shard.Erased < end }
+	for _, name := range slices.Sorted(maps.Keys(catalog.Generations)) {
+		g := catalog.Generations[name]
+		if g.Dropping { // nothing serves it, and whoever began to drop it may have been killed
+			return false, a.finishDrop(ctx, catalog, g)
+		}
 		shards, err := a.Store.Keyspace(g).Progress(ctx)
-		if err != nil || !g.Dropping && slices.ContainsFunc(shards, behind) {
+		if err != nil || slices.ContainsFunc(shards, behind) {
 			return false, err
 		}
 	}

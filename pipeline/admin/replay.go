@@ -70,13 +70,16 @@ func (a *Admin) StartReplay(ctx context.Context, r Replay, rejected func(files.R
 	if err != nil {
 		return err
 	}
+	if err := a.rebuildByReplay(ctx, r, plan, archives); err != nil {
+		return err
+	}
 	catalog, err := a.editGeneration(ctx, "", func(c *state.Catalog, live *state.Generation) error {
 		if err := checkShards(live, r.Spec); err != nil {
 			return err
 		}
 		g := c.Generations[r.Generation]
 		switch {
-		case g == live:
+		case g == live && (len(archives) == 0 || !r.resumes(g, archives)):
 			return fmt.Errorf("generation %s is live; give the replay another name", c.Live)
 		case g == nil:
 			g, err = a.newCandidate(ctx, r, plan)

@@ -29,12 +29,27 @@ type Survey struct {
 	Tallies map[string]state.Tally
 	Shards  []*state.Progress
 	// Latest is an event time that every shard has caught up with, or aggregate.NoTime.
-	Latest int64
+	// It may go back later, but never past Horizon.
+	Latest, Horizon int64
 	// AnnouncedTo is where the models topic ends.
 	AnnouncedTo int64
+
+	// sources are the source partitions as the barrier last saw them. Each has been read up to its stable offset.
+	sources map[kafka.Partition]kafka.Span
 }
 
-// Pass returns once all that was in the source topics at its start has been committed. The time
+// HasRead reports whether all that the source topics held at an earlier survey had been read by this one.
+// A survey has not read all of its own if a transaction was open.
+func (s *Survey) HasRead(earlier *Survey) bool {
+	for partition, span := range earlier.sources {
+		if s.sources[partition].Stable < span.End {
+			return false
+		}
+	}
+	return true
+}
+
+// Pass returns once all that could be read from the source topics at its start has been committed. The time
 // is chosen between two passes, so that a backlog never makes active users look silent.
 func (b Barrier) Pass(ctx context.Context) (*Survey, error) {
 	began := time.Now()
@@ -51,8 +66,10 @@ func (b Barrier) Pass(ctx context.Context) (*Survey, error) {
 		times.Merge(&shard.Timeline)
 	}
 	latest := min(times.Latest(), time.Now().UnixMicro())
+	horizon := min(times.Horizon(), latest)
 	if b.Generation.Spec.Clock == spec.WallClock {
 		latest = began.UnixMicro()
+		horizon = latest
 	}
 
 	laterEnds, err := b.sourceEnds(ctx)
@@ -66,10 +83,11 @@ func (b Barrier) Pass(ctx context.Context) (*Survey, error) {
 		}
 	}
 	survey.Latest = latest
+	survey.Horizon = horizon
 	return survey, nil
 }
 
-func (b Barrier) sourceEnds(ctx context.Context) (map[kafka.Partition]int64, error) {
+func (b Barrier) sourceEnds(ctx context.Context) (map[kafka.Partition]kafka.Span, error) {
 	if err := b.adoptNewTopics(ctx); err != nil {
 		return nil, err
 	}
@@ -77,12 +95,7 @@ func (b Barrier) sourceEnds(ctx context.Context) (map[kafka.Partition]int64, err
 	if err != nil {
 		return nil, err
 	}
-	spans, err := b.Kafka.Spans(ctx, partitions...)
-	ends := make(map[kafka.Partition]int64, len(spans))
-	for partition, span := range spans {
-		ends[partition] = span.Stable
-	}
-	return ends, err
+	return b.Kafka.Spans(ctx, partitions...)
 }
 
 // adoptNewTopics enters a labels topic in the catalog once it exists, and then returns ErrCatalogChanged.
@@ -117,22 +130,22 @@ func (b Barrier) adoptNewTopics(ctx context.Context) error {
 }
 
 // passEnds waits for the routers to pass ends, and then for the workers to pass all that the routers had sent.
-func (b Barrier) passEnds(ctx context.Context, ends map[kafka.Partition]int64) (*Survey, error) {
-	survey := &Survey{}
+func (b Barrier) passEnds(ctx context.Context, ends map[kafka.Partition]kafka.Span) (*Survey, error) {
+	survey := &Survey{sources: ends}
 	if err := b.awaitRouters(ctx, ends, survey); err != nil {
 		return nil, err
 	}
 	return survey, b.awaitWorkers(ctx, survey)
 }
 
-func (b Barrier) awaitRouters(ctx context.Context, ends map[kafka.Partition]int64, survey *Survey) error {
+func (b Barrier) awaitRouters(ctx context.Context, ends map[kafka.Partition]kafka.Span, survey *Survey) error {
 	return b.Retry.Until(ctx, "read the routers' positions", func() (bool, error) {
 		positions, err := b.Generation.Keys.Positions(ctx)
 		if err != nil {
 			return false, err
 		}
-		for partition, end := range ends {
-			if topology.SourceOffset(b.Generation.Entry, positions, partition) < end {
+		for partition, span := range ends {
+			if topology.SourceOffset(b.Generation.Entry, positions, partition) < span.Stable {
 				return false, nil
 			}
 		}

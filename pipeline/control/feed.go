@@ -2,7 +2,6 @@ package control
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"sync"
 	"time"
@@ -99,33 +98,38 @@ func (f *Feed) FollowErasures(ctx context.Context) error {
 			// The cause is not wrapped, because the remedies for other lost records do not apply.
 			return fmt.Errorf("%s; Shoal can no longer tell who must stay forgotten, so restore that topic", fetch.Err.Error())
 		}
-		part := fetch.Parts[0]
-		erasures, err := parseErasures(part.Records)
-		if err != nil {
+		if err := f.readLedger(fetch); err != nil {
 			return err
 		}
-		f.update(func(next *Snapshot) {
-			next.Erasures = append(next.Erasures, erasures...)
-			next.ErasedTo = part.Next
-		})
-		fetch.Release()
 	}
 	return nil
 }
 
-func parseErasures(records []*kafka.Record) ([]Erasure, error) {
-	erasures := make([]Erasure, len(records))
-	for i, record := range records {
-		erasures[i].Offset = record.Offset
-		if err := json.Unmarshal(record.Value, &erasures[i].Erasure); err != nil {
-			return nil, fmt.Errorf("offset %d of %s is not an erasure: %w", record.Offset, record.Topic, err)
+func (f *Feed) readLedger(fetch *kafka.Fetch) error {
+	defer fetch.Release()
+	ledger := f.Current().fork()
+	for _, part := range fetch.Parts {
+		for _, record := range part.Records {
+			if err := ledger.add(record); err != nil {
+				return err
+			}
 		}
+		ledger.ErasedTo = part.Next
 	}
-	return erasures, nil
+	f.update(func(next *Snapshot) { next.Ledger = ledger })
+	return nil
 }
 
-// CatchUp returns once the feed has the current models and every erasure so far.
+// CatchUp returns once the feed has the current models and the whole ledger.
 func (f *Feed) CatchUp(ctx context.Context) error {
+	if err := f.CatchUpLedger(ctx); err != nil {
+		return err
+	}
+	return f.Refresh(ctx)
+}
+
+// CatchUpLedger returns once the feed has all that the erasures topic holds now.
+func (f *Feed) CatchUpLedger(ctx context.Context) error {
 	span, err := f.kafka.Span(ctx, f.erasures)
 	if err != nil {
 		return err
@@ -137,5 +141,5 @@ func (f *Feed) CatchUp(ctx context.Context) error {
 			return ctx.Err()
 		}
 	}
-	return f.Refresh(ctx)
+	return nil
 }

@@ -21,6 +21,8 @@ type Generation struct {
 	Term      int64
 	Live      bool
 	Promoting bool
+	// HasLosses says that an operator has accepted a loss in the pipeline.
+	HasLosses bool
 }
 
 // OpenGeneration compiles one of the catalog's generations.
@@ -38,6 +40,7 @@ func OpenGeneration(store *state.Store, catalog *state.Catalog, entry *state.Gen
 		Term:      catalog.Term,
 		Live:      entry.Name == catalog.Live,
 		Promoting: entry.Name == catalog.Promoting,
+		HasLosses: len(catalog.Losses) > 0,
 	}, nil
 }
 

@@ -11,6 +11,7 @@ import (
 type Cluster interface {
 	Topics(ctx context.Context, names ...string) (map[string]kafka.Topic, error)
 	TopicSettings(ctx context.Context, names ...string) (map[string]map[string]string, error)
+	TopicNames(ctx context.Context) ([]string, error)
 	CreateTopic(ctx context.Context, spec kafka.TopicSpec) error
 	DeleteTopic(ctx context.Context, name string) error
 	Spans(ctx context.Context, partitions []kafka.Partition) (map[kafka.Partition]kafka.Span, error)
@@ -21,6 +22,7 @@ type Cluster interface {
 	Member(ctx context.Context, group string, topics []string, serve func(context.Context, *kafka.Assignment) error) error
 	Members(ctx context.Context, group string) ([]kafka.Member, error)
 	DeleteGroup(ctx context.Context, group string) error
+	SessionTimeout() time.Duration
 }
 
 // Kafka makes the calls that outwait an outage. Client makes single attempts.
@@ -98,4 +100,11 @@ func (k Kafka) TopicSpans(ctx context.Context, name string) (map[kafka.Partition
 		return nil, &kafka.MissingTopicError{Topic: name}
 	}
 	return k.Spans(ctx, topic.All()...)
+}
+
+// Members describes the members of a group.
+func (k Kafka) Members(ctx context.Context, group string) ([]kafka.Member, error) {
+	return Get(ctx, k.Retry, "describe group "+group, func(ctx context.Context) ([]kafka.Member, error) {
+		return k.Client.Members(ctx, group)
+	})
 }

@@ -15,8 +15,8 @@ const (
 	FeedPace = 200 * time.Millisecond
 	// CatalogPace is how often a process reads the catalog.
 	CatalogPace = 2 * FeedPace
-	// drainTime is how long work in hand may go on after a rebalance or a signal.
-	drainTime = 5 * time.Second
+	// DrainTime is how long work in hand may go on after a rebalance or a signal.
+	DrainTime = 5 * time.Second
 )
 
 // Sleep waits for d, or fails when ctx ends.
@@ -44,7 +44,7 @@ func NextTick(pace time.Duration) time.Time {
 // Draining returns a context that outlives ctx by a few seconds, for finishing the work in hand.
 func Draining(ctx context.Context) (context.Context, context.CancelFunc) {
 	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(drainTime, cancel) })
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(DrainTime, cancel) })
 	return longer, func() {
 		stop()
 		cancel()

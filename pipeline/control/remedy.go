@@ -9,6 +9,10 @@ type Remedy int
 const (
 	// RebuildFromRest agrees to rebuild a lost Redis from topics that retention has cut short.
 	RebuildFromRest Remedy = iota + 1
+	// RebuildFromArchives gives a rebuild the archive files that the lost generation had, or does without them.
+	RebuildFromArchives
+	// SkipLostRecords carries on past records that left a topic before they were read.
+	SkipLostRecords
 	// SupplyArchives gives a replay the events that retention has taken, or agrees to do without them.
 	SupplyArchives
 	// ReplayToTheEnd builds a generation with no last event time.
@@ -21,6 +25,8 @@ const (
 type RemediableError struct {
 	Err    error
 	Remedy Remedy
+	// Losses are the names of those that the remedy accepts.
+	Losses []string
 }
 
 func (e *RemediableError) Error() string { return e.Err.Error() }

@@ -7,7 +7,6 @@ import (
 
 	"shoal/stages/aggregate"
 	"shoal/stages/assign"
-	"shoal/stages/fold"
 	"shoal/state"
 )
 
@@ -20,17 +19,10 @@ type Snapshot struct {
 
 	// Only a Feed's snapshots have these.
 
-	// Erasures are all those read so far, in order, and ErasedTo is the next offset of their topic.
-	Erasures []Erasure
-	ErasedTo int64
+	// Ledger is as much of the erasures topic as has been read.
+	Ledger
 	// Stale is closed when there is a later snapshot.
 	Stale chan struct{}
-}
-
-// Erasure is a record of the erasures topic.
-type Erasure struct {
-	fold.Erasure
-	Offset int64
 }
 
 // Clock is the pipeline's clock, or aggregate.NoTime before the first barrier.
@@ -39,6 +31,14 @@ func (s *Snapshot) Clock() int64 {
 		return aggregate.NoTime
 	}
 	return s.Control.Clock
+}
+
+// Horizon is the earliest that Clock can still become. Rows must keep whatever could affect a feature then.
+func (s *Snapshot) Horizon() int64 {
+	if s.Control.Epoch == 0 {
+		return aggregate.NoTime
+	}
+	return s.Control.EarliestClock()
 }
 
 // ReadSnapshot reads a generation's control and models. It reuses the models of known, if any, when they are the same.

@@ -51,7 +51,7 @@ func (l *life) leaveTransactionOpen(s step) {
 			fail("promise 9", "wait returned with a transaction open")
 		}
 		during := l.operator.status(l.ctx, "")
-		partition := fmt.Sprintf("%s:%d", held[0].topic, held[0].partition)
+		partition := fmt.Sprintf("%s[%d]", held[0].topic, held[0].partition)
 		if during.Lag.Records == 0 || !strings.Contains(fmt.Sprint(during.Alarms, during.Notes), partition) {
 			fail("promise 9", "with a transaction open on %s, the status is %+v", partition, during)
 		}
@@ -109,8 +109,13 @@ func (l *life) edit(s step) {
 		next = next.toggled(s.learned)
 	}
 	l.send(s.records)
+	hadBefore := slices.ContainsFunc(l.superseded, func(old spec) bool { return old.String() == next.String() })
 	l.supersede(next)
-	l.restart(next)
+	if s.either || hadBefore {
+		must(l.operator.apply(l.ctx, next), "apply")
+	} else {
+		l.restart(next)
+	}
 }
 
 // startOldProcess starts one with a superseded spec, as in a rollout. It must not change a thing.

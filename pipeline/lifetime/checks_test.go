@@ -78,7 +78,8 @@ func (l *life) checkClock(s spec, got status, asked time.Time) {
 		latest := l.oracle.latest(s)
 		least, most = earlier(least, latest), earlier(most, latest)
 	}
-	if !clockGoesBack && (got.Clock.After(most) || len(l.oracle.erasures) > 0) {
+	l.highestClock = later(l.highestClock, got.Clock)
+	if !clockGoesBack && (l.oracle.latest(s).Before(l.highestClock) || len(l.oracle.erasures) > 0) {
 		panic((*failure)(nil))
 	}
 	if got.Clock.Before(least) || got.Clock.After(most) {

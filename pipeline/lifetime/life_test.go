@@ -18,6 +18,8 @@ type life struct {
 	stepNumber int
 	folder     string
 
+	highestClock time.Time
+
 	servers  *servers
 	producer *kgo.Client
 	// operator runs the commands, and processes are the service.

@@ -4,12 +4,12 @@ package lifetime
 const (
 	hugeValues       = true
 	anyPartition     = true
-	wrongClocks      = false
+	wrongClocks      = true
 	erasureByOffset  = false
-	transactionsHold = false
-	supersededSpecs  = false
-	oneMatching      = false
+	transactionsHold = true
+	supersededSpecs  = true
+	oneMatching      = true
 	quietRecovery    = false
 	clockGoesBack    = false
-	sideTopics       = false
+	sideTopics       = true
 )

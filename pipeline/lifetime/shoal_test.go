@@ -128,7 +128,12 @@ func (s *shoal) wait(ctx context.Context, generation string) error {
 }
 
 func (s *shoal) forget(ctx context.Context, user string) error {
-	return s.pipeline.Admin.Forget(ctx, user)
+	_, err := s.pipeline.Admin.Forget(ctx, user)
+	return err
+}
+
+func (s *shoal) apply(ctx context.Context, next spec) error {
+	return s.pipeline.Admin.Apply(ctx, parse(next))
 }
 
 func (s *shoal) replay(ctx context.Context, generation string, with spec) error {

@@ -41,7 +41,9 @@ func (v *View) Diff(ctx context.Context, other *View) (*compare.Diff, error) {
 			return nil, err
 		}
 	}
-	return comparison.Result(), nil
+	diff := comparison.Result()
+	diff.SetClocks(timeOf(v.snapshot.Clock()), timeOf(other.snapshot.Clock()))
+	return diff, nil
 }
 
 func (v *View) side() compare.Side {

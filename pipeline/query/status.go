@@ -36,6 +36,8 @@ type Status struct {
 	// Alarms need attention. Notes only explain.
 	Alarms []string `json:"alarms"`
 	Notes  []string `json:"notes"`
+	// Losses are those that operators have accepted, oldest first.
+	Losses []state.Loss `json:"losses"`
 }
 
 // Process is one `shoal run`, as a member of the workers' group.
@@ -46,7 +48,11 @@ type Process struct {
 }
 
 // Position is how far a partition of a source topic or of the shard topic has been read.
-type Position struct{ Offset, End int64 }
+type Position struct {
+	Offset, End int64
+	// Held counts the records that cannot be read until an open transaction ends.
+	Held int64
+}
 
 // Lag is the work waiting.
 type Lag struct {
@@ -89,8 +95,9 @@ func (r *Reader) WaitingFor(ctx context.Context, generation string) string {
 		unserved := "no `shoal run` process is serving pipeline " + r.Pipeline
 		return strings.Join(append([]string{unserved}, status.Alarms...), "; ")
 	case status.Lag != Lag{}:
-		return fmt.Sprintf("%d records are yet to be routed and %d batches to be folded",
+		lag := fmt.Sprintf("%d records are yet to be routed and %d batches to be folded",
 			status.Lag.Records, status.Lag.Batches)
+		return strings.Join(append([]string{lag}, openTransactions(status.Positions)...), "; ")
 	}
 	return "the models are being fitted, or the users rescored"
 }
@@ -109,6 +116,7 @@ func (v *View) Status(ctx context.Context) (*Status, error) {
 		RefittedAt:  decided.Refit.At.UTC(),
 		Alarms:      slices.AppendSeq([]string{}, maps.Values(decided.Alarms)),
 		Notes:       append([]string{}, decided.Notes...),
+		Losses:      append([]state.Loss{}, v.Catalog.Losses...),
 	}
 	shards, err := keys.Progress(ctx)
 	if err != nil {
@@ -141,7 +149,19 @@ func (v *View) Status(ctx context.Context) (*Status, error) {
 	}
 	s.Positions, err = v.positions(ctx, positions, shards)
 	s.Lag = v.lag(s.Positions)
+	s.Notes = append(s.Notes, openTransactions(s.Positions)...)
 	return s, err
+}
+
+func openTransactions(positions map[kafka.Partition]Position) (notes []string) {
+	for partition, position := range positions {
+		if position.Held > 0 {
+			notes = append(notes, fmt.Sprintf("an open transaction holds back %d records of %v, and the clock waits for them",
+				position.Held, partition))
+		}
+	}
+	slices.Sort(notes)
+	return notes
 }
 
 // RejectingTopics is the number of source topics on which nearly every record is being rejected.
@@ -207,10 +227,11 @@ func (v *View) positions(
 	positions := map[kafka.Partition]Position{}
 	for partition, span := range spans {
 		if partition.Topic != v.generation.ShardTopic() {
-			positions[partition] = Position{topology.SourceOffset(g, routed, partition), span.Stable}
+			offset := topology.SourceOffset(g, routed, partition)
+			positions[partition] = Position{Offset: offset, End: span.End, Held: span.End - span.Stable}
 		} else if partition.Index < len(shards) {
 			offset := v.generation.ShardOffset(partition.Index, shards[partition.Index])
-			positions[partition] = Position{offset, span.End}
+			positions[partition] = Position{Offset: offset, End: span.End}
 		}
 	}
 	return positions, err

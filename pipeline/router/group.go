@@ -20,6 +20,7 @@ type Group struct {
 	Generation *control.Generation
 	Kafka      control.Kafka
 	Retry      control.Retrier
+	Feed       *control.Feed
 	// Registry resolves the schemas of framed records. It may be nil.
 	Registry decode.Registry
 	Lookups  *lookups.Tables

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
 
 	"shoal/pipeline/control"
 	"shoal/pipeline/kafka"
@@ -14,7 +13,7 @@ import (
 	"shoal/state"
 )
 
-// routeRecord's outcome depends only on the record and the generation, so a repeat has the same one.
+// routeRecord's outcome depends only on the record, the generation and the ledger, so a repeat has the same one.
 func (r *Router) routeRecord(
 	ctx context.Context, record *kafka.Record, sources []source, incarnation int64, tally *state.Tally,
 ) error {
@@ -46,6 +45,9 @@ func (r *Router) routeRecord(
 			rejected = true
 			tally.Reject(reject.Cause, 1)
 			r.addDeadLetter(record, source.index, reject)
+			if reject.Cause == decode.FutureTime {
+				r.future.noteReject(record)
+			}
 		}
 	}
 	switch {
@@ -60,10 +62,7 @@ func (r *Router) routeRecord(
 
 // decode waits out a schema registry's outage, which says nothing about the record.
 func (r *Router) decode(ctx context.Context, decoder *decode.Decoder, record *kafka.Record) (*decode.Record, error) {
-	latest := int64(math.MaxInt64)
-	if stamp := record.Timestamp.UnixMicro(); stamp > 0 {
-		latest = stamp + aggregate.Day
-	}
+	latest := r.future.latest(record)
 	schema := topology.Header(record, decode.SchemaHeader)
 	decoded, verdict := decoder.MessageWithHeader(record.Value, schema, latest)
 	if isVerdict(verdict) {

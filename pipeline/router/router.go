@@ -34,6 +34,7 @@ type Router struct {
 	streams   map[kafka.Partition]string
 	positions map[string]*state.Position
 
+	future      futureGuard
 	event       aggregate.Event
 	batcher     *topology.ShardBatcher
 	deadLetters []kafka.Message
@@ -55,6 +56,7 @@ func (g *Group) NewRouter(partitions []kafka.Partition, positions map[string]sta
 		sources:    map[string][]source{},
 		streams:    map[kafka.Partition]string{},
 		positions:  map[string]*state.Position{},
+		future:     futureGuard{generation: generation, kafka: g.Kafka, feed: g.Feed},
 		batcher:    topology.NewShardBatcher(generation.ShardTopic(), generation.Spec.Shards),
 	}
 	for i, described := range generation.Spec.Sources {
@@ -164,6 +166,9 @@ func (r *Router) routePart(ctx context.Context, part kafka.Part) error {
 		backlog := part.Next < part.Stable && time.Since(at) > backlogAge
 		r.batcher.Begin(stream, topology.Arrival{At: at, Backlog: backlog})
 	}
+	if err := r.future.begin(ctx, part); err != nil {
+		return err
+	}
 	sources := r.sources[part.Topic]
 	// Versions of an id in a recreated topic must outrank those in the old one.
 	incarnation := int64(r.generation.Entry.Topics[part.Topic].Incarnation) << 48
@@ -180,7 +185,7 @@ func (r *Router) routePart(ctx context.Context, part kafka.Part) error {
 		}
 	}
 	position.Offset = part.Next
-	return nil
+	return r.future.end(ctx)
 }
 
 func (r *Router) flushEvents(ctx context.Context) error { return r.kafka.Produce(ctx, r.batcher.Cut()) }

@@ -42,6 +42,11 @@ func NeedsOf(pipeline string, s *spec.Spec, generation string) *Needs {
 	for _, topic := range append(SourceTopics(s), s.LookupTopics()...) {
 		needs.ACLs = append(needs.ACLs, ACL{"topic", topic, false, []string{"Describe", "Read"}, "run"})
 	}
+	if predecessor := Predecessor(pipeline, s); predecessor != "" {
+		for _, topic := range []string{ErasuresTopic(predecessor), ModelsTopic(predecessor)} {
+			needs.ACLs = append(needs.ACLs, ACL{"topic", topic, false, []string{"Describe", "Read"}, "run"})
+		}
+	}
 	own := named(pipeline, "")
 	needs.ACLs = append(needs.ACLs,
 		ACL{"topic", own, true, []string{"Describe", "Read", "Write"}, "run"},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"go.uber.org/zap"
 
@@ -17,8 +18,14 @@ const (
 	alarmShare   = 0.9
 )
 
+// A topic can hold the clock only if it has carried this share of the pipeline's events.
+const holdingShare = 0.1
+
+const clockHolds = ", so the clock holds"
+
 // judgeRejects raises an alarm for a topic on which nearly every record has begun to fail, as after a renamed field.
-func (t *trainer) judgeRejects(tallies map[string]state.Tally) {
+// It reports whether the clock must hold, because many users would only seem silent.
+func (t *trainer) judgeRejects(tallies map[string]state.Tally) (hold bool) {
 	// The stored maps are shared with snapshots, so these are copies.
 	alarms, judged := map[string]string{}, map[string]state.Tally{}
 	maps.Copy(alarms, t.control.Alarms)
@@ -33,18 +40,40 @@ func (t *trainer) judgeRejects(tallies map[string]state.Tally) {
 		case bad >= alarmRecords:
 			cause := commonestCause(before, tally)
 			if alarms[topic] == "" {
-				t.log.Error("nearly every record is being rejected; the clock holds",
-					zap.String("topic", topic), zap.String("cause", cause))
+				t.log.Error("nearly every record is being rejected", zap.String("topic", topic), zap.String("cause", cause))
 			}
-			alarms[topic] = fmt.Sprintf(
-				"nearly every record on %s is being rejected (%s), so the clock holds; see `shoal dead-letters`", topic, cause)
+			alarms[topic] = fmt.Sprintf("nearly every record on %s is being rejected (%s; see `shoal dead-letters`)",
+				topic, cause)
 		default:
 			continue
 		}
 		judged[topic] = tally
 	}
+	for topic, alarm := range alarms {
+		alarms[topic] = strings.Replace(alarm, clockHolds, "", 1)
+		if t.activityShare(topic, tallies) >= holdingShare {
+			alarms[topic] += clockHolds
+			hold = true
+		}
+	}
 	t.control.Alarms = alarms
 	t.control.Judged = judged
+	return hold
+}
+
+// activityShare is the topic's share of the events so far. Labels and profiles are not events.
+func (t *trainer) activityShare(topic string, tallies map[string]state.Tally) float64 {
+	events := map[string]int64{}
+	for i, source := range t.generation.Spec.Sources {
+		if !t.generation.Plan.OnlyLabels(i) && !source.IsProfile() {
+			events[source.Topic] = tallies[source.Topic].Accepted
+		}
+	}
+	var all int64
+	for _, n := range events {
+		all += n
+	}
+	return float64(events[topic]) / float64(max(all, 1))
 }
 
 func commonestCause(before, after state.Tally) string {

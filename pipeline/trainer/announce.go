@@ -22,15 +22,20 @@ type announcements map[string]learn.Announcement
 var errOutOfTurn = errors.New("another trainer has written to the models topic")
 
 // readAnnouncements learns every id ever used, which Redis may have lost in a failover (promise 5).
-func (t *trainer) readAnnouncements(ctx context.Context) (announcements, error) {
-	partition := topology.ModelsPartition(t.generation.Pipeline)
+func (t *trainer) readAnnouncements(ctx context.Context) (all announcements, err error) {
+	all, t.announcedTo, err = t.readAnnouncementsOf(ctx, t.generation.Pipeline)
+	return all, err
+}
+
+// readAnnouncementsOf reads a pipeline's models topic, and says where it ends.
+func (t *trainer) readAnnouncementsOf(ctx context.Context, pipeline string) (announcements, int64, error) {
+	partition := topology.ModelsPartition(pipeline)
 	span, err := t.kafka.Span(ctx, partition)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	all := announcements{}
-	t.announcedTo = span.End
-	return all, t.kafka.Client.ReadRange(ctx, partition, span.Start, span.End, func(record *kafka.Record) error {
+	return all, span.End, t.kafka.Client.ReadRange(ctx, partition, span.Start, span.End, func(record *kafka.Record) error {
 		var a learn.Announcement
 		if err := json.Unmarshal(record.Value, &a); err != nil {
 			return fmt.Errorf("offset %d of %s is not an announcement: %w", record.Offset, record.Topic, err)

@@ -4,9 +4,8 @@ import (
 	"context"
 
 	"shoal/pipeline/control"
-	"shoal/stages/assign"
-	"shoal/stages/feature"
-	"shoal/stages/fold"
+	"shoal/pipeline/query"
+	"shoal/stages/compare"
 	"shoal/stages/learn"
 	"shoal/state"
 )
@@ -37,8 +36,7 @@ func (t *trainer) promote(ctx context.Context) error {
 			return err
 		}
 	}
-	swept := func(_ int, shard *state.Progress) bool { return shard.SweptAt(t.control.Urgent) }
-	if err := control.AwaitShards(ctx, t.retry, t.generation.Keys, swept, nil); err != nil {
+	if err := t.sweepNow(ctx); err != nil {
 		return err
 	}
 	for index := range live.Spec.Shards {
@@ -49,6 +47,7 @@ func (t *trainer) promote(ctx context.Context) error {
 	}
 	_, err = t.catalog.Edit(ctx, func(c *state.Catalog) error {
 		if t.stillPromoting(c) {
+			c.Supersede(state.SpecDigest(c.Generations[c.Live].Spec), t.generation.Spec)
 			c.Live = c.Promoting
 			c.Promoting = ""
 			c.Term++
@@ -74,11 +73,10 @@ func (t *trainer) matchIDs(ctx context.Context, live *control.Generation) error 
 	if err != nil {
 		return err
 	}
-	sample, err := t.sampleUsers(ctx)
-	if err != nil {
+	if err := t.sweepNow(ctx); err != nil {
 		return err
 	}
-	pairings, err := t.pair(ctx, live, sample.users)
+	diff, err := control.Get(ctx, t.retry, "compare the generations", t.diffFromLive)
 	if err != nil {
 		return err
 	}
@@ -87,7 +85,7 @@ func (t *trainer) matchIDs(ctx context.Context, live *control.Generation) error 
 		return err
 	}
 	t.learner.Resume(frozen.Set, announced.lastIDs())
-	outcome, _ := t.learner.Promote(t.set, pairings, t.now())
+	outcome, _ := t.learner.Promote(t.set, diff.Pairings(), t.now())
 	outcome.Adopted = true
 	t.control.Matched = t.generation.Term + 1
 	if err := t.adopt(ctx, outcome); err != nil {
@@ -97,38 +95,26 @@ func (t *trainer) matchIDs(ctx context.Context, live *control.Generation) error 
 	return t.save(ctx, nil, nil)
 }
 
-// pair finds each user's live segment, and the one that the candidate's models give.
-func (t *trainer) pair(
-	ctx context.Context, live *control.Generation, users []feature.User,
-) (map[string]learn.Pairing, error) {
-	ids := make([]string, len(users))
-	for i := range users {
-		ids[i] = users[i].ID
+// sweepNow returns once every row has the segments that the current models give.
+func (t *trainer) sweepNow(ctx context.Context) error {
+	t.control.Urgent = t.control.Epoch
+	if err := t.save(ctx, nil, nil); err != nil {
+		return err
 	}
-	rows, err := t.loadRows(ctx, live, ids)
+	swept := func(_ int, shard *state.Progress) bool { return shard.SweptAt(t.control.Urgent) }
+	return control.AwaitShards(ctx, t.retry, t.generation.Keys, swept, nil)
+}
+
+// diffFromLive makes the very comparison that `shoal diff` shows, so that a promotion does what its preview said.
+func (t *trainer) diffFromLive(ctx context.Context) (*compare.Diff, error) {
+	reader := &query.Reader{Pipeline: t.generation.Pipeline, Store: t.catalog.Store, Kafka: t.kafka}
+	live, err := reader.View(ctx, "")
 	if err != nil {
 		return nil, err
 	}
-	liveSegments := map[string][]assign.ID{}
-	var stored fold.Stored
-	for _, row := range rows {
-		if err := stored.Read(row, len(live.Entry.Slots)); err != nil {
-			return nil, err
-		}
-		for slot, name := range live.Entry.Slots {
-			liveSegments[name] = append(liveSegments[name], stored.Segments[slot])
-		}
+	candidate, err := reader.View(ctx, t.generation.Entry.Name)
+	if err != nil {
+		return nil, err
 	}
-	pairings := map[string]learn.Pairing{}
-	for name, segments := range liveSegments {
-		if t.set.Model(name) == nil {
-			continue
-		}
-		candidate, err := t.set.Segments(t.generation.Plan.Schema(), name, users)
-		if err != nil {
-			return nil, err
-		}
-		pairings[name] = learn.Pairing{Live: segments, Candidate: candidate}
-	}
-	return pairings, nil
+	return live.Diff(ctx, candidate)
 }

@@ -94,7 +94,7 @@ func (t *trainer) fit(ctx context.Context, users []feature.User, census state.Ce
 			return learn.Outcome{}, err
 		}
 	}
-	return t.learner.Refit(users, examples, t.now()), nil
+	return t.learner.RefitContext(ctx, users, examples, t.now())
 }
 
 // describe reports on the sample as the current models will leave it once the sweep has passed.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"shoal/pipeline/control"
 	"shoal/stages/aggregate"
 	"shoal/state"
 )
@@ -17,7 +16,10 @@ func (t *trainer) round(ctx context.Context) error {
 	if err := t.feed.Refresh(ctx); err != nil {
 		return err
 	}
-	request := t.feed.Current().Asked
+	t.heard = t.feed.Current().Asked
+	if err := t.keepLedger(ctx); err != nil {
+		return err
+	}
 	// Orders come first, so that a pinned model need not wait for a backlog.
 	if err := t.carryOutOrders(ctx); err != nil {
 		return err
@@ -29,15 +31,21 @@ func (t *trainer) round(ctx context.Context) error {
 	if t.generation.Live && survey.AnnouncedTo != t.announcedTo {
 		return errOutOfTurn
 	}
-	asked := request > t.control.Answered
+	done := t.complete(&checkpoint{survey: survey, request: t.heard})
+	asked := done != nil && done.request > t.control.Answered
 	census := state.Count(survey.Shards)
 	mayWaitForLoad := t.control.Epoch == 0 && !asked && !t.generation.Promoting
 	if mayWaitForLoad && !t.loadHasArrived(census.Events) {
 		return nil
 	}
 
-	t.judgeRejects(survey.Tallies)
-	t.advanceClock(survey)
+	rejecting := t.judgeRejects(survey.Tallies)
+	switch {
+	case !t.hasClock():
+		t.setClock(survey)
+	case done != nil && !rejecting:
+		t.setClock(done.survey)
+	}
 	census.Clock = t.control.Clock
 	if edition := t.generation.Entry.Edition; t.control.Edition != edition {
 		t.newEpoch()
@@ -49,7 +57,7 @@ func (t *trainer) round(ctx context.Context) error {
 	}
 	t.control.Seen = census
 	if asked {
-		t.control.Answered = request
+		t.control.Answered = done.request
 		t.control.Urgent = t.control.Epoch
 	}
 	return t.save(ctx, nil, nil)
@@ -63,16 +71,6 @@ func (t *trainer) loadHasArrived(events int64) bool {
 	quiet := events == t.arrived
 	t.arrived = events
 	return events > 0 && (quiet || time.Since(t.arrivingSince) > arrivalTime)
-}
-
-func (t *trainer) advanceClock(survey *control.Survey) {
-	// While a source is being rejected its users only seem silent, so the clock holds.
-	held := len(t.control.Alarms) > 0 && t.control.Clock != aggregate.NoTime
-	if t.control.Epoch == 0 || !held && survey.Latest > t.control.Clock {
-		t.control.Clock = survey.Latest
-		t.newEpoch()
-	}
-	t.folder.Clock = t.control.Clock
 }
 
 // newEpoch uses the wall clock so that an epoch which a failover lost is not used again.

@@ -34,7 +34,7 @@ type Role struct {
 }
 
 // Serve trains and records the history until ctx ends. It writes under shard 0's claim, so there is no second
-// election. It does not wait for a fit under way when ctx ends, as the claim fences what that would write.
+// election. A fit under way when ctx ends stops at its next step. Nothing waits for that, as the claim fences it.
 func (r Role) Serve(ctx context.Context, owner *state.Owner) error {
 	done := make(chan error, 1)
 	go r.recordHistory(ctx, owner)
@@ -91,6 +91,13 @@ type trainer struct {
 	described *describe.Snapshot
 	// announcedTo is where the models topic ends, as far as this trainer knows.
 	announcedTo int64
+	// heard is the last request for a barrier that a round has taken up.
+	heard int64
+	// unfinished is the oldest checkpoint that waits for an open transaction, or nil.
+	unfinished *checkpoint
+	// inherited is as much of the predecessor's ledger as has been copied.
+	inherited   *control.Ledger
+	memoWritten bool
 	// arrivingSince is when the first events were seen, and arrived how many there were at the last round.
 	arrivingSince time.Time
 	arrived       int64
@@ -112,6 +119,9 @@ func (t *trainer) run(ctx context.Context) error {
 		if seen.Events > 0 && t.control.Seen == seen {
 			pace = restingPace
 		}
+		if t.heard > t.control.Answered { // someone is waiting for a transaction to end
+			pace = control.FeedPace
+		}
 		if err := t.rest(ctx, min(pace, t.generation.Spec.Interval/10)); err != nil {
 			return err
 		}
@@ -121,7 +131,7 @@ func (t *trainer) run(ctx context.Context) error {
 // rest waits for the next round, which comes at once when someone asks for a barrier.
 func (t *trainer) rest(ctx context.Context, pause time.Duration) error {
 	due := time.After(pause)
-	for snapshot := t.feed.Current(); snapshot.Asked <= t.control.Answered; snapshot = t.feed.Current() {
+	for snapshot := t.feed.Current(); snapshot.Asked <= t.heard; snapshot = t.feed.Current() {
 		select {
 		case <-snapshot.Stale:
 		case <-due:
@@ -149,6 +159,7 @@ func (t *trainer) resume(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	t.learner.WarmUp(true)
 	if !t.generation.Live {
 		t.learner.Resume(t.set, nil)
 		return nil
@@ -158,6 +169,11 @@ func (t *trainer) resume(ctx context.Context) error {
 		return err
 	}
 	t.learner.Resume(t.set, announced.lastIDs())
+	if t.set == nil && t.predecessor() != "" {
+		if err := t.inheritModels(ctx, announced); err != nil {
+			return err
+		}
+	}
 	return t.announce(ctx, announced.corrections(t.set))
 }
 

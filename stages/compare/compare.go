@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"shoal/stages/assign"
 	"shoal/stages/feature"
@@ -46,14 +47,27 @@ type Diff struct {
 	AddedFeatures   []string       `json:"added_features,omitempty"`
 	RemovedFeatures []string       `json:"removed_features,omitempty"`
 	Segmentations   []Segmentation `json:"segmentations"`
-	// FeaturesAgree is the audit's verdict: the same users, with the same values for every shared feature.
+	// FeaturesAgree is the audit's verdict: the same users, with the same values for every shared feature,
+	// and clocks that agree.
 	FeaturesAgree bool `json:"features_agree"`
+	// The features are compared at the later clock, so a wrong clock shows only here.
+	FromClock   time.Time `json:"from_clock,omitzero"`
+	ToClock     time.Time `json:"to_clock,omitzero"`
+	ClocksAgree bool      `json:"clocks_agree"`
 
 	pairings map[string]learn.Pairing
 }
 
 // Pairings returns what the segments were matched by. A promotion that is given it does what the Diff shows.
 func (d *Diff) Pairings() map[string]learn.Pairing { return d.pairings }
+
+// SetClocks adds the two generations' clocks to the verdict. While events flow, one is always a little ahead.
+func (d *Diff) SetClocks(from, to time.Time) {
+	d.FromClock = from
+	d.ToClock = to
+	d.ClocksAgree = from.Sub(to).Abs() <= time.Hour
+	d.FeaturesAgree = d.FeaturesAgree && d.ClocksAgree
+}
 
 // Count is a number of users, with the first few in order of id.
 type Count struct {

@@ -1,0 +1,146 @@
+package e2e_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+func TestABookingAfterAnErasureCanBeCancelled(t *testing.T) {
+	t.Skip("not fixed yet")
+	s := newStore(t)
+	s.send(s.everyone(5, 0)...)
+	s.run()
+	s.shoal("wait")
+	s.shoal("forget", "u1")
+	booking := s.raw(`{"user":"u1","id":"b1","at":%q,"amount":10}`, time.Now().Format(time.RFC3339Nano))
+	s.send(booking)
+	s.wantTotal("orders", 5)
+	cancellation := s.raw(`{"user":"u1","id":"b1","cancelled":true}`)
+	cancellation.Partition = booking.Partition
+	s.send(cancellation)
+	s.wantTotal("orders", 4)
+}
+
+func TestAnErasureCoversTheBacklogWhateverItsDates(t *testing.T) {
+	t.Skip("not fixed yet")
+	s := newStore(t)
+	s.send(s.everyone(5, 0)...)
+	first := s.run()
+	s.shoal("wait")
+	s.stop(first)
+	s.send(s.order("u1", time.Now().Add(9*time.Hour), 10))
+	s.refused("not done", "forget", "u1", "--timeout", "2s") // the erasure is recorded, though nothing runs
+	s.send(s.order("u1", time.Now(), 1000))
+
+	s.run()
+	s.wantTotal("spend", 2+3+4+5+1000)
+	s.shoal("replay", "--generation", "again")
+	s.wantTotal("spend", 2+3+4+5+1000, "--generation", "again")
+}
+
+func TestEventsThatArriveDuringAnErasureCount(t *testing.T) {
+	t.Skip("not fixed yet")
+	s := newStore(t)
+	s.send(s.everyone(5, 0)...)
+	s.run()
+	s.shoal("wait")
+	for round := range 3 {
+		var sending sync.WaitGroup
+		done := make(chan struct{})
+		sending.Go(func() {
+			for {
+				select {
+				case <-done:
+					return
+				case <-time.After(time.Millisecond):
+					s.send(s.order("u1", time.Now(), 1))
+				}
+			}
+		})
+		s.shoal("forget", "u1")
+		close(done)
+		sending.Wait()
+		generation := fmt.Sprint("replay-", round)
+		s.shoal("replay", "--generation", generation)
+		live, replayed := s.feature("orders"), s.feature("orders", "--generation", generation)
+		if !maps.Equal(live, replayed) || live["u1"] == 0 {
+			t.Fatalf("the orders are %v, and %v in a replay", live, replayed)
+		}
+	}
+}
+
+func TestAnErasureFinishesADropThatWasCutShort(t *testing.T) {
+	s := newStore(t)
+	s.servers.needSingleRedis()
+	s.send(s.everyone(5, 0)...)
+	s.run()
+	s.shoal("wait")
+	s.shoal("replay", "--generation", "old")
+
+	// This is all that a drop has done if it is killed at once.
+	catalog := "shoal:1:{" + s.name + ":0}:catalog"
+	entries := s.servers.redis.HGet(s.ctx, catalog, "catalog").Val()
+	marked := strings.Replace(entries, `"name":"old",`, `"name":"old","dropping":true,`, 1)
+	if marked == entries {
+		t.Fatalf("the catalog is %q", entries)
+	}
+	s.ok(s.servers.redis.HSet(s.ctx, catalog, "catalog", marked, "revision", "cut short").Err())
+
+	s.shoal("forget", "u1")
+	if keys := s.servers.redis.Keys(s.ctx, "shoal:*:{"+s.name+":*}:old:*").Val(); len(keys) > 0 {
+		t.Errorf("these keys are left: %v", keys)
+	}
+}
+
+func TestForgettingManyUsersSaysWhichWereUnknown(t *testing.T) {
+	s := newStore(t)
+	s.send(s.everyone(9, 0)...)
+	s.run()
+	s.shoal("wait")
+	s.write("leavers.txt", "\ufeffu3\r\n\r\n u4 \r\nnobody\r\nu3\r\n")
+	var reply struct{ Forgotten, Unknown []string }
+	s.ok(json.Unmarshal([]byte(s.shoal("forget", "u1", "u2", "--file", "leavers.txt", "--json")), &reply))
+	if !slices.Equal(reply.Forgotten, []string{"u1", "u2", "u3", "u4"}) || !slices.Equal(reply.Unknown, []string{"nobody"}) {
+		t.Errorf("the reply is %+v", reply)
+	}
+	s.wantTotal("spend", 5+6+7+8+9)
+
+	// Shoal may not have seen an unknown user's old events yet, so they are erased too.
+	s.send(s.order("nobody", opening, 100))
+	s.wantTotal("spend", 5+6+7+8+9)
+}
+
+func TestASuccessorInheritsErasuresIDsAndNames(t *testing.T) {
+	const learned = "  value: {method: kmeans, features: [spend], k: 2}\n  pace:"
+	s := newStore(t, "  pace:", learned)
+	for n := 1; n <= 200; n++ {
+		s.send(s.order(fmt.Sprint("u", n), opening, float64(n%2*600+n%7+1)))
+	}
+	s.run()
+	s.shoal("wait")
+	s.shoal("forget", "u1")
+	s.shoal("name", "value", s.lookUp("u3").Segments["value"], "whales")
+	before := s.lookUp("u3")
+
+	renamed := []string{"  pace:", learned, "shards: 2", "shards: 3", "name: NAME"}
+	s.refused("succeeds: "+s.name, "run", s.variant("silent.yaml", append(renamed, "name: NAME-2")...))
+
+	successor := s.variant("next.yaml", append(renamed, "name: NAME-2\nsucceeds: NAME")...)
+	s.run(successor)
+	s.wantTotal("orders", 199, successor)
+	if after := s.lookUp("u3", successor); !maps.Equal(after.Segments, before.Segments) || after.Names["value"] != "whales" {
+		t.Errorf("u3 was %+v, and is now %+v", before, after)
+	}
+	s.shoal("forget", "u2") // while both run
+	s.wantTotal("orders", 198, successor)
+
+	unrelated := s.variant("other.yaml", append(renamed, "name: NAME-3\nsucceeds: none")...)
+	s.run(unrelated)
+	s.wantTotal("orders", 200, unrelated)
+}

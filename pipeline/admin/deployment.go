@@ -1,0 +1,56 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"shoal/pipeline/control"
+	"shoal/pipeline/topology"
+	"shoal/state"
+)
+
+// checkSoleDeployment refuses to start beside processes that run this pipeline on another Redis. The two would
+// publish corrections of each other for ever. Such processes work on a generation that this Redis does not know.
+// So do this deployment's own for a moment after Redis has lost it, and a killed one until its session ends.
+func (a *Admin) checkSoleDeployment(ctx context.Context, topics []string) error {
+	began := time.Now()
+	for {
+		generation, host, err := a.foreignWorker(ctx, topics)
+		if err != nil || generation == "" {
+			return err
+		}
+		if time.Since(began) > a.Kafka.Client.SessionTimeout()+control.DrainTime {
+			return fmt.Errorf("pipeline %s is already running with another Redis (host %s works on its generation %s); "+
+				"use that Redis, stop those processes, or give this pipeline another name", a.Pipeline, host, generation)
+		}
+		if err := control.Sleep(ctx, control.CatalogPace); err != nil {
+			return err
+		}
+	}
+}
+
+// foreignWorker finds a process that works on a generation which the catalog lacks.
+func (a *Admin) foreignWorker(ctx context.Context, topics []string) (generation, host string, err error) {
+	catalog, err := a.Catalog.Read(ctx)
+	if errors.Is(err, state.ErrNoPipeline) {
+		catalog = &state.Catalog{}
+	} else if err != nil {
+		return "", "", err
+	}
+	for _, topic := range topics {
+		generation, ok := topology.GenerationOfShards(a.Pipeline, topic)
+		if !ok || catalog.Generations[generation] != nil {
+			continue
+		}
+		members, err := a.Kafka.Members(ctx, topology.WorkerGroup(a.Pipeline, generation))
+		if err != nil {
+			return "", "", err
+		}
+		if len(members) > 0 {
+			return generation, members[0].Host, nil
+		}
+	}
+	return "", "", nil
+}

@@ -1,0 +1,137 @@
+package topology
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"shoal/internal/spec"
+	"shoal/pipeline/kafka"
+	"shoal/stages/fold"
+	"shoal/state"
+)
+
+// The erasures topic is kept for ever, so it is also the pipeline's ledger: it holds the few other facts that must
+// outlive Redis. An erasure's key is the user's digest, and a note's key starts with notePrefix.
+const notePrefix = "note/"
+
+// Note is a record of the erasures topic that is not an erasure. It has one of its fields.
+type Note struct {
+	Cut      *Cut      `json:"cut,omitempty"`
+	Sighting *Sighting `json:"sighting,omitempty"`
+	Memo     *Memo     `json:"memo,omitempty"`
+}
+
+// Cut is where the source topics ended when some users were forgotten. Their records before it are erased,
+// whatever their dates. It is written before those erasures, whose cutoff is At.
+type Cut struct {
+	At     int64                `json:"at"`
+	Topics map[string]TopicEnds `json:"topics"`
+}
+
+// TopicEnds holds the end offset of each partition of a topic.
+type TopicEnds struct {
+	ID      [16]byte `json:"id"`
+	Offsets []int64  `json:"offsets"`
+}
+
+// Streams gives the cut's offset in each stream that a generation reads. A nil Cut has none.
+func (c *Cut) Streams(g *state.Generation) map[string]int64 {
+	if c == nil {
+		return nil
+	}
+	streams := map[string]int64{}
+	for name, ends := range c.Topics {
+		if g.Topics[name] == nil || g.Topics[name].ID != ends.ID {
+			continue
+		}
+		for index, offset := range ends.Offsets {
+			streams[Stream(g, kafka.Partition{Topic: name, Index: index})] = offset
+		}
+	}
+	return streams
+}
+
+// Sighting says that a partition's records before an offset were first read when no event could be dated after
+// Latest. A router writes one when it rejects an event that only the wall clock shows to be in the future.
+type Sighting struct {
+	TopicID   [16]byte `json:"topic_id"`
+	Partition int      `json:"partition"`
+	Before    int64    `json:"before"`
+	Latest    int64    `json:"latest"`
+}
+
+// Memo is what a rebuild must know of the catalog that Redis has lost.
+type Memo struct {
+	// Spec is the digest of the live generation's.
+	Spec       string       `json:"spec"`
+	Superseded []string     `json:"superseded,omitempty"`
+	Losses     []state.Loss `json:"losses,omitempty"`
+	// These say which history the live generation was built from.
+	Topics   map[string]*state.Topic `json:"topics"`
+	Since    time.Time               `json:"since,omitzero"`
+	Archives []string                `json:"archives,omitempty"`
+}
+
+// MemoOf summarises a catalog.
+func MemoOf(c *state.Catalog) *Memo {
+	live := c.Generations[c.Live]
+	memo := &Memo{
+		Spec:       state.SpecDigest(live.Spec),
+		Superseded: c.Superseded,
+		Losses:     c.Losses,
+		Topics:     map[string]*state.Topic{},
+		Since:      live.Since,
+		Archives:   live.Archives,
+	}
+	for _, name := range SourceTopics(live.Spec) {
+		if topic := live.Topics[name]; topic != nil {
+			memo.Topics[name] = topic
+		}
+	}
+	return memo
+}
+
+// Message encodes the note. Compaction keeps the last with each key.
+func (n Note) Message() kafka.Message {
+	key := "memo"
+	switch {
+	case n.Cut != nil:
+		key = fmt.Sprint("cut/", n.Cut.At)
+	case n.Sighting != nil:
+		key = fmt.Sprintf("sighting/%x/%d/%d", n.Sighting.TopicID, n.Sighting.Partition, n.Sighting.Latest)
+	}
+	value, _ := json.Marshal(n) // it has only plain fields
+	return kafka.Message{Key: []byte(notePrefix + key), Value: value}
+}
+
+// IsNote tells a note's key from an erasure's.
+func IsNote(key []byte) bool { return strings.HasPrefix(string(key), notePrefix) }
+
+// ErasureMessage encodes an erasure.
+func ErasureMessage(erasure fold.Erasure) kafka.Message {
+	value, _ := json.Marshal(erasure) // it has only plain fields
+	return kafka.Message{Key: []byte(erasure.Digest), Value: value}
+}
+
+// Predecessor is the pipeline that a spec succeeds, under the same prefix, or "".
+func Predecessor(pipeline string, s *spec.Spec) string {
+	if s.Succeeds == "" || s.Succeeds == spec.NoPredecessor {
+		return ""
+	}
+	return ID(Prefix(pipeline), s.Succeeds)
+}
+
+// PipelineOfErasures returns the pipeline whose erasures topic has the given name, if it is one under the prefix.
+func PipelineOfErasures(prefix, topic string) (pipeline string, ok bool) {
+	name, _, _ := strings.Cut(strings.TrimPrefix(topic, prefix), ".")
+	pipeline = ID(prefix, name)
+	return pipeline, topic == ErasuresTopic(pipeline)
+}
+
+// GenerationOfShards returns the generation of a pipeline whose shard topic has the given name, if it is one.
+func GenerationOfShards(pipeline, topic string) (generation string, ok bool) {
+	generation, _, _ = strings.Cut(strings.TrimPrefix(topic, named(pipeline, "")), ".")
+	return generation, topic == ShardTopic(pipeline, generation)
+}

@@ -1,0 +1,51 @@
+package trainer
+
+import (
+	"shoal/pipeline/control"
+	"shoal/stages/aggregate"
+)
+
+// checkpoint is what a round would conclude if no transaction were open on the source topics.
+type checkpoint struct {
+	survey *control.Survey
+	// request is the last request for a barrier that the round had seen.
+	request int64
+}
+
+// complete returns the latest checkpoint whose records have all been read, or nil if there is no new one. Records
+// behind an open transaction cannot be read yet, so their users only seem silent, and whoever waits must wait on.
+// Some producers always have one open, so the oldest unfinished checkpoint is kept until a later round passes it.
+func (t *trainer) complete(current *checkpoint) *checkpoint {
+	earlier := t.unfinished
+	switch {
+	case current.survey.HasRead(current.survey):
+		t.unfinished = nil
+		return current
+	case earlier == nil || current.survey.HasRead(earlier.survey):
+		t.unfinished = current
+		return earlier
+	}
+	return nil
+}
+
+// setClock moves the clock to a survey's time. It may go back, though never past the horizon.
+func (t *trainer) setClock(survey *control.Survey) {
+	horizon := survey.Horizon
+	if t.control.Epoch != 0 {
+		horizon = max(horizon, t.control.EarliestClock())
+	}
+	clock := max(survey.Latest, horizon)
+	if t.control.Epoch != 0 && clock == t.control.Clock && horizon == t.control.EarliestClock() {
+		return
+	}
+	t.newEpoch()
+	if clock < t.control.Clock {
+		t.control.Urgent = t.control.Epoch // users who seemed silent are waiting to be put right
+	}
+	t.control.Clock = clock
+	t.control.Horizon = &horizon
+	t.folder.Clock = clock
+}
+
+// hasClock is false until the first barrier that found an event.
+func (t *trainer) hasClock() bool { return t.control.Epoch != 0 && t.control.Clock != aggregate.NoTime }

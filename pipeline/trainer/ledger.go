@@ -1,0 +1,107 @@
+package trainer
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"maps"
+
+	"go.uber.org/zap"
+
+	"shoal/pipeline/control"
+	"shoal/pipeline/topology"
+	"shoal/state"
+)
+
+// keepLedger brings the ledger up to date with the catalog, and with the erasures of a predecessor that still runs.
+func (t *trainer) keepLedger(ctx context.Context) error {
+	if !t.generation.Live {
+		return nil
+	}
+	if err := t.inheritErasures(ctx); err != nil {
+		return err
+	}
+	return t.writeMemo(ctx)
+}
+
+// writeMemo needs to do so only once: whatever changes a memo also restarts the live generation's trainer.
+func (t *trainer) writeMemo(ctx context.Context) error {
+	ledger := t.feed.Current().Ledger
+	entry := t.generation.Entry
+	// A pipeline that is still as it began can be rebuilt from its spec alone.
+	plain := t.generation.Term == 0 && entry.Edition == 0 && entry.Since.IsZero() && !t.generation.HasLosses
+	if t.memoWritten || plain && ledger.ErasedTo == 0 {
+		return nil
+	}
+	catalog, err := t.catalog.Read(ctx)
+	if errors.Is(err, state.ErrNoPipeline) {
+		return control.ErrCatalogChanged
+	}
+	if err != nil {
+		return err
+	}
+	t.memoWritten = true
+	memo := topology.Note{Memo: topology.MemoOf(catalog)}.Message()
+	if bytes.Equal(memo.Value, topology.Note{Memo: ledger.Memo}.Message().Value) {
+		return nil
+	}
+	_, err = t.kafka.WriteLedger(ctx, t.generation.Pipeline, memo)
+	return err
+}
+
+func (t *trainer) inheritErasures(ctx context.Context) (err error) {
+	predecessor := t.predecessor()
+	if predecessor == "" {
+		return nil
+	}
+	known := 0
+	if t.inherited == nil {
+		t.inherited, err = t.kafka.ReadLedger(ctx, predecessor)
+	} else {
+		known = len(t.inherited.Erasures)
+		err = t.kafka.ReadOn(ctx, predecessor, t.inherited)
+	}
+	if err != nil || len(t.inherited.Erasures) == known {
+		return err
+	}
+	if err := t.feed.CatchUpLedger(ctx); err != nil {
+		return err
+	}
+	return t.kafka.CopyErasures(ctx, t.generation.Pipeline, t.feed.Current().Erasures, t.inherited.Erasures[known:])
+}
+
+// inheritModels lets the first models of a successor take on its predecessor's segment ids and given names.
+func (t *trainer) inheritModels(ctx context.Context, own announcements) error {
+	predecessor := t.predecessor()
+	used := announcements{}
+	_, exists, err := t.kafka.Topic(ctx, topology.ModelsTopic(predecessor))
+	if err == nil && exists {
+		used, _, err = t.readAnnouncementsOf(ctx, predecessor)
+	}
+	if err != nil {
+		return err
+	}
+	maps.Copy(used, own)
+
+	store := t.catalog.Store.Sibling(predecessor)
+	catalog, err := control.Catalog{Store: store, Retry: t.retry}.Read(ctx)
+	if errors.Is(err, state.ErrNoPipeline) {
+		t.log.Warn("the predecessor is not in this Redis, so the segments get ids that it never used",
+			zap.String("predecessor", predecessor))
+		t.learner.Inherit(nil, used.lastIDs())
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	models, err := t.readSnapshot(ctx, store.Keyspace(catalog.Generations[catalog.Live]))
+	if err != nil {
+		return err
+	}
+	t.learner.Inherit(models.Set, used.lastIDs())
+	return nil
+}
+
+func (t *trainer) predecessor() string {
+	return topology.Predecessor(t.generation.Pipeline, t.generation.Spec)
+}
