@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"encoding/binary"
 	"math"
 	"math/bits"
 
@@ -48,34 +49,57 @@ func (r *Row) mergePacked(g *group, slots []float64, b *bucket, window bool) {
 	if len(b.packed) == 0 {
 		return
 	}
-	reader := wire.NewReader(b.packed)
-	filled := onlyCell
+	packed, filled, at := b.packed, onlyCell, 0
 	if !g.bare {
-		filled = reader.Take((len(g.cells) + 7) / 8)
+		at = min((len(g.cells)+7)/8, len(packed))
+		filled = packed[:at]
 	}
 	for i, some := range filled {
 		for ; some != 0; some &= some - 1 {
 			index := 8*i + bits.TrailingZeros8(some)
-			if index >= len(g.cells) {
-				reader.Fail()
-				break
+			if index >= len(g.cells) || at >= len(packed) {
+				r.pages.Fail(wire.ErrCorrupt)
+				return
 			}
 			c := g.cells[index]
-			switch c.kind {
-			case counting:
-				slots[c.at] += float64(reader.Uint())
-			case summing:
-				r.work.addStoredSum(&slots[c.at], &reader)
-			case seen:
-				mergeSeen(slots[c.at:], float64(reader.Uint()), g.period(b), window)
-			default:
-				r.mergeOther(c, slots, &reader, window)
+			// Most cells are counts and narrow sums, which are read here without a call.
+			tagged, size := uint64(packed[at]), 1
+			if len(packed) >= 8 {
+				tagged, size = wire.Leading(wire.WordAt(packed, at))
+			} else if tagged >= 0x80 {
+				size = math.MaxInt
 			}
+			sum := slots[c.at] + scaledOf(tagged)
+			switch {
+			case size <= 8 && c.kind == summing && tagged&3 != inFloatBits && math.Abs(sum) < largestExact:
+				slots[c.at] = sum
+			case size <= 8 && c.kind == counting:
+				slots[c.at] += float64(int64(tagged))
+			default:
+				size = r.mergeCell(c, slots, packed[at:], g.period(b), window)
+			}
+			at += size
 		}
+	}
+}
+
+// mergeCell adds the cell that packed starts with, and returns its size.
+func (r *Row) mergeCell(c *cell, slots []float64, packed []byte, period int32, window bool) int {
+	reader := wire.NewReader(packed)
+	switch c.kind {
+	case counting:
+		slots[c.at] += float64(reader.Uint())
+	case summing:
+		r.work.addStoredSum(&slots[c.at], &reader)
+	case seen:
+		mergeSeen(slots[c.at:], float64(reader.Small()), period, window)
+	default:
+		r.mergeOther(c, slots, &reader, window)
 	}
 	if reader.Err() != nil {
 		r.pages.Fail(reader.Err())
 	}
+	return len(packed) - reader.Len()
 }
 
 var onlyCell = []byte{1}
@@ -120,7 +144,7 @@ func (r *Row) mergeOther(c *cell, slots []float64, reader *wire.Reader, window b
 	}
 	var ties float64
 	if c.ties != none {
-		ties = float64(reader.Uint())
+		ties = float64(reader.Small())
 	}
 	if !math.IsNaN(x.rank) { // as a blank bare cell is
 		w.offer(c, slots, x, ties)
@@ -129,7 +153,7 @@ func (r *Row) mergeOther(c *cell, slots []float64, reader *wire.Reader, window b
 
 // skipBare passes over a bare bucket.
 func skipBare(g *group, reader *wire.Reader) {
-	tagged := reader.Uint()
+	tagged := reader.Small()
 	switch kind := g.cells[0].kind; {
 	case kind == counting || tagged&3 != inFloatBits:
 	case kind == summing:
@@ -153,22 +177,26 @@ func (r *Row) pack(g *group, b *bucket) {
 	for i, some := range filled {
 		for ; some != 0; some &= some - 1 {
 			c := g.cells[8*i+bits.TrailingZeros8(some)]
-			switch c.kind {
-			case counting, seen:
-				dst = wire.AppendUint(dst, uint64(int64(max(slots[c.at], 0))))
-			case summing:
-				dst = r.work.appendSum(dst, slots[c.at])
+			switch slot := slots[c.at]; {
+			case c.kind == summing && slot < wideStep:
+				dst = wire.AppendUint(dst, tagScaled(int64(slot)))
+			case c.kind == counting:
+				dst = binary.AppendUvarint(dst, uint64(max(int64(slot), 0)))
 			default:
-				dst = r.appendOther(dst, c, slots)
+				dst = r.appendCell(dst, c, slots)
 			}
 		}
 	}
 	b.packed, open.buffer, open.edited = dst, dst, false
 }
 
-func (r *Row) appendOther(dst []byte, c *cell, slots []float64) []byte {
+func (r *Row) appendCell(dst []byte, c *cell, slots []float64) []byte {
 	first := slots[c.at]
 	switch c.kind {
+	case counting, seen:
+		dst = binary.AppendUvarint(dst, uint64(max(int64(first), 0)))
+	case summing:
+		dst = r.work.appendSum(dst, first)
 	case summarising, summarisingText:
 		dst = wire.AppendBytes(dst, *r.work.state(&first))
 	case least, greatest:

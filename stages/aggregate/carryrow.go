@@ -61,18 +61,8 @@ func (c *Carry) copyBuckets(to, from *Row, g *group, key string, buckets []bucke
 
 // copyCell goes by way of the packed form, which is the same in rows that have one origin.
 func copyCell(to *Row, c *cell, slots []float64, from *Row, old *cell, oldSlots []float64) {
-	switch c.kind {
-	case counting, seen:
-		slots[c.at] = oldSlots[old.at]
-	case summing:
-		from.packed = from.work.appendSum(from.packed[:0], oldSlots[old.at])
-		reader := wire.NewReader(from.packed)
-		to.work.addStoredSum(&slots[c.at], &reader)
-	default:
-		from.packed = from.appendOther(from.packed[:0], old, oldSlots)
-		reader := wire.NewReader(to.work.keep(from.packed))
-		to.mergeOther(c, slots, &reader, false)
-	}
+	from.packed = from.appendCell(from.packed[:0], old, oldSlots)
+	to.mergeCell(c, slots, to.work.keep(from.packed), 0, false)
 }
 
 func (c *Carry) copyVersions(to, from *Row, m *sourceMatch) {

@@ -27,15 +27,16 @@ type number struct{ value, scaled float64 }
 func (n number) negated() number { return number{-n.value, -n.scaled} }
 
 // appendScaled stores a number of ten-thousandths.
-func appendScaled(dst []byte, n int64) []byte {
-	switch {
-	case n%scale == 0:
-		return appendTagged(dst, n/scale, inUnits)
-	case n%100 == 0:
-		return appendTagged(dst, n/100, inHundredths)
-	default:
-		return appendTagged(dst, n, inTenThousandths)
+func appendScaled(dst []byte, n int64) []byte { return wire.AppendUint(dst, tagScaled(n)) }
+
+func tagScaled(n int64) uint64 {
+	tag := uint64(inTenThousandths)
+	if n%scale == 0 {
+		n, tag = n/scale, inUnits
+	} else if n%100 == 0 {
+		n, tag = n/100, inHundredths
 	}
+	return wire.Zigzag(n)<<2 | tag
 }
 
 // appendNumber stores any number exactly.

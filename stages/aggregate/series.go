@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"shoal/stages/paged"
@@ -32,7 +33,7 @@ func (r *Row) readSeries(dst []bucket, g *group, packed []byte) []bucket {
 	reader, order := wire.NewReader(packed), r.firstOrder(g)
 	for reader.Len() > 0 {
 		var b bucket
-		step := reader.Uint()
+		step := reader.Small()
 		switch {
 		case !g.bare:
 			b.packed = reader.Bytes()
@@ -68,11 +69,11 @@ func (r *Row) appendSeries(dst []byte, g *group, buckets []bucket) []byte {
 		previous = b.order
 		switch {
 		case !g.bare:
-			dst = wire.AppendBytes(wire.AppendUint(dst, step), b.packed)
-		case string(b.packed) == string(g.one):
-			dst = wire.AppendUint(dst, step<<1|1)
+			dst = wire.AppendBytes(binary.AppendUvarint(dst, step), b.packed)
+		case len(b.packed) == 1 && b.packed[0] == g.one[0]:
+			dst = binary.AppendUvarint(dst, step<<1|1)
 		default:
-			dst = append(wire.AppendUint(dst, step<<1), b.packed...)
+			dst = append(binary.AppendUvarint(dst, step<<1), b.packed...)
 		}
 	}
 	return dst

@@ -69,17 +69,29 @@ func (r *Reader) Fixed() uint64 {
 
 const highBits = 0x8080808080808080
 
+// WordAt returns the eight bytes from a place in data, which has at least eight, with zeros for those past its end.
+func WordAt(data []byte, at int) uint64 {
+	start := min(at, len(data)-8)
+	return binary.LittleEndian.Uint64(data[start:]) >> (8 * uint(at-start))
+}
+
+// Leading decodes the varint that a word starts with. size is 9 if that does not end within the word.
+// Lengths vary too much for the processor to predict, so it does not branch on them.
+func Leading(word uint64) (value uint64, size int) {
+	ends := ^word & highBits
+	word &= (ends - 1) ^ ends
+	word = word&0x007f007f007f007f | word&0x7f007f007f007f00>>1
+	word = word&0x00003fff00003fff | word&0x3fff00003fff0000>>2
+	return word&0x000000000fffffff | word&0x0fffffff00000000>>4, bits.TrailingZeros64(ends)>>3 + 1
+}
+
 // Uint reads an unsigned varint.
 func (r *Reader) Uint() uint64 {
-	// Lengths vary too much for the processor to predict, so up to eight bytes are read without a branch on them.
-	if rest := r.data[r.at:]; len(rest) >= 8 {
-		word := binary.LittleEndian.Uint64(rest)
-		if ends := ^word & highBits; ends != 0 {
-			r.at += bits.TrailingZeros64(ends)/8 + 1
-			word &= (ends - 1) ^ ends
-			word = word&0x007f007f007f007f | word&0x7f007f007f007f00>>1
-			word = word&0x00003fff00003fff | word&0x3fff00003fff0000>>2
-			return word&0x000000000fffffff | word&0x0fffffff00000000>>4
+	if len(r.data) >= 8 {
+		value, size := Leading(WordAt(r.data, r.at))
+		if size <= min(8, r.Len()) {
+			r.at += size
+			return value
 		}
 	}
 	var value uint64
@@ -110,8 +122,8 @@ func AppendUint(dst []byte, n uint64) []byte {
 // Int reads a signed varint.
 func (r *Reader) Int() int64 { return Unzigzag(r.Uint()) }
 
-// length is Uint for a number that is nearly always small.
-func (r *Reader) length() uint64 {
+// Small is Uint for a number that is nearly always small.
+func (r *Reader) Small() uint64 {
 	if at := r.at; at < len(r.data) && r.data[at] < 0x80 {
 		r.at++
 		return uint64(r.data[at])
@@ -121,7 +133,7 @@ func (r *Reader) length() uint64 {
 
 // Count reads the length of a list whose items take a byte or more each, so that a corrupt one cannot exhaust memory.
 func (r *Reader) Count() int {
-	n := r.length()
+	n := r.Small()
 	if n > uint64(r.Len()) {
 		r.Fail()
 		return 0
@@ -130,7 +142,7 @@ func (r *Reader) Count() int {
 }
 
 // Bytes reads what AppendBytes wrote, without copying it.
-func (r *Reader) Bytes() []byte { return r.Take(int(r.length())) }
+func (r *Reader) Bytes() []byte { return r.Take(int(r.Small())) }
 
 // AppendBytes appends b after its length.
 func AppendBytes[T ~string | ~[]byte](dst []byte, b T) []byte {
