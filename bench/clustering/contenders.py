@@ -44,9 +44,9 @@ def median(fits: list[Fit]) -> Fit:
 
 
 def timed(job: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
-    start = time.perf_counter()
+    start = time.process_time()
     result = job(*arguments)
-    return time.perf_counter() - start, result
+    return time.process_time() - start, result
 
 
 def run_peers(x: Rows, shape: Shape) -> Results:

@@ -1,4 +1,4 @@
-"""Seeded data for the clustering benchmark: three shapes in each of three families."""
+"""Seeded data for the clustering benchmark: four shapes in each of three families."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -24,7 +24,13 @@ class Shape:
         return f"{self.rows:,} × {self.cols:,}{form}, k={self.k}"
 
 
-SHAPES = [Shape(1_000_000, 16, 10), Shape(200_000, 64, 50), Shape(38_000, 1_700, 20, True)]
+# A refit sees at most 100,000 users.
+SHAPES = [
+    Shape(100_000, 8, 5),
+    Shape(100_000, 16, 10),
+    Shape(20_000, 64, 50),
+    Shape(38_000, 1_700, 20, True),
+]
 
 
 def overlapping_groups(rng: np.random.Generator, shape: Shape) -> Rows:

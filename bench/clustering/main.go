@@ -1,3 +1,5 @@
+//go:build unix
+
 // Command clustering is Shoal's side of the clustering benchmark. run.py starts it with a job on standard input.
 package main
 
@@ -9,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"syscall"
 	"time"
 
 	"shoal/internal/num/matrix"
@@ -48,7 +51,8 @@ func run() error {
 	var result *cluster.Result
 	for _, name := range []string{"quick", "default"} {
 		for _, seed := range j.Seeds {
-			seconds := timed(func() { result = cluster.Fit(x, j.K, cluster.Options{Seed: seed, Quick: name == "quick"}) })
+			o := cluster.Options{Seed: seed, Quick: name == "quick"}
+			seconds := timed(func() { result = cluster.Fit(x, j.K, o) })
 			fits[name] = append(fits[name], fit{seconds, result.Centroids.Values})
 		}
 	}
@@ -59,12 +63,18 @@ func run() error {
 	return json.NewEncoder(os.Stdout).Encode(map[string]any{"fits": fits, "predict_seconds": slices.Min(predictions)})
 }
 
-// timed first collects the garbage of whatever ran before.
+// timed returns the CPU seconds that do takes. It first collects the garbage of whatever ran before.
 func timed(do func()) float64 {
 	runtime.GC()
-	start := time.Now()
+	start := cpuTime()
 	do()
-	return time.Since(start).Seconds()
+	return (cpuTime() - start).Seconds()
+}
+
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it fails only for a bad argument
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 func (j job) load() (*matrix.Matrix, error) {

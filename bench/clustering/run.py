@@ -11,6 +11,8 @@ from pathlib import Path
 # These would hold the peers' BLAS to an older processor, and are read when it loads.
 os.environ.pop("OPENBLAS_CORETYPE", None)
 os.environ.pop("OPENBLAS_L2_SIZE", None)
+# Everyone gets one thread and is timed by the CPU, so that other work on the machine matters little.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", GOMAXPROCS="1")
 
 
 @dataclass(frozen=True)

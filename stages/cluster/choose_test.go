@@ -64,3 +64,20 @@ func TestChooseKGivesStraysNoClustersOfTheirOwn(t *testing.T) {
 	}
 	checkChoice(t, ChooseK(x, 2, 20, Options{}), 4, 4)
 }
+
+func TestChooseKSeesTwoGroupsBesideAColumnOfNoise(t *testing.T) {
+	x := scatter(2000, 2, 1, seeded(1))
+	for i := range x.Rows / 2 {
+		x.Row(i).Value[0] += 8
+	}
+	checkChoice(t, ChooseK(standardise(x), 2, 20, Options{}), 2, 2)
+}
+
+func TestChooseKSaysWhenThereAreNoGroups(t *testing.T) {
+	x := scatter(1500, 3, 1, seeded(1))
+	for least, want := range map[int]int{2: usualK, 6: 6} {
+		if c := ChooseK(x, least, 12, Options{}); c.K != want || !c.Usual {
+			t.Errorf("from %d: chose %d, usual %v", least, c.K, c.Usual)
+		}
+	}
+}

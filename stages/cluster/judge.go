@@ -38,10 +38,14 @@ type signals [9]float64
 
 // weights are those of a logistic regression on generated rows, with and without groups.
 // TestFitWeights fits them, and no real data takes part.
-var weights = signals{-15.5, 6.2, 6.1, 1.9, 0.1, -0.4, 4.8, 6.8, -6.1}
+var weights = signals{-16.0, 6.3, 6.4, 2.5, -0.3, -0.8, 5.1, 7.6, -6.8}
 
-// elbowOfTwoGroups is the least elbow that nine in ten generated pairs of groups show.
-const elbowOfTwoGroups = 0.63
+// Beside a pile, two segments need a sharp elbow or an all but empty valley. These are set by eye, so that most
+// generated pairs of groups pass, and the clipped frequencies of examples/hotel-bookings.yaml do not.
+const (
+	elbowOfTwoGroups  = 0.63
+	valleyOfTwoGroups = 0.9
+)
 
 // judge measures fits of minK−1 clusters and up. The first and the last only serve for comparison.
 // all holds the outliers too, since leaving them out would dig valleys that are not there.
@@ -81,7 +85,7 @@ func (p *problem) judge(
 			c.Evidence = 0
 		}
 		// A pile of clipped or zero values stands apart from the rest too, but the rest then goes on dividing.
-		if c.K == 2 && c.Elbow < elbowOfTwoGroups {
+		if c.K == 2 && c.Elbow < elbowOfTwoGroups && c.Valley < valleyOfTwoGroups && hasPile(all) {
 			c.Evidence = min(c.Evidence, c.Elbow/2)
 		}
 	}
@@ -96,6 +100,22 @@ func (p *problem) measure(fit *solution) Candidate {
 		DaviesBouldin: DaviesBouldin(p.x, fit.Labels),
 		smallest:      min(1, float64(slices.Min(fit.Sizes))/max(leastRows, leastShare*rows)),
 	}
+}
+
+// hasPile reports whether over a twentieth of the dense rows share some column's least or greatest value.
+func hasPile(x *matrix.Matrix) bool {
+	column := make([]float32, x.Rows)
+	for j := range x.Cols {
+		for i := range column {
+			column[i] = x.Row(i).Value[j]
+		}
+		slices.Sort(column)
+		last, pile := x.Rows-1, max(1, x.Rows/20)
+		if column[0] == column[pile] || column[last] == column[last-pile] {
+			return true
+		}
+	}
+	return false
 }
 
 // signalsOf compares a candidate with the others. One centroid too many must cut a real cluster in two, so how

@@ -66,6 +66,22 @@ func habits(rng *rand.Rand) (*matrix.Matrix, int) {
 	return standardise(x), k
 }
 
+// diluted groups differ in only one or two columns. Z-scores give the others, which are noise, as much weight.
+func diluted(rng *rand.Rand) (*matrix.Matrix, int) {
+	for {
+		rows, k := someRows(rng), 2+rng.IntN(4)
+		groups, planted := mixture(rows, 1+rng.IntN(2), k, 6+5*rng.Float64(), false, rng)
+		x := scatter(rows, groups.Cols+1+rng.IntN(3), 1, rng)
+		for i := range rows {
+			copy(x.Row(i).Value, groups.Row(i).Value)
+		}
+		// The right k is worth nothing where K-means would cut the noise instead.
+		if AdjustedRand(Fit(standardise(x), k, Options{Quick: true}).Labels, planted) > 0.9 {
+			return x, k
+		}
+	}
+}
+
 func tastes(rng *rand.Rand) (*matrix.Matrix, int) {
 	k := someK(1500, rng)
 	x, _ := viewers(1500, 1700, k, rng)
@@ -113,7 +129,13 @@ func TestFitWeights(t *testing.T) {
 		name string
 		draw family
 		sets int
-	}{{"blobs", blobs, 200}, {"habits", habits, 100}, {"tastes", tastes, 20}, {"continuum", continuum, 240}} {
+	}{
+		{"blobs", blobs, 200},
+		{"habits", habits, 100},
+		{"diluted", diluted, 120},
+		{"tastes", tastes, 20},
+		{"continuum", continuum, 300},
+	} {
 		right := 0
 		for set := range f.sets {
 			x, k := f.draw(seeded(uint64(set)))
