@@ -1,4 +1,4 @@
-"""The job in usage.yaml, with pandas or DuckDB and scikit-learn: peers.py PEER FILE DIR.
+"""The job in usage.yaml, with pandas, DuckDB or Polars, and scikit-learn: peers.py PEER FILE DIR.
 
 `pandas` reads and writes CSV as it does by default, and `pandas-arrow` with Arrow. K-means makes one
 start on a sample as large as Shoal's. No peer validates records or describes the segments, as Shoal does.
@@ -74,10 +74,39 @@ def with_duckdb(path: Path, out: Path) -> None:
     db.sql("FROM segments").write_csv(str(out / "assignments.csv"))
 
 
+def with_polars(path: Path, out: Path) -> None:
+    import polars as pl
+
+    types = {"msisdn": pl.String, "at": pl.Datetime("us", "UTC")}
+    amounts = dict.fromkeys(["seconds", "bytes", "charge"], pl.Float64)
+    latest = pl.col("recency")
+    users = (
+        pl.scan_csv(path, schema_overrides={**types, **amounts})
+        .group_by(user="msisdn")
+        .agg(
+            records=pl.len(),
+            spend=pl.sum("charge"),
+            mean_charge=pl.mean("charge"),
+            recency=pl.max("at"),
+            calls=(pl.col("service") == "voice").sum(),
+            texts=(pl.col("service") == "sms").sum(),
+            call_seconds=pl.sum("seconds"),
+            data_bytes=pl.sum("bytes"),
+        )
+        .with_columns(recency=(latest.max() - latest).dt.total_microseconds() / 86_400e6)
+        .collect(engine="streaming")
+    )
+    segments = cluster(users.select(FEATURES).cast(pl.Float64).to_numpy())
+    users.write_csv(out / "features.csv")
+    users.select("user", segment=pl.Series(segments)).write_csv(out / "assignments.csv")
+
+
 if __name__ == "__main__":
     peer, source, directory = sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])
     directory.mkdir(exist_ok=True)
     if peer == "duckdb":
         with_duckdb(source, directory)
+    elif peer == "polars":
+        with_polars(source, directory)
     else:
         with_pandas(source, directory, arrow=peer == "pandas-arrow")

@@ -69,7 +69,7 @@ class Bench:
         source.unlink()
         os.sync()
         commands = {"shoal": self.segment(path, "--spec", HERE / "usage.yaml")}
-        for peer in ("pandas", "pandas-arrow", "duckdb"):
+        for peer in ("pandas", "pandas-arrow", "duckdb", "polars"):
             commands[peer] = [sys.executable, HERE / "peers.py", peer, path, self.work / f"{peer}-out"]
         rounds = [{name: measure(command) for name, command in commands.items()} for _ in range(self.runs)]
         best = {name: min(costs[name] for costs in rounds) for name in commands}
