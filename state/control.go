@@ -43,6 +43,8 @@ type Control struct {
 	Refit Refit  `json:"refit"`
 	// Pinned holds the models still.
 	Pinned bool `json:"pinned,omitempty"`
+	// Scrubbed is the offset of the erasures topic up to which forgotten users have been taken out of the models.
+	Scrubbed int64 `json:"scrubbed,omitempty"`
 	// Matched is the term for which a promotion has given the segments their live ids.
 	Matched int64 `json:"matched,omitempty"`
 }
@@ -160,7 +162,7 @@ func (k *Keyspace) SaveControl(ctx context.Context, owner *Owner, term int64, co
 		return err
 	}
 	revision := Digest(stored)
-	args := []any{owner.token, term, control.Revision, revision, stored, report, model}
+	args := []any{owner.token, term, control.Revision, revision, stored, report, model, Digest(model)}
 	for _, ref := range control.Models {
 		args = append(args, ref.Digest)
 	}

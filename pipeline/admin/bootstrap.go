@@ -32,8 +32,10 @@ func (a *Admin) Bootstrap(ctx context.Context, plan *aggregate.Plan, accept Acce
 	if err := a.lookups().Publish(ctx); err != nil {
 		return err
 	}
+	var first bool
 	catalog, err := a.Catalog.Edit(ctx, func(c *state.Catalog) error {
-		if len(c.Generations) == 0 {
+		first = len(c.Generations) == 0
+		if first {
 			return a.addFirstGeneration(ctx, c, plan, accept, topics)
 		}
 		if err := a.acceptLosses(ctx, c, accept); err != nil {
@@ -48,7 +50,15 @@ func (a *Admin) Bootstrap(ctx context.Context, plan *aggregate.Plan, accept Acce
 		return err
 	}
 	live := catalog.Generations[catalog.Live]
+	if first {
+		if err := a.deleteRemains(ctx, live, topics); err != nil {
+			return err
+		}
+	}
 	if err := a.createTopics(ctx, live); err != nil {
+		return err
+	}
+	if err := a.checkLedger(ctx, catalog, accept); err != nil {
 		return err
 	}
 	return a.inheritErasures(ctx, live.Spec)

@@ -101,7 +101,7 @@ func (a *Admin) rebuildByReplay(ctx context.Context, r Replay, plan *aggregate.P
 	if err := a.checkSoleDeployment(ctx, topics); err != nil {
 		return err
 	}
-	_, err = a.Catalog.Edit(ctx, func(c *state.Catalog) error {
+	catalog, err := a.Catalog.Edit(ctx, func(c *state.Catalog) error {
 		if len(c.Generations) > 0 {
 			return nil
 		}
@@ -116,5 +116,24 @@ func (a *Admin) rebuildByReplay(ctx context.Context, r Replay, plan *aggregate.P
 		_, err = a.recall(ctx, c, g)
 		return err
 	})
-	return err
+	if err != nil {
+		return err
+	}
+	return a.deleteRemains(ctx, catalog.Generations[catalog.Live], topics)
+}
+
+// deleteRemains deletes the keys of the generations that a lost catalog listed. A Redis Cluster that loses one node
+// keeps the rest, and no erasure would reach those rows. Their shard topics stay, since a backup would need them.
+func (a *Admin) deleteRemains(ctx context.Context, live *state.Generation, topics []string) error {
+	for _, topic := range topics {
+		name, ok := topology.GenerationOfShards(a.Pipeline, topic)
+		if !ok || name == live.Name {
+			continue
+		}
+		keys := a.Store.Keyspace(&state.Generation{Name: name, Spec: live.Spec})
+		if err := a.Retry.Do(ctx, "delete keys", func() error { return keys.Delete(ctx) }); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -16,7 +16,7 @@ import (
 // outlive Redis. An erasure's key is the user's digest, and a note's key starts with notePrefix.
 const notePrefix = "note/"
 
-// Note is a record of the erasures topic that is not an erasure. It has one of its fields.
+// Note is a record of the erasures topic that is not an erasure. It has at most one of its fields.
 type Note struct {
 	Cut      *Cut      `json:"cut,omitempty"`
 	Sighting *Sighting `json:"sighting,omitempty"`
@@ -95,8 +95,10 @@ func MemoOf(c *state.Catalog) *Memo {
 
 // Message encodes the note. Compaction keeps the last with each key.
 func (n Note) Message() kafka.Message {
-	key := "memo"
+	key := "empty"
 	switch {
+	case n.Memo != nil:
+		key = "memo"
 	case n.Cut != nil:
 		key = fmt.Sprint("cut/", n.Cut.At)
 	case n.Sighting != nil:

@@ -52,6 +52,9 @@ func (t *trainer) round(ctx context.Context) error {
 		t.control.Edition = edition
 		t.control.Urgent = t.control.Epoch
 	}
+	if err := t.scrubModels(ctx); err != nil {
+		return err
+	}
 	if err := t.learn(ctx, census, asked); err != nil {
 		return err
 	}

@@ -144,3 +144,33 @@ func TestASuccessorInheritsErasuresIDsAndNames(t *testing.T) {
 	s.run(unrelated)
 	s.wantTotal("orders", 200, unrelated)
 }
+
+func TestAPinnedClassifierNoLongerNamesAForgottenUser(t *testing.T) {
+	s := newStore(t,
+		"features:\n", "  labels: {topic: NAME-labels, user: user, time: at, fields: {label: text}}\nfeatures:\n",
+		"{op:", "{source: orders, op:",
+		"segmentations:\n", `  label: {source: labels, op: last, of: label}
+segmentations:
+  kind: {method: classifier, features: [spend], label: label, learner: tree}
+`)
+	s.servers.create(storedTopic{Name: s.name + "-labels", Partitions: 1})
+	records := s.everyone(200, 0)
+	for n := 2; n <= 200; n += 2 {
+		label := fmt.Appendf(nil, `{"user":"u%d","at":"2024-03-02","label":"over %d"}`, n, n/101*100)
+		records = append(records, storedRecord{Topic: s.name + "-labels", Value: label})
+	}
+	s.send(records...)
+	s.run()
+	s.shoal("wait")
+	s.shoal("pin")
+	listed := s.status().Segmentations[0].ToLabel[0]
+	s.shoal("forget", listed)
+	s.servers.needSingleRedis()
+	for key, fields := range s.servers.keys().Hashes {
+		for _, field := range fields {
+			if strings.Contains(string(field[1]), `"`+listed+`"`) {
+				t.Errorf("%s still names %s", key, listed)
+			}
+		}
+	}
+}

@@ -84,4 +84,5 @@ func (l *load) check() {
 	l.shoal("export", "--out", "out")
 	l.wantFeatures("out", want)
 	l.wantChangesToMatch("out")
+	l.wantOnlyNews()
 }

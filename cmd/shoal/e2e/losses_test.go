@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"shoal/internal/sandbox"
 )
 
@@ -103,4 +105,40 @@ func TestAnAcceptedGapCoversOnlyThatLoss(t *testing.T) {
 
 	lose(3)
 	s.refused("lost", "run", named)
+}
+
+func TestARebuildLeavesNoRowsOfTheLostGeneration(t *testing.T) {
+	s := newStore(t)
+	s.servers.needSingleRedis()
+	s.send(s.everyone(30, 0)...)
+	process := s.run()
+	s.shoal("wait")
+	s.stop(process)
+	// This is what a Redis Cluster is left with when it loses the node of shard 0.
+	s.ok(s.servers.redis.Del(s.ctx, s.servers.redis.Keys(s.ctx, "shoal:*:{"+s.name+":0}*").Val()...).Err())
+	s.run()
+	s.wantTotal("orders", 30)
+	if keys := s.servers.redis.Keys(s.ctx, "shoal:*:{"+s.name+":*}:g1:*").Val(); len(keys) > 0 {
+		t.Errorf("these keys are left: %v", keys)
+	}
+}
+
+func TestLosingTheErasuresStopsThePipeline(t *testing.T) {
+	s := newStore(t)
+	s.send(s.everyone(5, 0)...)
+	process := s.run()
+	s.shoal("wait")
+	s.shoal("forget", "u1")
+	s.stop(process)
+	erasures := s.ownTopic("erasures")
+	deletion := kmsg.DeleteTopicsRequest{
+		TopicNames: []string{erasures}, Topics: []kmsg.DeleteTopicsRequestTopic{{Topic: &erasures}}, TimeoutMillis: 30_000,
+	}
+	_, err := deletion.RequestWith(s.ctx, s.servers.kafka)
+	s.ok(err)
+
+	s.run(regexp.MustCompile(`--accept-gap=\S+`).FindString(s.refused("must stay forgotten", "run")))
+	s.eventually("the loss is accepted", func() bool { return len(s.status().Members) == 1 })
+	s.shoal("forget", "u2")
+	s.wantTotal("spend", 3+4+5)
 }
