@@ -53,6 +53,7 @@ func (r *Run) walk(ctx context.Context, job Job, s *store, first, end int64) err
 	}
 	announcer := json.NewEncoder(lineage)
 	announcer.SetEscapeHTML(false)
+	warmsUp := s.expectsMoreUsersThan(fewUsers)
 	due, err := s.schedule(ctx, steps)
 	if err != nil {
 		return err
@@ -63,7 +64,7 @@ func (r *Run) walk(ctx context.Context, job Job, s *store, first, end int64) err
 		}
 		if r.learner != nil {
 			// As in a live pipeline, a first model waits for enough users, but only while more may come.
-			r.learner.WarmUp(at < end)
+			r.learner.WarmUp(warmsUp && at < end)
 		}
 		announcements, err := r.learn(ctx, s, at)
 		if err != nil {
@@ -95,6 +96,22 @@ func (r *Run) walk(ctx context.Context, job Job, s *store, first, end int64) err
 		}
 	}
 	return nil
+}
+
+// fewUsers is the size of a population for which a walk has nothing to wait for.
+const fewUsers = 40
+
+func (s *store) expectsMoreUsersThan(limit int) bool {
+	users := map[string]bool{}
+	for i := range s.parts {
+		for user := range s.parts[i].waiting.all {
+			users[string(user)] = true
+			if len(users) > limit {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // schedule divides each part's waiting events by the step in which they become known.

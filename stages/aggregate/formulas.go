@@ -13,8 +13,8 @@ import (
 type derived struct {
 	program *formula.Program
 	column  feature.Column
-	scalars []int // the features that it reads, by position in the schema
-	vectors []int
+	// reads are the features that it reads, by position in the schema, and vectors those that it reads by entry.
+	reads, vectors []int
 }
 
 // planFormulas orders the `expr` features so that each follows those that it reads.
@@ -26,11 +26,12 @@ func (p *Plan) planFormulas() error {
 			if p.schema[i].Name != "" {
 				continue
 			}
-			switch program, err := formula.Compile(f.Expr, p.featureVariables(), p.zone); {
+			program, err := formula.Compile(f.Expr, p.featureVariables(), p.zone)
+			switch {
 			case err != nil:
 				// It may compile once the type of a feature that it reads is known.
 				stuck = f.Errorf("expr", "feature %s: %w", f.Name, err)
-			case !slices.ContainsFunc(program.Uses(), func(used int) bool { return p.schema[used].Name == "" }):
+			case !slices.ContainsFunc(p.featuresOf(program), func(used int) bool { return p.schema[used].Name == "" }):
 				if err := p.addFormula(i, program); err != nil {
 					return err
 				}
@@ -45,28 +46,29 @@ func (p *Plan) planFormulas() error {
 	}
 }
 
+// featureVariables lists the features, and then the user's id.
 func (p *Plan) featureVariables() []formula.Variable {
-	variables := make([]formula.Variable, len(p.schema))
+	var variables []formula.Variable
 	for i, f := range p.spec.Features {
-		variables[i] = formula.Variable{Name: f.Name, Type: formula.Number}
-		if p.schema[i].Kind == feature.Text {
-			variables[i].Type = formula.Text
-		}
+		variable := formula.VariableOf(p.schema[i])
+		variable.Name, variable.ByEntry = f.Name, true
+		variables = append(variables, variable)
 	}
-	return variables
+	return append(variables, formula.Variable{Name: formula.UserVariable, Type: formula.Text})
+}
+
+func (p *Plan) featuresOf(program *formula.Program) []int {
+	return slices.DeleteFunc(slices.Clone(program.Uses()), func(used int) bool { return used == len(p.schema) })
 }
 
 func (p *Plan) addFormula(index int, program *formula.Program) error {
-	d, kind := derived{program: program}, feature.Number
-	for _, used := range program.Uses() {
-		if p.schema[used].Kind == feature.Vector {
-			d.vectors, kind = append(d.vectors, used), feature.Vector
-		} else {
-			d.scalars = append(d.scalars, used)
-		}
+	d, kind := derived{program: program, reads: p.featuresOf(program), vectors: program.ByEntry()}, feature.Number
+	if len(d.vectors) > 0 {
+		kind = feature.Vector
 	}
 	if program.Type() == formula.Text {
-		if f := p.spec.Features[index]; kind == feature.Vector {
+		f := p.spec.Features[index]
+		if kind == feature.Vector {
 			return f.Errorf("expr", "feature %s: an expression over `by` features must give a number", f.Name)
 		}
 		kind = feature.Text
@@ -78,12 +80,8 @@ func (p *Plan) addFormula(index int, program *formula.Program) error {
 
 func (r *Row) evaluate(d *derived) {
 	v := &r.values
-	for _, used := range d.scalars {
-		if column := r.plan.schema[used]; column.Kind == feature.Text {
-			r.env.Values[used].Text = wire.View(v.Texts[column.Index])
-		} else {
-			r.env.Values[used].Number = v.Numbers[column.Index]
-		}
+	for _, used := range d.reads {
+		r.env.Values[used].Load(v, r.plan.schema[used])
 	}
 	switch d.column.Kind {
 	case feature.Number:

@@ -68,7 +68,7 @@ func (p *Plan) NewRow() *Row {
 		groups:  make([]groupState, len(p.groups)),
 		ledgers: make([]*ledger, len(p.sources)),
 		expiry:  expiry{horizon: NoTime, oldest: make([]int32, len(p.groups))},
-		env:     formula.Env{Values: make([]formula.Value, len(p.schema))},
+		env:     formula.Env{Values: make([]formula.Value, len(p.schema)+1)},
 		values: feature.Values{
 			Numbers: make([]float64, p.widths[feature.Number]),
 			Texts:   make([]string, p.widths[feature.Text]),
@@ -100,6 +100,7 @@ func (p *Plan) NewRow() *Row {
 
 func (r *Row) reset(shard *paged.Shard, user []byte) {
 	r.pages.Reset(shard, user)
+	r.env.Values[len(r.plan.schema)].Text = user
 	r.work.reset()
 	r.origin, r.begun, r.last = 0, false, NoTime
 	r.unsettled, r.changed = false, false

@@ -62,10 +62,8 @@ func (p *Plan) share(read map[feature.Column]bool) (views []*view, formulas []de
 	for _, d := range slices.Backward(p.formulas) {
 		if read[d.column] {
 			formulas = append(formulas, d)
-			for _, used := range d.program.Uses() {
-				if used < len(p.schema) {
-					read[p.schema[used]] = true
-				}
+			for _, used := range d.reads {
+				read[p.schema[used]] = true
 			}
 		}
 	}

@@ -16,7 +16,7 @@ type Assigner struct {
 	order   []*boundModel
 	ranking method.Ranking
 
-	wholeVectors []int
+	read feature.Schema
 	// projections are made on the first call for them, after which projected is true.
 	projections []feature.Projection
 	projected   bool

@@ -70,7 +70,7 @@ func (a *Assigner) bind(s *Set, m *Model, schema feature.Schema) (*boundModel, e
 		return nil, fmt.Errorf("the model of %s does not fit this spec: %w", m.Segmentation, err)
 	}
 	a.order = append(a.order, b)
-	a.wholeVectors = append(a.wholeVectors, b.wholeVectors()...)
+	a.read = append(a.read, b.reads()...)
 	return b, nil
 }
 

@@ -38,10 +38,7 @@ func (a *Assigner) Settle(user []byte, v *feature.Values, at int64, current []ID
 		from, waiting := current[b.slot], Pending{}
 		b.latest = b.assign(user, v, from)
 		if b.latest != from && b.model.Settle > 0 {
-			waiting = b.wait(v, at, from, pending[b.slot])
-		}
-		if waiting.Waiting() {
-			b.latest = from
+			b.latest, waiting = b.wait(v, at, from, b.latest, pending[b.slot])
 		}
 		changed = changed || waiting != pending[b.slot]
 		next[b.slot], pending[b.slot] = b.latest, waiting
@@ -55,28 +52,33 @@ func (a *Assigner) Settle(user []byte, v *feature.Values, at int64, current []ID
 	return changed
 }
 
-// wait returns the Pending for the move that assign has just chosen, or the zero one if the move is to be made.
-func (b *boundModel) wait(v *feature.Values, at int64, from ID, before Pending) Pending {
-	if !v.Active || b.ofSubjects || b.model.SettleFrom != 0 && at < b.model.SettleFrom {
-		return Pending{}
+// wait decides on the move that assign has just chosen. It returns the user's segment, and the move if that waits.
+func (b *boundModel) wait(v *feature.Values, at int64, from, to ID, before Pending) (ID, Pending) {
+	justReplaced := b.model.SettleFrom != 0 && at < b.model.SettleFrom
+	if !v.Active || b.ofSubjects || justReplaced {
+		return to, Pending{}
 	}
 	v = b.widen(v)
 	p := b.partFor(v)
-	if p == nil {
-		return Pending{}
+	if p == nil || p.index(from) == none {
+		return to, Pending{}
 	}
-	origin, target := p.index(from), p.index(b.latest)
-	if origin == none || target != none && p.chooser.Decisive(v, origin, target) {
-		return Pending{}
+	origin, target := p.index(from), p.index(to)
+	if target != none {
+		decided := p.chooser.Decisive(v, origin, target)
+		if decided != none {
+			return p.id(decided), Pending{}
+		}
 	}
+	now := time.UnixMicro(at)
 	waiting, goesOn := p.continued(before, origin, target)
-	if !goesOn {
-		return Pending{To: b.latest, Since: cmp.Or(time.UnixMicro(at).Unix(), 1)}
+	switch {
+	case !goesOn:
+		return from, Pending{To: to, Since: cmp.Or(now.Unix(), 1)}
+	case now.Before(waiting.Due(b.model)):
+		return from, waiting
 	}
-	if !time.UnixMicro(at).Before(waiting.Due(b.model)) {
-		return Pending{}
-	}
-	return waiting
+	return to, Pending{}
 }
 
 // continued returns what is left of a pending move, now that the move to target is right, if anything is.

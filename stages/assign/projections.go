@@ -11,7 +11,7 @@ import (
 const maxProjectedParts = 4
 
 // Projections lists the sums over vectors that the models can use in place of the entries. A user's Values may
-// then have Sums in this order, and lack the entries of each vector for which ReadsWhole is false.
+// then have Sums in this order, and lack the entries of each vector for which Reads is false.
 func (a *Assigner) Projections() []feature.Projection {
 	if a.projected {
 		return a.projections
@@ -20,7 +20,7 @@ func (a *Assigner) Projections() []feature.Projection {
 	for _, b := range a.order {
 		for i := range b.parts {
 			for _, vector := range b.projectable(&b.parts[i]) {
-				if !a.ReadsWhole(vector) {
+				if !a.readsWhole(vector) {
 					projector := b.parts[i].chooser.(method.Projector)
 					a.projections = append(a.projections, projector.Project(vector, len(a.projections)))
 				}
@@ -30,8 +30,12 @@ func (a *Assigner) Projections() []feature.Projection {
 	return a.projections
 }
 
-// ReadsWhole reports whether any model needs the entries of the vector with the given Index in order to assign.
-func (a *Assigner) ReadsWhole(vector int) bool { return slices.Contains(a.wholeVectors, vector) }
+// Reads reports whether any model needs a feature itself in order to assign, rather than a projection of it.
+func (a *Assigner) Reads(column feature.Column) bool { return slices.Contains(a.read, column) }
+
+func (a *Assigner) readsWhole(vector int) bool {
+	return slices.ContainsFunc(a.read, func(c feature.Column) bool { return c.Kind == feature.Vector && c.Index == vector })
+}
 
 func (b *boundModel) projectable(p *boundPart) []int {
 	projector, ok := p.chooser.(method.Projector)
@@ -41,16 +45,17 @@ func (b *boundModel) projectable(p *boundPart) []int {
 	return projector.Projectable()
 }
 
-// wholeVectors lists the vectors whose entries the model reads.
-func (b *boundModel) wholeVectors() (vectors []int) {
+// reads lists the features that the model needs themselves.
+func (b *boundModel) reads() (columns feature.Schema) {
 	for i := range b.parts {
 		p := &b.parts[i]
-		for _, name := range p.Part.Features() {
-			column, _ := p.Schema.Find(name)
-			if column.Kind == feature.Vector && !slices.Contains(b.projectable(p), column.Index) {
-				vectors = append(vectors, column.Index)
+		for _, name := range slices.Concat(p.Part.Features(), []string{b.model.SplitBy}) {
+			column, found := p.Schema.Find(name)
+			projected := column.Kind == feature.Vector && slices.Contains(b.projectable(p), column.Index)
+			if found && !projected {
+				columns = append(columns, column)
 			}
 		}
 	}
-	return vectors
+	return columns
 }

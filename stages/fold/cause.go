@@ -50,7 +50,13 @@ func (f *Folder) causeOf(slot int, active bool) Cause {
 
 func (f *Folder) waitedCause(slot int) Cause {
 	waited := f.waited[slot]
-	if !waited.Waiting() || waited.To != f.bound[slot] || int(waited.Cause) >= len(waitCauses) {
+	if !waited.Waiting() || int(waited.Cause) >= len(waitCauses) {
+		return ""
+	}
+	// A move of several scores may go further, when it falls due, than the part of it that waited.
+	model := f.set.Model(f.slots[slot])
+	due := model != nil && f.next[slot] != f.head.Segments[slot] && waited.Due(model).UnixMicro() <= f.result.At
+	if waited.To != f.bound[slot] && !due {
 		return ""
 	}
 	return waitCauses[waited.Cause]

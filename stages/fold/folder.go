@@ -114,7 +114,7 @@ func (f *Folder) Use(set *assign.Set) error {
 			return err
 		}
 		demand.Projections = assigner.Projections()
-		demand.Reads = func(c feature.Column) bool { return c.Kind != feature.Vector || assigner.ReadsWhole(c.Index) }
+		demand.Reads = assigner.Reads
 	}
 	f.set, f.assigner = set, assigner
 	f.row.Use(demand)

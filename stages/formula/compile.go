@@ -16,6 +16,7 @@ type compiler struct {
 	variables []Variable
 	zone      *time.Location
 	uses      []int
+	byEntry   []int
 }
 
 func (c *compiler) compile(node ast.Node) (term, error) {
@@ -80,6 +81,9 @@ func (c *compiler) variable(name string) (term, error) {
 	}
 	c.uses = append(c.uses, slot)
 	v := c.variables[slot]
+	if v.Type == Vector && v.ByEntry {
+		v.Type, c.byEntry = Number, append(c.byEntry, slot)
+	}
 	if v.Type == Vector {
 		return term{}, fmt.Errorf(`%s is a vector; use %[1]s["KEY"], "KEY" in %[1]s, or len(%[1]s)`, name)
 	}

@@ -5,6 +5,7 @@ import (
 	"github.com/expr-lang/expr/parser"
 
 	"shoal/stages/feature"
+	"shoal/stages/wire"
 )
 
 // UserVariable is the name by which an expression over features knows the user's id, unless a feature has it.
@@ -16,13 +17,13 @@ func VariableOf(column feature.Column) Variable {
 	return Variable{Name: column.Name, Type: types[column.Kind]}
 }
 
-// Load makes the value that of one of a user's features.
+// Load makes the value that of one of a user's features. It lasts as long as v does.
 func (value *Value) Load(v *feature.Values, column feature.Column) {
 	switch column.Kind {
 	case feature.Number:
 		value.Number = v.Numbers[column.Index]
 	case feature.Text:
-		value.Text = append(value.Text[:0], v.Texts[column.Index]...)
+		value.Text = wire.View(v.Texts[column.Index])
 	case feature.Vector:
 		value.Vector = v.Vectors[column.Index]
 	}

@@ -55,6 +55,8 @@ type Variable struct {
 	Split string
 	// Alias is a second name, or empty.
 	Alias string
+	// ByEntry lets a Vector stand by itself, for the Number of one entry: the caller runs the program for each.
+	ByEntry bool
 	// Resolve is for a segmentation, whose Text is a segment's id. It returns the ids that a name stands for.
 	Resolve func(name string) (ids []string, err error)
 }
@@ -78,8 +80,9 @@ func (e *Env) keep(grown []byte) []byte {
 // Program is a compiled expression. Goroutines may share it.
 type Program struct {
 	term
-	asText func(*Env) []byte
-	uses   []int
+	asText  func(*Env) []byte
+	uses    []int
+	byEntry []int
 }
 
 // UnknownNameError reports a name that is not among the variables.
@@ -109,6 +112,7 @@ func Compile(source string, variables []Variable, zone *time.Location) (*Program
 	}
 	slices.Sort(c.uses)
 	p := &Program{term: root, asText: c.toText(root).text, uses: slices.Compact(c.uses)}
+	p.byEntry = slices.Compact(slices.Sorted(slices.Values(c.byEntry)))
 	if root.kind == Text {
 		p.number = missing(Number).number
 	}
@@ -120,6 +124,9 @@ func (p *Program) Type() Type { return p.kind }
 
 // Uses returns the slots that the program reads, in order.
 func (p *Program) Uses() []int { return p.uses }
+
+// ByEntry returns the slots of the vectors that the program reads an entry at a time, in order.
+func (p *Program) ByEntry() []int { return p.byEntry }
 
 // Number runs the program. The result is NaN when it is missing or not finite.
 func (p *Program) Number(e *Env) float64 {

@@ -41,7 +41,7 @@ func (r *revision) refit(ctx context.Context, t *track, users []feature.User, ex
 		waited = old.Settle
 	}
 	settle := t.Wait(widened, waited)
-	changed := !same || old.Margin != t.MarginOrZero() || settle != waited
+	changed := !same || old.Margin != t.ModelMargin() || settle != waited
 	var drafts []*draft
 	for _, j := range r.split(t, widened, old) {
 		j.Context, j.At, j.Examples, j.Earlier = ctx, r.next.At, examples, r.next
@@ -200,7 +200,7 @@ func (t *track) assemble(drafts []*draft) *assign.Model {
 		Segmentation: t.Name,
 		Method:       t.Method,
 		Recipe:       t.Recipe,
-		Margin:       t.MarginOrZero(),
+		Margin:       t.ModelMargin(),
 		SplitBy:      t.SplitBy,
 		Inputs:       t.Inputs,
 	}

@@ -96,3 +96,24 @@ func TestMovesDoNotWaitJustAfterAModelIsReplaced(t *testing.T) {
 		0.02 15 0 => low
 		1 25 0 => low, then high on 4`)
 }
+
+func TestAChangeOfTasteDoesNotWait(t *testing.T) {
+	r := newRig(t, "s: {method: spherical, features: [items], k: 6, settle: 3d}")
+	users := manyTastes()
+	r.refit(users)
+	a, err := r.set.Bind(schema, []string{"s"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	right, waiting := r.segments(users), 0
+	for i, want := range right[:len(right)-2] {
+		segment, pending := []assign.ID{want%6 + 1}, make([]assign.Pending, 1)
+		a.Settle(nil, withSums(a, users[i].Values), 1e9, segment, pending, segment)
+		if segment[0] != want {
+			waiting++
+		}
+	}
+	if waiting > len(users)/4 {
+		t.Errorf("%d of %d users with another segment's taste must wait", waiting, len(users))
+	}
+}

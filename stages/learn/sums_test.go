@@ -40,7 +40,7 @@ func TestSumsOverAVectorAssignAsItsEntriesDo(t *testing.T) {
 		r := newRig(t, segmentation)
 		r.refit(users[:len(users)-2])
 		a, err := r.set.Bind(schema, []string{"s"})
-		if err != nil || a.ReadsWhole(0) {
+		if err != nil || a.Reads(schema[5]) {
 			t.Fatalf("%s reads the whole vector, or fails: %v", segmentation, err)
 		}
 		for i, want := range r.segments(users) {
@@ -59,7 +59,7 @@ func TestAVectorThatARuleReadsIsNotProjected(t *testing.T) {
 		"t: {method: bands, rules: {wide: {when: len(items) > 5}}}")
 	r.refit(manyTastes())
 	a, err := r.set.Bind(schema, []string{"s", "t"})
-	if err != nil || !a.ReadsWhole(0) || len(a.Projections()) > 0 {
+	if err != nil || !a.Reads(schema[5]) || len(a.Projections()) > 0 {
 		t.Errorf("the vector would be left empty, or binding failed: %v", err)
 	}
 }

@@ -39,7 +39,7 @@ func (neighbours) Fit(j *Job) *Draft {
 		Neighbours:   j.Neighbours,
 		MinShared:    j.MinShared,
 		MaxDeviation: j.MaxDeviation,
-		Margin:       j.MarginOrZero(),
+		Margin:       j.ModelMargin(),
 		Seed:         j.Seed,
 	}
 	model := affinity.Fit(j.Users, j.Columns[0].Index, o, previous)
@@ -100,7 +100,7 @@ func (s subjects) Choose(show []byte, _ *feature.Values, _ int) int {
 	return None
 }
 
-func (subjects) Decisive(*feature.Values, int, int) bool { return true }
+func (subjects) Decisive(_ *feature.Values, _, to int) int { return to }
 
 func (subjects) Explain(*Ranking, *feature.Values, int, int) {}
 

@@ -6,12 +6,9 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
-	"shoal/internal/num"
 	"shoal/internal/spec"
 	"shoal/stages/feature"
-	"shoal/stages/prepare"
 )
 
 // bands is the method of that name. It has three forms: fixed edges, quantile scores, and rules.
@@ -20,7 +17,7 @@ type bands struct{}
 func (bands) Name() string { return spec.MethodBands }
 
 func (bands) Keys() []string {
-	return []string{"split_by", "settle", "bins", "edges", "rules", "reverse", "names"}
+	return []string{"split_by", "margin", "settle", "bins", "edges", "rules", "reverse", "names"}
 }
 
 func (bands) Check(p *Part) error {
@@ -49,11 +46,14 @@ func isScores(g *spec.Segmentation) bool {
 }
 
 func (bands) Plan(p *Plan) error {
-	if p.Rules != nil {
-		return planRules(p)
-	}
-	if isScores(p.Segmentation) {
+	switch {
+	case isScores(p.Segmentation):
 		p.learnsSegments(p.Bins)
+		p.patience = scorePatience
+	case p.Margin != nil:
+		return p.Errorf("margin", "margin does not apply to edges or rules; remove it, or hold moves back with settle")
+	case p.Rules != nil:
+		return planRules(p)
 	}
 	return p.UseFeatures(feature.Number)
 }
@@ -107,6 +107,9 @@ func (bands) Fit(j *Job) *Draft {
 			return nil
 		}
 		segments = j.scoreBands(b.Edges)
+		for _, column := range j.pace.recencies {
+			b.Recencies = append(b.Recencies, column.Name)
+		}
 	}
 	d := NewDraft(Part{Bands: b, Value: j.Value}, segments)
 	d.Adopted = j.Old == nil || !slices.EqualFunc(b.Edges, j.Old.Part.Bands.Edges, slices.Equal)
@@ -171,50 +174,4 @@ func Plain(x float64) string {
 		return strconv.FormatFloat(x, 'g', -1, 64)
 	}
 	return strconv.FormatFloat(x, 'f', -1, 64)
-}
-
-// quantiles returns each feature's equal-frequency edges, or its old ones if they still score nearly everyone alike.
-func (j *Job) quantiles() [][]float64 {
-	all := make([][]float64, len(j.Columns))
-	for f, column := range j.Columns {
-		values := sortedValues(j.Users, column)
-		all[f] = num.EqualFrequency(values, j.Bins)
-		if j.Old != nil {
-			all[f] = prepare.SteadyEdges(j.Old.Part.Bands.Edges[f], all[f], values)
-		}
-	}
-	return all
-}
-
-// scoreBands makes a segment for each combination of scores, in the order of Bands.
-func (j *Job) scoreBands(edges [][]float64) []Segment {
-	cells := [][]int{nil}
-	for f, name := range j.Features {
-		var longer [][]int
-		for _, cell := range cells {
-			for bin := range len(edges[f]) + 1 {
-				longer = append(longer, append(slices.Clip(cell), j.score(name, bin, len(edges[f]))))
-			}
-		}
-		cells = longer
-	}
-	segments := make([]Segment, len(cells))
-	for i, scores := range cells {
-		var phrases []string
-		for f, name := range j.Features {
-			phrases = append(phrases, fmt.Sprintf("%s %d", name, scores[f]))
-		}
-		keyStart := fmt.Sprintf("of %d %v: ", j.Bins, j.Reverse)
-		segments[i] = j.band(keyStart, strings.Join(phrases, ", "), j.label(scores[0]-1))
-		segments[i].Scores = scores
-	}
-	return segments
-}
-
-// score counts from 1. Where ties leave fewer bins than were asked for, it is the highest scores that go unused.
-func (j *Job) score(name string, bin, lastBin int) int {
-	if slices.Contains(j.Reverse, name) {
-		return lastBin - bin + 1
-	}
-	return bin + 1
 }

@@ -32,10 +32,13 @@ func (bands) Bind(b Binding) (Chooser, error) {
 		column, _ := schema.Find(name)
 		columns = append(columns, column)
 	}
-	if p.Bands.Rules == nil {
-		return &grid{columns, p.Bands.Edges}, nil
+	switch {
+	case p.Bands.Rules != nil:
+		return newRules(b, columns)
+	case b.Model.Segment(p.IDs[0]).Scores != nil:
+		return newScores(b, columns), nil
 	}
-	return newRules(b, columns)
+	return &grid{columns, p.Bands.Edges}, nil
 }
 
 // grid puts a user in the cell given by each feature's bin. A user who lacks a feature has none.
@@ -58,19 +61,21 @@ func (g *grid) Choose(_ []byte, v *feature.Values, _ int) int {
 
 // Explain gives the features whose bin changed.
 func (g *grid) Explain(r *Ranking, _ *feature.Values, from, to int) {
-	stride := 1
-	for _, edges := range g.edges {
-		stride *= len(edges) + 1
-	}
-	for j, edges := range g.edges {
-		bins := len(edges) + 1
-		stride /= bins
+	for j := range g.edges {
 		if from == None {
 			r.Offer(j, 1)
-		} else if steps := to/stride%bins - from/stride%bins; steps != 0 {
+		} else if steps := g.bin(to, j) - g.bin(from, j); steps != 0 {
 			r.Offer(j, math.Abs(float64(steps)))
 		}
 	}
 }
 
-func (*grid) Decisive(*feature.Values, int, int) bool { return false }
+// bin returns a cell's bin for one feature.
+func (g *grid) bin(cell, feature int) int {
+	for _, edges := range g.edges[feature+1:] {
+		cell /= len(edges) + 1
+	}
+	return cell % (len(g.edges[feature]) + 1)
+}
+
+func (*grid) Decisive(*feature.Values, int, int) int { return None }

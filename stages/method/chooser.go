@@ -39,12 +39,21 @@ type Chooser interface {
 	// Choose returns the user's segment, or None. A user leaves current, which may be None, only for a segment
 	// that is better by the model's margin.
 	Choose(user []byte, v *feature.Values, current int) int
-	// Decisive reports whether the move that Choose has just made is too clear to wait. Neither end is None.
-	Decisive(v *feature.Values, from, to int) bool
+	// Decisive returns the segment to move to at once, if the move that Choose has just made is too clear to wait,
+	// and otherwise None. That segment is normally to. Neither from nor to is None.
+	Decisive(v *feature.Values, from, to int) int
 	// Explain offers r the columns that speak for to rather than from, which may be None.
 	Explain(r *Ranking, v *feature.Values, from, to int)
 	// Original returns a column in original units.
 	Original(v *feature.Values, column int) float64
+}
+
+// onlyIf is for a Decisive that never changes the segment.
+func onlyIf(decisive bool, to int) int {
+	if decisive {
+		return to
+	}
+	return None
 }
 
 // Gradual is a Chooser whose segments lie along scales, so that two moves can have some of their way in common.

@@ -28,7 +28,7 @@ func (classifier) Keys() []string {
 }
 
 func (classifier) Plan(p *Plan) error {
-	p.Options.Raw, p.patience = true, 1
+	p.Options.Raw, p.patience = true, usualPatience
 	return cmp.Or(
 		p.UseFeatures(feature.Number, feature.Text, feature.Vector),
 		p.need("label", p.Label, feature.Text),

@@ -40,8 +40,8 @@ func (c *classes) Choose(_ []byte, v *feature.Values, current int) int {
 	return c.predictor.Classify(c.row, current, c.margin)
 }
 
-func (c *classes) Decisive(_ *feature.Values, from, to int) bool {
-	return c.predictor.Classify(c.row, from, decisiveMargin) == to
+func (c *classes) Decisive(_ *feature.Values, from, to int) int {
+	return onlyIf(c.predictor.Classify(c.row, from, decisiveMargin) == to, to)
 }
 
 // Explain weighs each column by its importance, and by how much nearer the user is to the new class than to the old.

@@ -165,6 +165,6 @@ func (c *cores) distanceTo(segment int) float32 {
 	return nearest
 }
 
-func (c *cores) Decisive(_ *feature.Values, from, to int) bool {
-	return c.distanceTo(to) < (1-decisiveMargin)*c.distanceTo(from)
+func (c *cores) Decisive(_ *feature.Values, from, to int) int {
+	return onlyIf(c.distanceTo(to) < (1-decisiveMargin)*c.distanceTo(from), to)
 }

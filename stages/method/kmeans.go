@@ -51,12 +51,18 @@ func (kMeans) Check(p *Part) error {
 	if p.Density != nil {
 		return errMisfit
 	}
-	return checkCentres(p)
+	if err := checkCentres(p); err != nil || p.Variances == nil {
+		return err
+	}
+	if !wellFormed(p.Variances, p.Centres.Rows, p.Centres.Cols) || p.Variances.Sparse() {
+		return errMisfit
+	}
+	return nil
 }
 
 func (kMeans) Bind(b Binding) (Chooser, error) {
 	c, err := newCentres(b)
-	return &nearestByProducts{centres: c, binding: b}, err
+	return &centroids{centres: c, binding: b}, err
 }
 
 // Fit makes the least change that keeps the model good. From least to most: leave the centroids;
@@ -80,6 +86,10 @@ func (kMeans) Fit(j *Job) *Draft {
 		centres, labels := largestFirst(fresh.Centroids, fresh.Labels, fresh.Sizes)
 		d = NewDraft(Part{}, j.newClusters(centres.Rows))
 		d.place(now, centres, labels)
+	}
+	d.Part.Variances = nil
+	if !d.View.Rows.Sparse() {
+		d.Part.Variances = variancesAround(d.View.Rows, d.Part.Centres, d.Labels)
 	}
 	d.Part.Choice, d.Part.ChoiceUsers, d.Part.Doubt = choice.curves, choice.users, choice.doubt
 	return d

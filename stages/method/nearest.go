@@ -72,10 +72,6 @@ func (c *centres) withMargin(nearest, current int) int {
 	return nearest
 }
 
-func (c *centres) Decisive(_ *feature.Values, from, to int) bool {
-	return c.distances[to] < (1-decisiveMargin)*c.distances[from]
-}
-
 // withoutDirection places a user whose unit row is all zeros. One who has nothing at all has no segment.
 // One who has only keys that the model does not know yet stays, or starts in the fallback.
 func withoutDirection(blank bool, current, fallback int) int {

@@ -30,14 +30,14 @@ type projected struct {
 	totals []float64
 }
 
-// nearestByProducts is centres for K-means, which never needs a user's row for anything but its distances.
-type nearestByProducts struct {
+// centroids is the Chooser of K-means. It needs no more of a sparse row than its products with the centres.
+type centroids struct {
 	*centres
 	binding Binding
 	projected
 }
 
-func (c *nearestByProducts) Projectable() (vectors []int) {
+func (c *centroids) Projectable() (vectors []int) {
 	if !c.encoder.Sparse() {
 		return nil
 	}
@@ -50,7 +50,7 @@ func (c *nearestByProducts) Projectable() (vectors []int) {
 	return vectors
 }
 
-func (c *nearestByProducts) Project(vector, sums int) feature.Projection {
+func (c *centroids) Project(vector, sums int) feature.Projection {
 	centres := c.binding.Part.Centres
 	if c.totals == nil {
 		c.totals, c.byColumn = make([]float64, 1+centres.Rows), make([]float64, len(centres.Values))
@@ -86,7 +86,7 @@ func (p *projected) add(sums []float64, column int, cell float32) {
 	}
 }
 
-func (c *nearestByProducts) Choose(user []byte, v *feature.Values, current int) int {
+func (c *centroids) Choose(user []byte, v *feature.Values, current int) int {
 	if v.Sums == nil || c.vectors == nil {
 		return c.centres.Choose(user, v, current)
 	}
@@ -111,7 +111,7 @@ func (c *nearestByProducts) Choose(user []byte, v *feature.Values, current int) 
 }
 
 // total fills in totals, and reports whether any projected vector has an entry.
-func (c *nearestByProducts) total(v *feature.Values) (filled bool) {
+func (c *centroids) total(v *feature.Values) (filled bool) {
 	clear(c.totals)
 	c.rest = feature.Values{Numbers: v.Numbers, Texts: v.Texts, Vectors: append(c.rest.Vectors[:0], v.Vectors...)}
 	for i, vector := range c.vectors {

@@ -26,6 +26,8 @@ type Part struct {
 	Centres *matrix.Matrix `json:"centres,omitempty"`
 	// Spreads holds the members' mean squared distance from each centre.
 	Spreads []float64 `json:"spreads,omitempty"`
+	// Variances splits the spreads of K-means by column, where the rows are dense.
+	Variances *matrix.Matrix `json:"variances,omitempty"`
 	// Choice holds the curves behind `k: auto`, from a sample of ChoiceUsers.
 	// Doubt is the evidence for another k since then.
 	Choice      *cluster.Choice `json:"choice,omitempty"`
@@ -53,6 +55,8 @@ type Density struct {
 type Bands struct {
 	Features []string    `json:"features"`
 	Edges    [][]float64 `json:"edges,omitempty"`
+	// Recencies are those of the features of quantile scores that count the days since an event.
+	Recencies []string `json:"recencies,omitempty"`
 	// Rules are expressions over Features. An empty one always holds.
 	Rules []string `json:"rules,omitempty"`
 }

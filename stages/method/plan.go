@@ -30,9 +30,8 @@ type Plan struct {
 	Titles map[string]string
 
 	// earlier are the segmentations that could be inputs. A feature hides one of the same name.
-	earlier []*spec.Segmentation
-	// patience multiplies the default wait that pace gives. It is 0 for a method whose borders are exact.
-	patience float64
+	earlier  []*spec.Segmentation
+	patience patience
 	pace     pace
 }
 
@@ -87,7 +86,7 @@ func recipe(settings spec.Segmentation) (string, error) {
 func (p *Plan) learnsSegments(segments int) {
 	const leastUsers, leastMembers = 20, 5
 	p.LeastUsers = max(leastUsers, leastMembers*segments)
-	p.patience = 1
+	p.patience = usualPatience
 }
 
 // useInputs adds those of the names that are earlier segmentations to Inputs and Schema.
@@ -129,12 +128,17 @@ func (p *Plan) need(key, name string, kinds ...feature.Kind) error {
 
 func (p *Plan) isInput(c feature.Column) bool { return slices.Contains(p.Inputs, c.Name) }
 
-// MarginOrZero returns the margin, which is 0 for a method that has none.
-func (p *Plan) MarginOrZero() float64 {
-	if p.Margin == nil {
-		return 0
+// ModelMargin returns the margin for the model, which is 0 for a method that has none. Quantile scores have one
+// by default if their features waver, unless the spec says how they settle.
+func (p *Plan) ModelMargin() float64 {
+	wavers := p.pace.memory > 0 || p.pace.recencies != nil
+	switch {
+	case p.Margin != nil:
+		return *p.Margin
+	case isScores(p.Segmentation) && p.Settle == nil && wavers:
+		return scoreMargin
 	}
-	return *p.Margin
+	return 0
 }
 
 // Widen returns the schema with a text feature for each of the named segmentations, whose value is a segment's id.

@@ -228,7 +228,7 @@ func (r *rules) Choose(user []byte, v *feature.Values, _ int) int {
 	return None
 }
 
-func (*rules) Decisive(*feature.Values, int, int) bool { return false }
+func (*rules) Decisive(*feature.Values, int, int) int { return None }
 
 // Explain gives the numbers of the rule that turned: the earlier of the two, which began or ceased to hold.
 func (r *rules) Explain(best *Ranking, _ *feature.Values, from, to int) {

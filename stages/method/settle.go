@@ -15,12 +15,18 @@ const (
 	day = 24 * time.Hour
 	// windowShare is the part of a window for which a move waits by default. A chance run of events takes about that
 	// long to fade, while a real change takes several times as long to fill the window.
-	windowShare = 0.1
+	windowShare = 1.0 / 6
 	// gapsToWait is how many of the users' usual gaps between events a move waits for by default.
 	gapsToWait = 2
-	// longestDefault bounds a default wait.
-	longestDefault = 14 * day
 )
+
+// patience scales and bounds a default wait. The zero patience is for a method whose borders are exact.
+type patience struct {
+	factor  float64
+	longest time.Duration
+}
+
+var usualPatience = patience{factor: 1, longest: 30 * day}
 
 // pace is what sets the time over which a segmentation's features waver.
 type pace struct {
@@ -66,14 +72,14 @@ func (p *Plan) Wait(users []feature.User, previous time.Duration) time.Duration 
 	switch {
 	case p.Settle != nil:
 		return *p.Settle
-	case p.patience == 0 || p.Margin != nil && *p.Margin == 0:
+	case p.patience.factor == 0 || p.Margin != nil && *p.Margin == 0:
 		return 0
 	}
 	wait := windowShare * float64(p.pace.memory)
 	for _, column := range p.pace.recencies {
 		wait = max(wait, gapsToWait*medianOf(users, column)*float64(day))
 	}
-	wait = min(p.patience*wait, float64(longestDefault))
+	wait = min(p.patience.factor*wait, float64(p.patience.longest))
 	if math.Abs(wait-float64(previous)) < 0.2*wait {
 		return previous
 	}

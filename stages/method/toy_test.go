@@ -46,7 +46,7 @@ func (p parity) Choose(_ []byte, v *feature.Values, _ int) int {
 	return int(math.Abs(p.Original(v, 0))) % 2
 }
 
-func (parity) Decisive(*feature.Values, int, int) bool { return true }
+func (parity) Decisive(_ *feature.Values, _, to int) int { return to }
 
 func (parity) Explain(r *method.Ranking, _ *feature.Values, _, _ int) { r.Offer(0, 1) }
 
