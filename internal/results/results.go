@@ -1,5 +1,5 @@
-// Package results writes the files of `segment` and `export`. They are streamed to a hidden
-// directory and moved into place together, so a run that fails leaves nothing half written.
+// Package results writes the files of `segment` and `export`. They are streamed out of
+// sight and moved into place together, so a run that fails leaves nothing half written.
 package results
 
 import (
@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // The files that are JSON in every format.
@@ -22,11 +23,11 @@ const (
 
 // Directory is a set of result files in the making. It is not safe for concurrent use.
 type Directory struct {
-	path, staging string
-	created       bool
-	format        Format
-	files         []*os.File
-	tables        []table
+	path           string
+	created        bool
+	format         Format
+	files, scratch []*staged
+	tables         []table
 }
 
 // Create starts a set of files for the directory at path, which it makes if need be.
@@ -36,7 +37,7 @@ func Create(path string, format Format) (*Directory, error) {
 	d := &Directory{path: path, format: format, created: errors.Is(err, fs.ErrNotExist)}
 	err = os.MkdirAll(path, 0o777)
 	if err == nil {
-		d.staging, err = os.MkdirTemp(path, ".partial-")
+		_, err = d.Scratch() // fails now, and not after the work, if the directory cannot be written to
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot write results to %s: %w; choose another directory", path, errors.Unwrap(err))
@@ -46,11 +47,19 @@ func Create(path string, format Format) (*Directory, error) {
 
 // File adds a file. The Directory closes it.
 func (d *Directory) File(name string) (*os.File, error) {
-	file, err := os.Create(filepath.Join(d.staging, name))
-	if err == nil {
-		d.files = append(d.files, file)
+	return d.add(&d.files, name)
+}
+
+// Scratch returns a file for the run's own use, which lasts until Commit or Discard.
+func (d *Directory) Scratch() (*os.File, error) { return d.add(&d.scratch, "scratch") }
+
+func (d *Directory) add(list *[]*staged, name string) (*os.File, error) {
+	file, err := stage(filepath.Join(d.path, name))
+	if err != nil {
+		return nil, err
 	}
-	return file, err
+	*list = append(*list, file)
+	return file.File, nil
 }
 
 // JSON adds a file that holds one value.
@@ -74,20 +83,20 @@ func (d *Directory) Commit(inputs ...string) ([]string, error) {
 	}
 	var paths []string
 	for _, file := range d.files {
-		path := filepath.Join(d.path, filepath.Base(file.Name()))
-		paths = append(paths, path)
-		err = cmp.Or(err, file.Close(), replaceable(path, inputs))
+		paths = append(paths, file.path)
+		err = cmp.Or(err, file.finish(), replaceable(file.path, inputs))
 	}
 	if err != nil {
 		return nil, err
 	}
-	for i, file := range d.files {
-		if err := os.Rename(file.Name(), paths[i]); err != nil {
+	for _, file := range d.files {
+		if err := os.Rename(file.hidden, file.path); err != nil {
 			return nil, err
 		}
 	}
 	d.created = false
-	return paths, os.Remove(d.staging)
+	d.Discard()
+	return paths, nil
 }
 
 func replaceable(path string, inputs []string) error {
@@ -106,10 +115,9 @@ func replaceable(path string, inputs []string) error {
 
 // Discard removes whatever was not committed.
 func (d *Directory) Discard() {
-	for _, file := range d.files {
-		_ = file.Close()
+	for _, file := range slices.Concat(d.files, d.scratch) {
+		file.discard()
 	}
-	_ = os.RemoveAll(d.staging)
 	if d.created {
 		_ = os.Remove(d.path)
 	}
