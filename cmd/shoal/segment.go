@@ -101,9 +101,8 @@ func (f *segmentFlags) run(cmd *cobra.Command, args []string) error {
 	if wantsJSON(cmd) {
 		return printJSON(cmd, struct {
 			*describe.Report
-			Input batch.Tally `json:"input"`
-			Files []string    `json:"files"`
-		}{report, run.Tally, written})
+			Files []string `json:"files"`
+		}{report, written})
 	}
 	return printSegments(cmd.OutOrStdout(), run.Tally, report, written)
 }

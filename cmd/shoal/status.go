@@ -4,12 +4,23 @@ import (
 	"github.com/spf13/cobra"
 
 	"shoal/internal/console"
+	"shoal/pipeline/query"
 )
 
 func statusCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "status", Short: "Show members, lag, clock, models and segment sizes"}
+	var schemas registryFlags
+	schemas.register(cmd)
 	return pipelineCommand(cmd, needsKafka|takesGeneration, func(c call) error {
-		status, err := c.Query.Status(c.ctx, c.generation)
+		registry, err := schemas.open(c.ctx)
+		if err != nil {
+			return err
+		}
+		view, err := c.view()
+		if err != nil {
+			return err
+		}
+		status, err := (&query.Hinter{Registry: registry}).Status(c.ctx, view)
 		if err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"shoal/internal/files"
+	"shoal/internal/inspect"
 	"shoal/internal/results"
 	"shoal/internal/spec"
 	"shoal/stages/aggregate"
@@ -68,6 +69,8 @@ func (s *store) read(ctx context.Context, job Job, tally *Tally) (seen times, er
 	for i, source := range job.Spec.Sources {
 		dated[i] = source.Updated != "" && source.Field(source.Updated).Type == spec.TypeTime
 	}
+	watcher := inspect.NewWatcher(job.Spec)
+	watcher.Until, job.Observe = until, watcher.Observe
 	var tooLarge int64
 	tally.Counts, err = files.Decode(ctx, job.Job, func(g *gathered, e files.Event) {
 		known := e.Time // when the record could first have been seen
@@ -96,7 +99,8 @@ func (s *store) read(ctx context.Context, job Job, tally *Tally) (seen times, er
 		rejected, g.rejected = append(g.rejected, rejected...), nil
 		return reject(rejected)
 	})
-	tally.Used -= tally.Later + tooLarge
+	tally.Summary = watcher.Summary()
+	tally.Used -= tally.Later + tally.Replaced + tooLarge
 	tally.Rejected += tooLarge
 	return seen, err
 }

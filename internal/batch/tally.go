@@ -5,11 +5,15 @@ import (
 	"strings"
 
 	"shoal/internal/files"
+	"shoal/internal/inspect"
 )
 
 // Tally says what became of the input.
 type Tally struct {
+	// Records is the sum of the outcomes: used, replaced, filtered, skipped, rejected and later.
+	Records int64 `json:"records"`
 	files.Counts
+	inspect.Summary
 	// Later counts the records that came after AsOf. They are not among those used.
 	Later int64 `json:"later"`
 	// Inactive counts the users whom Write left out because none of their events is within a window.
@@ -23,18 +27,37 @@ type Tally struct {
 	LeftOut    []LeftOut `json:"left_out,omitempty"`
 }
 
+// total completes the tally.
+func (t *Tally) total() {
+	t.Records = t.Used + t.Replaced + t.Filtered + t.Skipped + t.Rejected + t.Later
+	t.Causes, t.Hints = append([]*inspect.Cause{}, t.Causes...), append([]string{}, t.Hints...)
+}
+
 // Lines puts the tally into words.
 func (t Tally) Lines() []string {
 	records := fmt.Sprintf("Records: %d used", t.Used)
 	for _, count := range []struct {
 		n    int64
 		what string
-	}{{t.Rejected, "rejected"}, {t.Filtered, "filtered out"}, {t.Skipped, "empty"}, {t.Later, "later than --as-of"}} {
+	}{
+		{t.Replaced, "replaced by another version"},
+		{t.Rejected, "rejected"},
+		{t.Filtered, "filtered out"},
+		{t.Skipped, "empty"},
+		{t.Later, "later than --as-of"},
+	} {
 		if count.n > 0 {
 			records += fmt.Sprintf(", %d %s", count.n, count.what)
 		}
 	}
 	lines := []string{records}
+	const shownCauses = 3
+	for _, c := range t.Causes[:min(len(t.Causes), shownCauses)] {
+		lines = append(lines, fmt.Sprintf("Rejected: %d as on line %d: %s", c.Count, c.Line, c.Detail))
+	}
+	for _, hint := range t.Hints {
+		lines = append(lines, "Hint: "+hint)
+	}
 	if len(t.Columns) > 0 {
 		lines = append(lines, "Columns: "+strings.Join(t.Columns, ", "))
 	}

@@ -22,6 +22,8 @@ func (r *Run) Write(ctx context.Context, out *results.Directory) (*describe.Repo
 		return nil, err
 	}
 	report, _ := describe.Describe(in)
+	r.Tally.total()
+	report.Input = r.Tally
 	return report, errors.Join(out.Report(report), out.JSON(results.ModelFile, cmp.Or(r.Set, &assign.Set{Models: []*assign.Model{}})))
 }
 

@@ -46,6 +46,9 @@ func pairs[V any](m map[string]V, format string) string {
 // Status prints a generation's status.
 func Status(w io.Writer, s *query.Status) error {
 	t := newTable(w)
+	for _, hint := range s.Hints {
+		t.row("Hint", hint)
+	}
 	for _, alarm := range s.Alarms {
 		t.row("ALARM", alarm)
 	}

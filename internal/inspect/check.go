@@ -1,15 +1,12 @@
-// Package inspect looks at a sample file: to show how a spec decodes it, or to draft a spec for it.
+// Package inspect shows how a spec decodes a file or the latest records of a topic. It counts what became of the
+// records, and hints at what is valid but probably not meant.
 package inspect
 
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"math"
-	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"shoal/internal/files"
@@ -28,10 +25,12 @@ type Finding struct {
 	First   time.Time `json:"first,omitzero"`
 	Last    time.Time `json:"last,omitzero"`
 	Records []Record  `json:"records"`
-	Rejects []*Group  `json:"rejects"`
-	Hints   []string  `json:"hints"`
+	Summary
+	// Rejects is Causes, under the name that `check --json` has for them.
+	Rejects []*Cause `json:"rejects"`
 
 	spec *spec.Spec
+	unit string // what a record's Line counts
 }
 
 // Record is one of a file's first records. A missing value is nil.
@@ -42,15 +41,6 @@ type Record struct {
 	Fields  map[string]any `json:"fields"`
 }
 
-// Group is the rejects with one cause in one field, and the first of them.
-type Group struct {
-	Cause  string `json:"cause"`
-	Field  string `json:"field,omitempty"`
-	Count  int    `json:"count"`
-	Line   int    `json:"line"`
-	Detail string `json:"detail"`
-}
-
 // gathered is what is kept of one chunk.
 type gathered struct {
 	records     []Record
@@ -58,38 +48,75 @@ type gathered struct {
 	timed       bool
 }
 
-// Check decodes a whole file. If most records are rejected, it returns both the finding and an error.
-func Check(ctx context.Context, s *spec.Spec, input files.Input) (*Finding, error) {
-	variables := make([][]formula.Variable, len(s.Sources))
-	for _, i := range input.Sources {
-		source, err := decode.Compile(s, s.Sources[i])
+// gatherer shows the first events and the span of their times.
+type gatherer struct {
+	spec      *spec.Spec
+	variables [][]formula.Variable // by source
+}
+
+func newGatherer(s *spec.Spec) (gatherer, error) {
+	g := gatherer{spec: s}
+	for _, described := range s.Sources {
+		source, err := decode.Compile(s, described)
 		if err != nil {
-			return nil, err
+			return g, err
 		}
-		variables[i] = source.Variables()
+		g.variables = append(g.variables, source.Variables())
 	}
-	f := &Finding{File: input.Path, Records: []Record{}, Rejects: []*Group{}, spec: s}
-	var err error
-	f.Counts, err = files.Decode(ctx, files.Job{Spec: s, Inputs: []files.Input{input}, Progress: true}, func(g *gathered, e files.Event) {
-		if len(g.records) < shownRecords {
-			g.records = append(g.records, describe(s, variables[e.Source], e))
-		}
-		if !e.Removed && !g.timed {
-			g.first, g.last, g.timed = e.Time, e.Time, true
-		} else if !e.Removed {
-			g.first, g.last = min(g.first, e.Time), max(g.last, e.Time)
-		}
-	}, func(g *gathered, rejected []files.Rejected) error {
-		f.add(*g, rejected)
-		*g = gathered{}
-		return nil
-	})
-	if err != nil && !errors.Is(err, files.ErrMostRejected) {
+	return g, nil
+}
+
+func (g gatherer) visit(into *gathered, e files.Event) {
+	if len(into.records) < shownRecords {
+		into.records = append(into.records, describe(g.spec, g.variables[e.Source], e))
+	}
+	switch {
+	case e.Removed || e.Time == 0:
+	case into.timed:
+		into.first, into.last = min(into.first, e.Time), max(into.last, e.Time)
+	default:
+		into.first, into.last, into.timed = e.Time, e.Time, true
+	}
+}
+
+// Check decodes some files whole, as one job, so that it sees where they overlap. The hints about all of them are in
+// the last finding. If most of a file's records are rejected, it returns both the findings and an error.
+func Check(ctx context.Context, s *spec.Spec, inputs []files.Input) ([]*Finding, error) {
+	g, err := newGatherer(s)
+	if err != nil {
 		return nil, err
 	}
-	slices.SortStableFunc(f.Rejects, func(a, b *Group) int { return b.Count - a.Count })
-	f.Hints = hints(s, input, f.Counts)
-	return f, err
+	watcher := NewWatcher(s)
+	findings := []*Finding{}
+	var failure error
+	var replaced int64
+	for i, input := range inputs {
+		f := &Finding{File: input.Path, Records: []Record{}, spec: s, unit: "line"}
+		job := files.Job{Spec: s, Inputs: []files.Input{input}, Progress: true, Observe: watcher.Observe}
+		f.Counts, err = files.Decode(ctx, job, g.visit, func(chunk *gathered, _ []files.Rejected) error {
+			f.add(*chunk)
+			*chunk = gathered{}
+			return nil
+		})
+		if err != nil && !errors.Is(err, files.ErrMostRejected) {
+			return nil, err
+		}
+		failure = errors.Join(failure, err)
+		summary := watcher.Summary()
+		watcher.causes = []*Cause{}
+		summary.Replaced, replaced = summary.Replaced-replaced, summary.Replaced
+		if i < len(inputs)-1 {
+			summary.Hints = []string{}
+		}
+		f.summarise(summary)
+		findings = append(findings, f)
+	}
+	return findings, failure
+}
+
+func (f *Finding) summarise(summary Summary) {
+	f.Summary, f.Rejects = summary, summary.Causes
+	f.Used -= summary.Replaced
 }
 
 func describe(s *spec.Spec, variables []formula.Variable, e files.Event) Record {
@@ -97,12 +124,13 @@ func describe(s *spec.Spec, variables []formula.Variable, e files.Event) Record 
 	r := Record{Source: source.Name, Line: e.Line, Removed: e.Removed, Fields: map[string]any{}}
 	if e.Removed {
 		r.Fields[source.User], r.Fields[source.ID] = string(e.User), string(e.ID)
+		delete(r.Fields, "")
 		return r
 	}
 	for i, variable := range variables {
 		switch v := e.Env.Values[i]; {
 		case variable.Type == formula.Text && len(v.Text) > 0:
-			r.Fields[variable.Name] = string(v.Text)
+			r.Fields[variable.Name] = strings.ReplaceAll(string(v.Text), decode.ListSeparator, ", ")
 		case variable.Type == formula.Text || math.IsNaN(v.Number):
 			r.Fields[variable.Name] = nil
 		case variable.Type == formula.Time:
@@ -116,75 +144,12 @@ func describe(s *spec.Spec, variables []formula.Variable, e files.Event) Record 
 	return r
 }
 
-func (f *Finding) add(g gathered, rejected []files.Rejected) {
+func (f *Finding) add(g gathered) {
 	f.Records = append(f.Records, g.records[:min(len(g.records), shownRecords-len(f.Records))]...)
 	if first := time.UnixMicro(g.first).UTC(); g.timed && (f.First.IsZero() || first.Before(f.First)) {
 		f.First = first
 	}
 	if last := time.UnixMicro(g.last).UTC(); g.timed && last.After(f.Last) {
 		f.Last = last
-	}
-	for _, r := range rejected {
-		i := slices.IndexFunc(f.Rejects, func(g *Group) bool { return g.Cause == r.Cause && g.Field == r.Field })
-		if i < 0 {
-			i, f.Rejects = len(f.Rejects), append(f.Rejects, &Group{Cause: r.Cause, Field: r.Field, Line: r.Line, Detail: r.Detail})
-		}
-		f.Rejects[i].Count++
-	}
-}
-
-// Write prints the finding for a person.
-func (f *Finding) Write(w io.Writer) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "\n%s: %d used, %d filtered, %d skipped, %d rejected\n", f.File, f.Used, f.Filtered, f.Skipped, f.Rejected)
-	if !f.First.IsZero() {
-		fmt.Fprintf(table, "Times run from %s to %s\n", f.First.Format(time.RFC3339), f.Last.Format(time.RFC3339))
-	}
-	for _, source := range f.spec.Sources {
-		f.writeRecords(table, source)
-	}
-	if len(f.Rejects) > 0 {
-		fmt.Fprintln(table, "\nRejected\tcause\tfirst example")
-	}
-	for _, g := range f.Rejects {
-		fmt.Fprintf(table, "%d\t%s\tline %d: %s\n", g.Count, g.Cause, g.Line, g.Detail)
-	}
-	for _, hint := range f.Hints {
-		fmt.Fprintf(table, "\nHint: %s\n", hint)
-	}
-	return table.Flush()
-}
-
-// writeRecords gives each record a column, as there are few of them and may be many fields.
-func (f *Finding) writeRecords(w io.Writer, source *spec.Source) {
-	records := slices.DeleteFunc(slices.Clone(f.Records), func(r Record) bool { return r.Source != source.Name })
-	if len(records) == 0 {
-		return
-	}
-	row := func(name string, cell func(Record) string) {
-		cells := []string{name}
-		for _, r := range records {
-			cells = append(cells, cell(r))
-		}
-		fmt.Fprintln(w, strings.Join(cells, "\t"))
-	}
-	row("\n"+source.Name, func(r Record) string {
-		if r.Removed {
-			return fmt.Sprintf("line %d (removal)", r.Line)
-		}
-		return fmt.Sprintf("line %d", r.Line)
-	})
-	roles := map[string]string{source.User: " (user)", source.Time: " (time)", source.ID: " (id)", source.Updated: " (updated)"}
-	for _, field := range source.Fields {
-		row("  "+field.Name+roles[field.Name], func(r Record) string {
-			switch value := r.Fields[field.Name].(type) {
-			case nil:
-				return "-"
-			case float64:
-				return fmt.Sprintf("%.15g", value)
-			default:
-				return strings.Trim(fmt.Sprintf("%.32q", fmt.Sprint(value)), `"`)
-			}
-		})
 	}
 }

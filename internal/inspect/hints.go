@@ -3,96 +3,120 @@ package inspect
 import (
 	"cmp"
 	"fmt"
-	"os"
+	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"shoal/internal/files"
 	"shoal/internal/spec"
 	"shoal/stages/decode"
+	"shoal/stages/scalar"
 )
 
-var idLike = regexp.MustCompile(`(?i:(^|[^a-z])(id|no|nr|number|ref|reference|key|uuid))$|[a-z](Id|ID)$`)
+// firstWeeks is where a count of days lands when it is read as seconds since 1970.
+const firstWeeks = 3 * scalar.Day
 
-// hints compares what the sources read with what the start of the file holds.
-func hints(s *spec.Spec, input files.Input, counts files.Counts) []string {
-	hints := []string{}
-	if counts.Used == 0 && counts.Filtered > 0 {
-		hints = append(hints, "every record that could be read was filtered out; compare `where` with the values in the file, minding their case")
-	}
-	if info, err := os.Stat(input.Path); err != nil || !info.Mode().IsRegular() {
-		return hints // a pipe cannot be read again
-	}
-	table, err := files.SampleTable(input.Path, &spec.Source{}, 1<<20)
-	if err != nil || len(s.Sources[input.Sources[0]].Columns) > 0 {
-		return hints
-	}
-	for _, i := range input.Sources {
-		hints = append(hints, columnHints(s.Sources[i], table)...)
-	}
-	return hints
-}
-
-func columnHints(source *spec.Source, table *files.Table) (hints []string) {
-	if source.Envelope != "" {
+func (s *sourceWatch) hints() []string {
+	if s.totals.records == 0 {
 		return nil
 	}
-	if source.Field("op") == nil && isChangeEvent(table) {
+	if s.spec.Envelope == "" && s.spec.Field("op") == nil && isChangeEvent(s.table) {
 		return []string{"the records look like Debezium change events; give the source `envelope: debezium` and an `id`"}
 	}
-	unread := table.Header()
-	var absent []*spec.Field
-	for _, f := range source.Fields {
-		if f.From == "" {
-			continue
-		}
-		reads := func(column string) bool {
-			if table.JSON { // keys match exactly, and a list is read whole
-				return column == f.From || regexp.MustCompile(`^`+regexp.QuoteMeta(f.From)+`\.\d+$`).MatchString(column)
+	return slices.Concat(s.pathHints(), s.comparisonHints(), s.repeatHints(), s.userHints(), s.timeHints())
+}
+
+var changedRow = regexp.MustCompile(`^(payload\.)?after\.`)
+
+func isChangeEvent(table *files.Table) bool {
+	header := table.Header()
+	hasOp := slices.Contains(header, "op") || slices.Contains(header, "payload.op")
+	return table.JSON && hasOp && slices.ContainsFunc(header, changedRow.MatchString)
+}
+
+// unread lists the columns of the first records that no field reads.
+func (s *sourceWatch) unread() []string {
+	return slices.DeleteFunc(s.table.Header(), func(column string) bool {
+		return slices.ContainsFunc(s.spec.Fields, func(f *spec.Field) bool {
+			if s.table.JSON { // keys match exactly
+				return column == f.From || strings.HasPrefix(column, f.From+".") || strings.HasSuffix(column, "after."+f.From)
 			}
 			return decode.Fold(column) == decode.Fold(f.From)
+		})
+	})
+}
+
+func (s *sourceWatch) pathHints() (hints []string) {
+	unread := s.unread()
+	var absent []string
+	for slot, f := range s.spec.Fields {
+		if f.From == "" || s.totals.held[slot] || s.spec.IsProfile() && f.From == spec.TimestampPath {
+			continue
 		}
-		if !slices.ContainsFunc(table.Header(), reads) {
-			absent = append(absent, f)
-		}
-		unread = slices.DeleteFunc(unread, reads)
-	}
-	eventID := likelyEventID(table, unread)
-	for _, f := range absent {
-		nearest := nearMiss(f.From, unread)
-		switch {
-		case f.Name == source.ID && f.Optional:
-			hints = append(hints, fmt.Sprintf("there is no %s, so a repeat or an amendment counts as a new event, and a cancellation removes nothing; if a column identifies the event, add --map %s=%s",
-				f.From, f.Name, cmp.Or(nearest, eventID, "COLUMN")))
+		switch nearest := nearMiss(f.From, unread); {
+		case f.Name == s.spec.ID && f.Optional:
+			hints = append(hints, fmt.Sprintf("there is no %s, so a repeat or an amendment counts as a new event, and a "+
+				"cancellation removes nothing; if a column identifies the event, add --map %s=%s",
+				f.From, f.Name, cmp.Or(nearest, likelyEventID(s.table, unread), "COLUMN")))
 		case nearest != "":
-			hints = append(hints, fmt.Sprintf("there is no %s, but nothing reads %s; try --map %s=%[2]s", f.From, nearest, f.Name))
+			hints = append(hints,
+				fmt.Sprintf("there is no %s, but nothing reads %s; try --map %s=%[2]s", f.From, nearest, f.Name))
 		case !f.Optional && f.Default == "":
-			hints = append(hints, fmt.Sprintf("there is no %s; try --map %s=%s, or make the field `optional`", f.From, f.Name, cmp.Or(spec.Nearest(f.From, unread), "COLUMN")))
+			hints = append(hints, fmt.Sprintf("no record has a value at %s; try --map %s=%s, or make the field `optional`",
+				f.From, f.Name, cmp.Or(spec.Nearest(f.From, unread), "COLUMN")))
+		default:
+			absent = append(absent, f.From)
 		}
 	}
-	if column, err := table.Column(eventID); err == nil && source.ID == "" && distinct(column, table.Rows()) < table.Rows() {
-		hints = append(hints, fmt.Sprintf("some values of %s repeat; if those records are versions of one event, give the source `id: %[1]s`", eventID))
-	}
-	if user, err := table.Column(source.Field(source.User).From); err == nil && formattedNumber.MatchString(user.Text(0)) {
-		hints = append(hints, fmt.Sprintf("the user %s looks like a formatted number; ids are kept as they are written, so it will not match the same id in plain digits", user.Text(0)))
+	if absent != nil {
+		hints = append(hints, fmt.Sprintf("no record has a value at %s, so whatever reads that is missing or has its "+
+			"default for everyone", strings.Join(absent, " or ")))
 	}
 	return hints
 }
-
-var formattedNumber = regexp.MustCompile(`^\d+[.,]0+$|^\d{1,3}([,\p{Zs}]\d{3})+$`)
 
 // nearMiss returns a column that differs from name by a slip, or that only adds to it.
 func nearMiss(name string, columns []string) string {
-	if i := slices.IndexFunc(columns, func(column string) bool { return spec.Resembles(decode.Fold(name), decode.Fold(column)) }); i >= 0 {
-		return columns[i]
+	for _, column := range columns {
+		if spec.Resembles(decode.Fold(name), decode.Fold(column)) {
+			return column
+		}
 	}
 	return ""
 }
 
+func (s *sourceWatch) comparisonHints() (hints []string) {
+	for m, count := range s.totals.misses {
+		name := s.spec.Fields[m.literal.slot].Name
+		hints = append(hints, fmt.Sprintf("%s is compared with %q, but is %q in %s records, which does not match; "+
+			"compare lower(%[1]s), or list the field's `values`", name, m.literal.text, m.written, s.about(count)))
+	}
+	slices.Sort(hints)
+	if hints == nil && s.totals.used == 0 && s.spec.Where != "" && s.rejected < s.totals.records {
+		return []string{"every record that could be read was filtered out; compare `where` with the records' values"}
+	}
+	const most = 5
+	return hints[:min(len(hints), most)]
+}
+
+func (s *sourceWatch) about(count int64) string {
+	if s.totals.records > closeLines {
+		return fmt.Sprint("about ", count)
+	}
+	return fmt.Sprint(count)
+}
+
+var (
+	idLike      = regexp.MustCompile(`(?i:(^|[^a-z])(id|no|nr|number|ref|reference|key|uuid))$|[a-z](Id|ID|No)$`)
+	sessionLike = regexp.MustCompile(`(?i)session|device|anonymous|user|customer`)
+)
+
 // likelyEventID returns a column that is named like an id and has a different value in most rows.
 func likelyEventID(table *files.Table, among []string) string {
 	for _, column := range table.Columns {
-		if slices.Contains(among, column.Name) && idLike.MatchString(column.Name) && 3*distinct(column, table.Rows()) >= 2*table.Rows() {
+		isNamed := idLike.MatchString(column.Name) && !sessionLike.MatchString(column.Name)
+		if isNamed && slices.Contains(among, column.Name) && 2*distinct(column, table.Rows()) >= table.Rows() {
 			return column.Name
 		}
 	}
@@ -107,9 +131,77 @@ func distinct(column *files.Column, rows int) int {
 	return len(seen)
 }
 
-var changedRow = regexp.MustCompile(`^(payload\.)?after\.`)
+func (s *sourceWatch) repeatHints() []string {
+	if s.spec.ID != "" {
+		if s.replaced*10 < s.totals.used || s.replaced == 0 || s.spec.Envelope != "" || s.spec.Updated != "" {
+			return nil
+		}
+		return []string{fmt.Sprintf("%d of %d records are replaced by another with the same %s; if they are the lines "+
+			"of an order and not its versions, remove `id` and count orders with `op: distinct`",
+			s.replaced, s.totals.used, s.spec.Field(s.spec.ID).From)}
+	}
+	eventID := likelyEventID(s.table, s.unread())
+	if s.copies*100 >= int64(s.rows.size) && s.copies > 0 {
+		return []string{fmt.Sprintf("at least %d records are exact copies of earlier ones, and count again; if they are "+
+			"repeats, as where exports overlap, give the source `id: %s`", s.copies, cmp.Or(eventID, "COLUMN"))}
+	}
+	column, err := s.table.Column(eventID)
+	if err == nil && s.repeatsForOneUser(column) {
+		return []string{fmt.Sprintf("some values of %s repeat; if those records are versions of one event, "+
+			"give the source `id: %[1]s`", eventID)}
+	}
+	return nil
+}
 
-func isChangeEvent(table *files.Table) bool {
-	header := table.Header()
-	return table.JSON && slices.ContainsFunc(header, changedRow.MatchString) && (slices.Contains(header, "op") || slices.Contains(header, "payload.op"))
+func (s *sourceWatch) repeatsForOneUser(id *files.Column) bool {
+	user, err := s.table.Column(s.spec.Field(s.spec.User).From)
+	if err != nil {
+		return false
+	}
+	seen := map[[2]string]bool{}
+	for row := range s.table.Rows() {
+		pair := [2]string{user.Text(row), id.Text(row)}
+		if seen[pair] && !id.Missing(row) {
+			return true
+		}
+		seen[pair] = true
+	}
+	return false
+}
+
+var formattedNumber = regexp.MustCompile(`^\d+[.,]0+$|^\d{1,3}([,\p{Zs}]\d{3})+$`)
+
+func (s *sourceWatch) userHints() (hints []string) {
+	const enoughUsers = 20
+	users := s.totals.users
+	names := slices.SortedFunc(maps.Keys(users), func(a, b string) int {
+		return cmp.Or(cmp.Compare(users[b], users[a]), cmp.Compare(a, b))
+	})
+	if i := slices.IndexFunc(names, formattedNumber.MatchString); i >= 0 {
+		hints = append(hints, fmt.Sprintf("the user %q looks like a formatted number; ids are kept as they are written, "+
+			"so it will not match the same id in plain digits", names[i]))
+	}
+	switch total := s.totals.weight; {
+	case s.spec.IsProfile() || total < enoughUsers:
+	case len(names) == 1:
+		hints = append(hints, fmt.Sprintf("every record has the one user %q; check the source's `user`", names[0]))
+	case len(names) >= enoughUsers && users[names[0]]*20 > total && users[names[0]] > 3*users[names[1]]:
+		hints = append(hints, fmt.Sprintf("the user %q has %d%% of the records; if it stands for guests or for tests, "+
+			"list it in the user's `missing`, and make the user `optional`", names[0], 100*users[names[0]]/total))
+	case int64(len(names)) == total && !s.isSample && !s.isLabels:
+		hints = append(hints, fmt.Sprintf("each of the %d users has one record; check that `user` is not an id for "+
+			"one order or one visit", total))
+	}
+	return hints
+}
+
+func (s *sourceWatch) timeHints() (hints []string) {
+	for slot, f := range s.spec.Fields {
+		isStated := f.Layout+f.Since+s.spec.Layout != "" || f.Name == s.spec.Updated || f.From == ""
+		if !isStated && s.totals.early[slot] > 0 && s.totals.early[slot] == s.totals.times[slot] {
+			hints = append(hints, fmt.Sprintf("every %s is in the first days of 1970; if it counts days, as Kafka "+
+				"Connect's dates do, give it `layout: days`", f.From))
+		}
+	}
+	return hints
 }

@@ -2,8 +2,10 @@ package inspect_test
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -21,7 +23,7 @@ func write(t *testing.T, content string) string {
 	return path
 }
 
-func check(t *testing.T, specText, path string) (string, error) {
+func check(t *testing.T, specText string, paths ...string) (string, error) {
 	t.Helper()
 	s, err := spec.Parse("spec.yaml", []byte(specText), nil)
 	if err == nil {
@@ -30,12 +32,16 @@ func check(t *testing.T, specText, path string) (string, error) {
 	if err != nil {
 		t.Fatalf("%v in\n%s", err, specText)
 	}
-	finding, err := inspect.Check(t.Context(), s, files.Input{Path: path, Sources: []int{0}})
-	if finding == nil {
+	var inputs []files.Input
+	for _, path := range paths {
+		inputs = append(inputs, files.Input{Path: path, Sources: []int{0}})
+	}
+	findings, err := inspect.Check(t.Context(), s, inputs)
+	if findings == nil {
 		t.Fatal(err)
 	}
 	var out strings.Builder
-	if err := finding.Write(&out); err != nil {
+	if err := findings[len(findings)-1].Write(&out); err != nil {
 		t.Fatal(err)
 	}
 	return out.String(), err
@@ -71,36 +77,34 @@ func TestCheckExplainsAFileThatFails(t *testing.T) {
 	wantAll(t, got, "1 no_user", "--map user_id=userId")
 }
 
-func TestDraftsReadTheirOwnSample(t *testing.T) {
-	changes, err := os.ReadFile("../../examples/debezium/changes.jsonl")
-	if err != nil {
-		t.Fatal(err)
+func TestHintsAtWhatIsValidButNotMeant(t *testing.T) {
+	const shop = `{name: shop, features: {web: {op: count, where: 'channel in ["web"]'}}, sources: {orders:
+		{user: user, time: at, fields: {channel: text, due: {type: time, optional: true}}}}}`
+	orders := func(from, to int, user func(i int) string, channel string) string {
+		text := "booking_no,user,at,channel,due\n"
+		for i := from; i < to; i++ {
+			text += fmt.Sprintf("%d,%s,2026-01-01,%s,2026-01-02\n", i, user(i), channel)
+		}
+		return write(t, text)
 	}
-	for sample, wanted := range map[string][]string{
-		"Order No;Customer ID;Order Date;Total (€);in;Zip\n1;007;25/12/2025;1,5;web;01234\n2;007;03/04/2026;2;;04321\n": {
-			"name: my-orders", `user: "Customer ID"`, "layout: DD/MM/YYYY", `decimal: ","`, "total: {type: number", "optional: true", "zip: {type: text", "2026-04-03T00:00:00Z", "2 used"},
-		`{"ts": 1767225600123, "user": {"id": 5}, "items": [1], "paid": true, "price": 3}`: {"user: user.id", "time: ts", "paid: bool", "total_price", "1 used"},
-		string(changes): {"envelope: debezium", "id: id", "user: guest_id", "(removal)"},
+	even := func(i int) string { return fmt.Sprint("u", i%30) }
+	guests := func(i int) string { return fmt.Sprint("u", i%2*(i%61)) }
+	for hint, paths := range map[string][]string{
+		`the user "u0" has 51% of the records`:       {orders(0, 200, guests, "web")},
+		"each of the 200 users has one record":       {orders(0, 200, strconv.Itoa, "web")},
+		`but is "Web" in 200 records`:                {orders(0, 200, even, " Web")},
+		"50 records are exact copies of earlier one": {orders(0, 200, even, "web"), orders(150, 300, even, "web")},
+		"give the source `id: booking_no`":           {orders(0, 200, even, "web"), orders(150, 300, even, "web")},
+		"no record has a value at due":               {write(t, "user,at,channel,due\na,2026-01-01,web,\n")},
+		"in the first days of 1970":                  {write(t, "user,at,channel,due\na,2026-01-01,web,9000\n")},
 	} {
-		path := write(t, sample)
-		text, err := inspect.Draft(path, "", "")
-		if err != nil {
-			t.Fatal(err)
+		got, err := check(t, shop, paths...)
+		if err != nil || strings.Count(got, "Hint:") != 1 {
+			t.Errorf("got %s, %v", got, err)
 		}
-		got, err := check(t, text, path)
-		if wantAll(t, text+got, wanted...); err != nil {
-			t.Error(err)
-		}
+		wantAll(t, got, hint)
 	}
-}
-
-func TestDraftsDoNotGuessWhatTheSampleLeavesOpen(t *testing.T) {
-	path := write(t, "who,day\nana,03/04/2026\n")
-	if _, err := inspect.Draft(path, "", ""); err == nil || !strings.Contains(err.Error(), "--map user=COLUMN") {
-		t.Errorf("got %v", err)
-	}
-	text, err := inspect.Draft(path, "who", "")
-	if wantAll(t, text, "time: {from: day} # the sample does not settle the layout"); err != nil {
-		t.Error(err)
+	if got, _ := check(t, shop, orders(0, 200, even, "web")); strings.Contains(got, "Hint:") {
+		t.Errorf("a clean file gives %s", got)
 	}
 }

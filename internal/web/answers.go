@@ -20,7 +20,7 @@ type pipelineList struct {
 	Pipelines []string `json:"pipelines"`
 }
 
-func status(c call) (*query.Status, error) { return c.view.Status(c.ctx) }
+func status(c call) (*query.Status, error) { return c.served.hinter.Status(c.ctx, c.view) }
 
 func user(c call) (*query.User, error) { return c.view.User(c.ctx, c.path("user")) }
 

@@ -21,6 +21,7 @@ type served struct {
 	query   *query.Reader
 	changes *hub
 	diffs   diffs
+	hinter  query.Hinter
 }
 
 // NewHandler returns what Serve serves. Its event streams end with ctx.
@@ -32,6 +33,7 @@ func NewHandler(ctx context.Context, config Config, access Access) http.Handler 
 			query:   p.Query,
 			changes: &hub{ctx: ctx, source: p.Query},
 			diffs:   diffs{turn: make(chan struct{}, 1)},
+			hinter:  query.Hinter{Registry: p.Registry},
 		}
 	}
 	mux, routes := http.NewServeMux(), a.routes()

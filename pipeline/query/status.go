@@ -36,6 +36,8 @@ type Status struct {
 	// Alarms need attention. Notes only explain.
 	Alarms []string `json:"alarms"`
 	Notes  []string `json:"notes"`
+	// Hints say what is valid in the latest source records but probably not meant. Only a Hinter gives them.
+	Hints []string `json:"hints,omitempty"`
 	// Losses are those that operators have accepted, oldest first.
 	Losses []state.Loss `json:"losses"`
 }

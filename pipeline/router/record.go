@@ -7,7 +7,6 @@ import (
 
 	"shoal/pipeline/control"
 	"shoal/pipeline/kafka"
-	"shoal/pipeline/topology"
 	"shoal/stages/aggregate"
 	"shoal/stages/decode"
 	"shoal/state"
@@ -24,13 +23,12 @@ func (r *Router) routeRecord(
 	}
 	var accepted, rejected bool
 	for _, source := range sources {
-		decoded, err := r.decode(ctx, source.decoder, record)
-		if err == nil {
-			err = r.pack(source.index, decoded, at)
-		}
+		err := r.readEvents(ctx, source, record, at)
 		if err == nil {
 			accepted = true
-			r.batcher.Add(record.Offset, decoded.User, r.event)
+			for _, e := range r.packed.events {
+				r.batcher.Add(record.Offset, e.user, e.event)
+			}
 			continue
 		}
 		reject, isReject := errors.AsType[*decode.Reject](err)
@@ -60,16 +58,36 @@ func (r *Router) routeRecord(
 	return nil
 }
 
+// readEvents leaves in r.packed all the events that a record has for one source, of which there is at least one.
+func (r *Router) readEvents(ctx context.Context, source source, record *kafka.Record, at aggregate.Position) error {
+	decoded, err := r.decode(ctx, source.decoder, record)
+	if err != nil {
+		return err
+	}
+	r.packed.reset()
+	for i := range decoded {
+		if outOfRange(r.generation.Entry, &decoded[i]) {
+			continue
+		}
+		if err := r.packed.add(r.generation.Plan, source.index, &decoded[i], at); err != nil {
+			return err
+		}
+	}
+	if len(r.packed.events) == 0 {
+		return decode.ErrFiltered
+	}
+	return nil
+}
+
 // decode waits out a schema registry's outage, which says nothing about the record.
-func (r *Router) decode(ctx context.Context, decoder *decode.Decoder, record *kafka.Record) (*decode.Record, error) {
-	latest := r.future.latest(record)
-	schema := topology.Header(record, decode.SchemaHeader)
-	decoded, verdict := decoder.MessageWithHeader(record.Value, schema, latest)
+func (r *Router) decode(ctx context.Context, decoder *decode.Decoder, record *kafka.Record) ([]decode.Record, error) {
+	latest, message := r.future.latest(record), r.message.of(record)
+	decoded, verdict := decoder.Decode(message, latest)
 	if isVerdict(verdict) {
 		return decoded, verdict
 	}
 	err := r.retry.Do(ctx, "decode a record", func() error {
-		decoded, verdict = decoder.MessageWithHeader(record.Value, schema, latest)
+		decoded, verdict = decoder.Decode(message, latest)
 		if isVerdict(verdict) {
 			return nil
 		}
@@ -85,14 +103,6 @@ func isVerdict(err error) bool {
 	}
 	_, rejected := errors.AsType[*decode.Reject](err)
 	return rejected || errors.Is(err, decode.ErrFiltered) || errors.Is(err, decode.ErrSkipped)
-}
-
-func (r *Router) pack(source int, record *decode.Record, at aggregate.Position) (err error) {
-	if outOfRange(r.generation.Entry, record) {
-		return decode.ErrFiltered
-	}
-	r.event, err = r.generation.Plan.Pack(r.event[:0], source, record, at)
-	return err
 }
 
 // outOfRange reports whether a record is outside the event times that a replay takes from the topics.

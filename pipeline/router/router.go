@@ -9,7 +9,6 @@ import (
 	"shoal/pipeline/kafka"
 	"shoal/pipeline/lookups"
 	"shoal/pipeline/topology"
-	"shoal/stages/aggregate"
 	"shoal/stages/decode"
 	"shoal/state"
 )
@@ -35,7 +34,8 @@ type Router struct {
 	positions map[string]*state.Position
 
 	future      futureGuard
-	event       aggregate.Event
+	message     messageView
+	packed      packedEvents
 	batcher     *topology.ShardBatcher
 	deadLetters []kafka.Message
 }

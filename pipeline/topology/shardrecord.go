@@ -133,7 +133,8 @@ func (m Marks) Clone() Marks {
 }
 
 // Take adds to waiting those events of a shard record that are past their mark. Two routers cut
-// their batches differently, so a record may be part repeat and part new.
+// their batches differently, so a record may be part repeat and part new. The events of one source record
+// share its offset. They are never split between shard records, so they are taken or dropped together.
 func (m Marks) Take(waiting *fold.Entries, plan *aggregate.Plan, record []byte) (taken int64, from Arrival, err error) {
 	r := wire.NewReader(record)
 	format := r.Byte()
@@ -151,6 +152,7 @@ func (m Marks) Take(waiting *fold.Entries, plan *aggregate.Plan, record []byte) 
 		next = make([]int64, sources)
 		m[string(stream)] = next
 	}
+	lastOffset, lastSource := int64(-1), 0 // of the event last taken
 	for offset := int64(0); r.Len() > 0; {
 		offset += int64(r.Uint())
 		user := r.Bytes()
@@ -161,8 +163,10 @@ func (m Marks) Take(waiting *fold.Entries, plan *aggregate.Plan, record []byte) 
 		if err != nil || !plan.Valid(event) || offset == math.MaxInt64 || len(user) > fold.LongestEntryUser {
 			return taken, from, wire.ErrCorrupt
 		}
-		if mark := &next[event.Source()]; offset >= *mark {
+		sameRecord := offset == lastOffset && event.Source() == lastSource
+		if mark := &next[event.Source()]; offset >= *mark || sameRecord {
 			*mark = offset + 1
+			lastOffset, lastSource = offset, event.Source()
 			waiting.Add(user, event)
 			taken++
 		}

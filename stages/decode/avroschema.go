@@ -90,15 +90,21 @@ type avroType struct {
 // acceptAnyAvroName does as Confluent's readers do, since connectors name records after tables such as my-db.año.
 var acceptAnyAvroName = sync.OnceFunc(func() { avro.SkipNameValidation = true })
 
-func compileAvro(schema Schema, root *node) (writerSchema, error) {
+func parseAvro(schema Schema) (parsed avro.Schema, err error) {
 	acceptAnyAvroName()
-	var parsed avro.Schema
 	named := &avro.SchemaCache{}
 	for _, file := range schema.Files {
-		var err error
 		if parsed, err = avro.ParseBytesWithCache(withoutDefaults([]byte(file.Text)), "", named); err != nil {
 			return nil, err
 		}
+	}
+	return parsed, nil
+}
+
+func compileAvro(schema Schema, root *node) (writerSchema, error) {
+	parsed, err := parseAvro(schema)
+	if err != nil {
+		return nil, err
 	}
 	t := avroCompiler{}.compile(parsed, root)
 	if t.kind != avroRecord && t.kind != avroUnion && t.kind != avroMap && !root.isInput() {

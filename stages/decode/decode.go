@@ -142,18 +142,3 @@ func (d *Decoder) settle() error {
 	}
 	return d.cells.finish()
 }
-
-// MessageWithHeader is Message for a record whose SchemaHeader has the given value, which is nil if it has none.
-func (d *Decoder) MessageWithHeader(value, header []byte, latest int64) (*Record, error) {
-	m := Message{Value: value, Header: func(name string) []byte {
-		if name == SchemaHeader {
-			return header
-		}
-		return nil
-	}}
-	records, err := d.Decode(&m, latest)
-	if err != nil {
-		return nil, err
-	}
-	return &records[0], nil
-}

@@ -45,6 +45,8 @@ type Report struct {
 	Crosses       []Cross         `json:"crosses,omitempty"`
 	Offers        *Offers         `json:"offers,omitempty"`
 	Notes         []string        `json:"notes,omitempty"`
+	// Input says what became of the records, in a report on files.
+	Input any `json:"input,omitempty"`
 }
 
 // Segmentation describes one way of dividing the users. While it has no model, it has no Criteria.
