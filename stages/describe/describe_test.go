@@ -32,7 +32,7 @@ report: {value: spend, offers: {products: bought}}
 `
 
 func TestEveryMethodGetsFiveCriteria(t *testing.T) {
-	in := fitted(t, withFeatures(everyMethod), referenceUsers(t))
+	in := fitted(withFeatures(everyMethod), referenceUsers(t))
 	_, in.Previous = describe.Describe(in)
 	for _, s := range reportOf(in).Segmentations {
 		c := s.Criteria
@@ -75,7 +75,7 @@ func TestReportRoundTripsWhateverTheUsers(t *testing.T) {
 	}
 	for name, records := range cases {
 		t.Run(name, func(t *testing.T) {
-			text := must(json.Marshal(reportOf(fitted(t, withFeatures(everyMethod), records))))
+			text := must(json.Marshal(reportOf(fitted(withFeatures(everyMethod), records))))
 			var back describe.Report
 			if err := json.Unmarshal(text, &back); err != nil || !bytes.Equal(text, must(json.Marshal(&back))) {
 				t.Errorf("the report changed on its way through JSON: %v", err)
@@ -85,7 +85,7 @@ func TestReportRoundTripsWhateverTheUsers(t *testing.T) {
 }
 
 func TestReportIsRepeatableAndNamesOnlyUsersToLabel(t *testing.T) {
-	in := fitted(t, withFeatures(everyMethod), referenceUsers(t))
+	in := fitted(withFeatures(everyMethod), referenceUsers(t))
 	before := must(json.Marshal(in.Set))
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	r := reportOf(in)
@@ -118,7 +118,7 @@ func TestLevels(t *testing.T) {
 	records := crowd(2000, func(i int, rng *rand.Rand) map[string]float64 {
 		return map[string]float64{"spend": float64(i), "noise": rng.Float64(), "data": float64(max(i-1599, 0))}
 	})
-	r := reportOf(fitted(t, withFeatures("  fifths: {method: bands, features: [spend], profile: [noise, data]}"), records))
+	r := reportOf(fitted(withFeatures("  fifths: {method: bands, features: [spend], profile: [noise, data]}"), records))
 	var got []string
 	for _, s := range r.Segmentations[0].Segments {
 		got = append(got, fmt.Sprint(s.Detail.Description, "/", s.Detail.Traits[1].Level, "/", s.Detail.Traits[2].Level))
@@ -144,7 +144,7 @@ func TestResampleTellsRealSegmentsFromArbitraryOnes(t *testing.T) {
 				"noise":  rng.NormFloat64(),
 			}
 		})
-		r := reportOf(fitted(t, withFeatures("  s: {features: [spend, orders, noise], k: 5, scale: none}"), records))
+		r := reportOf(fitted(withFeatures("  s: {features: [spend, orders, noise], k: 5, scale: none}"), records))
 		return r.Segmentations[0].Criteria.Stability.Resample
 	}
 	if planted, blob := resample(12), resample(0); planted < 0.99 || blob > 0.8 {
@@ -157,7 +157,7 @@ func TestOneViewerCannotTopTheList(t *testing.T) {
 	for i := range 60 {
 		records[2*i].Vectors["videos"] = map[string]float64{"hit": 1, fmt.Sprint("obscure", i): 1}
 	}
-	r := reportOf(fitted(t, withFeatures("  s: {method: bands, features: [spend], bins: 2, profile: [videos]}"), records))
+	r := reportOf(fitted(withFeatures("  s: {method: bands, features: [spend], bins: 2, profile: [videos]}"), records))
 	top := r.Segmentations[0].Segments[0].Detail.Items[0].Top
 	if len(top) != 1 || top[0].Key != "hit" || top[0].Users != 50 {
 		t.Errorf("got %+v", top)
@@ -170,7 +170,7 @@ func TestTitlesStandForTheirIDs(t *testing.T) {
 		records[i].Vectors = map[string]map[string]float64{"videos": {"v-42": 1}, "genres": {"Paper River": 1}}
 	}
 	r := reportOf(
-		fitted(t, withFeatures("  s: {method: bands, features: [spend], bins: 2, profile: [videos, genres]}"), records),
+		fitted(withFeatures("  s: {method: bands, features: [spend], bins: 2, profile: [videos, genres]}"), records),
 	)
 	if got := r.Segmentations[0].Segments[0].Detail.Description; got != "MEDIUM LOW spend; genres: Paper River" {
 		t.Errorf("got %q", got)
@@ -184,7 +184,7 @@ func TestSplitGroupsAreJudgedAmongThemselves(t *testing.T) {
 	for i := range records {
 		records[i].Country = []string{"poor", "rich"}[i%2]
 	}
-	r := reportOf(fitted(t, withFeatures(`
+	r := reportOf(fitted(withFeatures(`
   a: {method: bands, features: [spend], bins: 3, split_by: country}
   b: {method: bands, features: [noise], bins: 3, split_by: country}`), records))
 	for _, s := range r.Segmentation("a").Segments {
@@ -198,7 +198,7 @@ func TestSplitGroupsAreJudgedAmongThemselves(t *testing.T) {
 }
 
 func TestSizesComeFromThePopulation(t *testing.T) {
-	in := fitted(t, withFeatures("  s: {method: bands, features: [spend], edges: [100, 1e9]}"), referenceUsers(t))
+	in := fitted(withFeatures("  s: {method: bands, features: [spend], edges: [100, 1e9]}"), referenceUsers(t))
 	in.Sizes["s"] = map[assign.ID]int64{1: 6000, 2: 3999, 3: 1}
 	in.Segments[0][0] = 99 // left over from an older model
 	s := reportOf(in).Segmentations[0]
@@ -209,7 +209,7 @@ func TestSizesComeFromThePopulation(t *testing.T) {
 }
 
 func TestRareKeysAreNamed(t *testing.T) {
-	r := reportOf(fitted(t, withFeatures("  s: {features: [bought, suite], k: 2, min_usage: 0.2}"), referenceUsers(t)))
+	r := reportOf(fitted(withFeatures("  s: {features: [bought, suite], k: 2, min_usage: 0.2}"), referenceUsers(t)))
 	got := fmt.Sprint(r.Segmentations[0].Groups[0].LeftOut)
 	if !strings.Contains(got, "{suite ") || !strings.Contains(got, "{bought[roaming] used by 14.7%") {
 		t.Errorf("left out: %s", got)
@@ -254,7 +254,7 @@ func TestNoRulesFromChanceOrFromThePurchasesThemselves(t *testing.T) {
 	for i := range records {
 		records[i].Vectors["bought"] = map[string]float64{fmt.Sprint("product", rng.IntN(3)): 1}
 	}
-	r := reportOf(fitted(t, withFeatures(`
+	r := reportOf(fitted(withFeatures(`
   a: {method: bands, features: [spend]}
   b: {method: bands, features: [noise]}
   buyers: {features: [bought], k: 3}
@@ -269,42 +269,10 @@ func TestSizeIsBounded(t *testing.T) {
 	records := crowd(5000, func(_ int, rng *rand.Rand) map[string]float64 {
 		return map[string]float64{"spend": rng.Float64(), "noise": rng.Float64(), "lead": rng.Float64()}
 	})
-	r := reportOf(fitted(t, withFeatures(`
+	r := reportOf(fitted(withFeatures(`
   a: {method: bands, features: [spend, noise, lead], bins: 10}
   b: {method: bands, features: [spend], bins: 100}`), records))
 	if size := len(must(json.Marshal(r))); size > 600_000 || len(r.Notes) != 1 || len(r.Segmentations[0].Segments) < 900 {
 		t.Errorf("%d bytes, with notes %q", size, r.Notes)
-	}
-}
-
-func BenchmarkDescribe(b *testing.B) {
-	numbers := []string{"spend", "orders", "recency", "rooms", "suite", "lead", "noise", "data"}
-	for _, size := range []int{300, 10_000, 100_000} {
-		records := crowd(size, func(i int, rng *rand.Rand) map[string]float64 {
-			values := map[string]float64{}
-			for j, name := range numbers {
-				values[name] = math.Exp(2*math.Sin(float64((i%8+1)*(j+1))) + rng.NormFloat64()/2)
-			}
-			return values
-		})
-		titles := rand.NewZipf(rand.New(rand.NewPCG(1, 1)), 1.1, 10, 211)
-		for i := range records {
-			records[i].Vectors["videos"] = map[string]float64{}
-			for j := range 20 {
-				records[i].Vectors["videos"][fmt.Sprint(int(titles.Uint64())*8+(i+j%2*j)%8)] = 1
-			}
-		}
-		shapes := [][2]string{
-			{"numbers", "features: [" + strings.Join(numbers, ", ") + "]"},
-			{"videos", "method: spherical, features: [videos]"},
-		}
-		for _, shape := range shapes {
-			b.Run(fmt.Sprint(shape[0], "/", size), func(b *testing.B) {
-				in := fitted(b, withFeatures("  s: {k: 8, "+shape[1]+"}"), records)
-				for b.Loop() {
-					_, in.Previous = describe.Describe(in)
-				}
-			})
-		}
 	}
 }

@@ -76,7 +76,7 @@ func generic(t *testing.T, value any) (out any) {
 func reference(t *testing.T) describe.Input {
 	t.Helper()
 	records := referenceUsers(t)
-	in := fitted(t, must(os.ReadFile("testdata/reference.yaml")), records)
+	in := fitted(must(os.ReadFile("testdata/reference.yaml")), records)
 	place := func(slot string, segment func(record) int) {
 		for i, r := range records {
 			in.Segments[i][slices.Index(in.Slots, slot)] = assign.ID(segment(r))
@@ -141,7 +141,7 @@ func TestRelevanceEqualsScikitLearns(t *testing.T) {
 			"noise":   wave(11),
 		}
 	})
-	r := reportOf(fitted(t, withFeatures("  s: {features: [spend, orders, recency, lead, noise], k: 2}"), records))
+	r := reportOf(fitted(withFeatures("  s: {features: [spend, orders, recency, lead, noise], k: 2}"), records))
 	got := r.Segmentations[0].Groups[0].Relations.Relevance
 	t.Log(got)
 	if agree(t, "relevance", generic(t, got), readJSON[expected](t, "testdata/expected.json").Relevance) != len(got) {

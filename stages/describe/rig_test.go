@@ -75,8 +75,7 @@ func withFeatures(rest string) []byte {
 }
 
 // fitted learns the spec's models from the records, and assigns them.
-func fitted(t testing.TB, text []byte, records []record) describe.Input {
-	t.Helper()
+func fitted(text []byte, records []record) describe.Input {
 	in := describe.Input{Spec: must(spec.Parse("test.yaml", text, os.ReadFile)), Population: int64(len(records))}
 	in.Schema = must(aggregate.Compile(in.Spec)).Schema()
 	for _, r := range records {

@@ -12,9 +12,8 @@ import (
 	"shoal/stages/describe"
 )
 
-func described(t *testing.T, segmentations string, records []record) *describe.Report {
-	t.Helper()
-	return reportOf(fitted(t, withFeatures(segmentations), records))
+func described(segmentations string, records []record) *describe.Report {
+	return reportOf(fitted(withFeatures(segmentations), records))
 }
 
 func TestALevelAgreesWithItsFigure(t *testing.T) {
@@ -27,7 +26,7 @@ func TestALevelAgreesWithItsFigure(t *testing.T) {
 		data := num.Indicator(i >= 1300) + 1e3*num.Indicator(i < 30)
 		return map[string]float64{"spend": float64(i), "orders": orders, "data": data}
 	})
-	r := described(t, "  s: {method: bands, features: [spend], bins: 2, profile: [orders, data]}", records)
+	r := described("  s: {method: bands, features: [spend], bins: 2, profile: [orders, data]}", records)
 	for _, trait := range r.Segmentations[0].Segments[1].Detail.Traits {
 		if !strings.HasSuffix(string(trait.Level), "HIGH") || trait.Figure.Here <= trait.Figure.Group {
 			t.Errorf("%s is %s, beside %+v", trait.Name, trait.Level, trait.Figure)
@@ -42,11 +41,11 @@ func TestALevelDoesNotRestOnAFewMembers(t *testing.T) {
 		}
 		return map[string]float64{"spend": float64(i), "orders": float64(300 - i)}
 	})
-	s := described(t, "  s: {features: [spend, orders], k: 3}", records).Segmentations[0]
+	s := described("  s: {features: [spend, orders], k: 3}", records).Segmentations[0]
 	if missing := s.Groups[0].Prepared[1].Missing; missing != 0.33 {
 		t.Errorf("the report says that %v lack orders", missing)
 	}
-	r := described(t, "  s: {method: bands, features: [spend], bins: 3, profile: [orders]}", records)
+	r := described("  s: {method: bands, features: [spend], bins: 3, profile: [orders]}", records)
 	if level := r.Segmentations[0].Segments[0].Detail.Traits[1].Level; level != describe.Missing {
 		t.Errorf("one value in a hundred gives %s", level)
 	}
@@ -60,7 +59,7 @@ func TestRareItemsDoNotMakeASegmentStandOut(t *testing.T) {
 			records[i].Vectors["videos"] = map[string]float64{"hit": 1}
 		}
 	}
-	s := described(t, "  s: {method: spherical, features: [videos], scale: none, k: 2}", records).Segmentations[0]
+	s := described("  s: {method: spherical, features: [videos], scale: none, k: 2}", records).Segmentations[0]
 	if share := s.Criteria.Understandability.Described; math.Abs(float64(share)-1.0/3) > 0.05 {
 		t.Errorf("%v of the users stand out", share)
 	}
@@ -70,7 +69,7 @@ func TestALossHasNoBestSegment(t *testing.T) {
 	records := crowd(100, func(i int, _ *rand.Rand) map[string]float64 {
 		return map[string]float64{"spend": float64(i - 80)}
 	})
-	r := described(t, "  s: {method: bands, features: [spend], edges: [0]}\nreport: {value: spend}", records)
+	r := described("  s: {method: bands, features: [spend], edges: [0]}\nreport: {value: spend}", records)
 	s := r.Segmentations[0]
 	losers := s.Segments[0].Detail.Value
 	if s.Criteria.Actionability.ValueLift.Defined() || losers.Share.Defined() || losers.Mean != -40.5 || r.Notes == nil {
@@ -91,7 +90,7 @@ func TestRelevanceSeesThroughLongTailsInAnyOrder(t *testing.T) {
 		return map[string]float64{"spend": math.Exp(size), "orders": math.Exp(size + rng.NormFloat64()/2)}
 	})
 	relevance := func() []describe.Number {
-		r := described(t, "  s: {features: [spend, orders], k: 2}", records)
+		r := described("  s: {features: [spend, orders], k: 2}", records)
 		return r.Segmentations[0].Groups[0].Relations.Relevance
 	}
 	forwards := relevance()
