@@ -2,6 +2,8 @@
 #
 #   docker compose up --build --scale shoal=3
 #   PRESET=telecom docker compose up --build
+#
+# `docker compose port shoal 8080` gives the dashboard's address. Its token is `shoal`, unless SHOAL_TOKEN is set.
 name: shoal
 
 x-shoal: &shoal
@@ -57,7 +59,7 @@ services:
     environment:
       SHOAL_BROKERS: kafka:19092
       SHOAL_REDIS: redis://redis:6379
-      SHOAL_TOKEN: ${SHOAL_TOKEN:-}
+      SHOAL_TOKEN: ${SHOAL_TOKEN:-shoal} # the dashboard asks for it; set your own before you publish the port
     ports: ["127.0.0.1::8080"] # a free port for each worker; `docker compose port shoal 8080` names one
     deploy: { replicas: 2 }
     restart: unless-stopped # also covers a start just before the generator has created the source topic

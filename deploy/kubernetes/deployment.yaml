@@ -29,6 +29,7 @@ spec:
           args: [run, --spec, /etc/shoal/spec.yaml, --listen, ":8080"]
           env:
             - {name: GOMEMLIMIT, value: 1700MiB}
+            - {name: SHOAL_CLIENT_ID, value: shoal}
           envFrom:
             - configMapRef: {name: shoal}
             - secretRef: {name: shoal, optional: true}

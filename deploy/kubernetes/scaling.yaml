@@ -29,7 +29,8 @@ spec:
       metricType: Value
       metadata:
         serverAddress: http://prometheus:9090
-        query: max(shoal_lag_seconds{pipeline="hotel"})
+        # The worst lag among this Deployment's pipelines, whatever their names. kustomization.yaml fills in the client id.
+        query: max(shoal_lag_seconds and on (instance) shoal_info{client_id="shoal"})
         threshold: "30"
     - type: cpu
       metricType: Utilization

@@ -7,6 +7,18 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No Shoal process is being scraped. A process that cannot keep a promise exits, and its last log line gives the remedy.
+      - alert: ShoalPipelineGone
+        expr: max by (pipeline) (max_over_time(shoal_up[1d])) unless max by (pipeline) (shoal_up)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No process serves pipeline {{ $labels.pipeline }}. shoal status gives the cause. If it was retired, this ends within a day.
+      - alert: ShoalPipelineStopped
+        expr: max by (pipeline) (shoal_stopped) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Pipeline {{ $labels.pipeline }} has stopped in a process that serves others. The log gives the cause and the remedy.
       - alert: ShoalCannotReadState
         expr: max by (pipeline) (shoal_up) == 0
         for: 5m

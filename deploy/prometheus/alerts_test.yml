@@ -28,3 +28,25 @@ tests:
         exp_alerts:
           - exp_labels: {pipeline: busy, severity: warning}
             exp_annotations: {summary: Pipeline busy has events but has missed three refits.}
+  - name: each pipeline that stops has its own alert, while others run
+    interval: 1m
+    input_series:
+      - {series: 'shoal_up{pipeline="well"}', values: 1x30}
+      - {series: 'shoal_stopped{pipeline="well"}', values: 0x30}
+      - {series: 'shoal_up{pipeline="exited"}', values: 1 1 stale}
+      - {series: 'shoal_up{pipeline="failed"}', values: 1x30}
+      - {series: 'shoal_stopped{pipeline="failed"}', values: 0 1x29}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: ShoalAbsent}
+      - eval_time: 10m
+        alertname: ShoalPipelineGone
+        exp_alerts:
+          - exp_labels: {pipeline: exited, severity: critical}
+            exp_annotations:
+              summary: No process serves pipeline exited. shoal status gives the cause. If it was retired, this ends within a day.
+      - eval_time: 10m
+        alertname: ShoalPipelineStopped
+        exp_alerts:
+          - exp_labels: {pipeline: failed, severity: critical}
+            exp_annotations:
+              summary: Pipeline failed has stopped in a process that serves others. The log gives the cause and the remedy.

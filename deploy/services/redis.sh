@@ -53,7 +53,8 @@ END
 start_redis_cluster() {
   local number addresses=()
   for number in 1 2 3; do
-    redis_server "$number" 'cluster-enabled yes' "cluster-port $((redis_port + number + 2))" 'cluster-node-timeout 2000'
+    redis_server "$number" 'cluster-enabled yes' "cluster-port $((redis_port + number + 2))" \
+      'cluster-node-timeout 2000' 'cluster-allow-replica-migration no'
     addresses+=("$host:$((redis_port + number - 1))")
   done
   redis-cli --cluster create "${addresses[@]}" --cluster-yes >/dev/null

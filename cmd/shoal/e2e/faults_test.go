@@ -8,7 +8,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -18,8 +17,6 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
-
-	"shoal/internal/testenv"
 )
 
 var faults = flag.Int("faults", 0, "how many faults TestFaults causes for each Redis topology")
@@ -38,7 +35,7 @@ func TestFaults(t *testing.T) {
 	for _, topology := range []string{"sentinel", "cluster"} {
 		t.Run(topology, func(t *testing.T) {
 			s := &storm{random: rand.New(rand.NewPCG(7, uint64(len(topology)))), cluster: topology == "cluster", caused: map[string]int{}}
-			s.rig = newLongRig(t, strings.Replace(shop, "shards: 6", "shards: 6\ninterval: 20s", 1), startServers(t, topology), 2*time.Hour)
+			s.rig = newLongRig(t, strings.Replace(shop, "shards: 6", "shards: 6\ninterval: 20s", 1), faultServers.start(t, "three-brokers", topology), 2*time.Hour)
 			load := s.newLoad(3000)
 			s.refuseEviction()
 			s.superviseProcesses()
@@ -59,34 +56,10 @@ func TestFaults(t *testing.T) {
 	}
 }
 
-func services(args ...string) (string, error) {
-	cmd := exec.Command("../../../deploy/services.sh", args...)
-	cmd.Env = append(os.Environ(), fmt.Sprint("SERVICES_KAFKA_PORT=", faultKafkaPort), fmt.Sprint("SERVICES_REDIS_PORT=", faultRedisPort), "SERVICES_DIR=")
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		err = fmt.Errorf("services.sh %v: %w\n%s", args, err, out)
-	}
-	return string(out), err
-}
-
-func startServers(t *testing.T, topology string) testenv.Env {
-	if _, err := services("start", "three-brokers", topology); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		if _, err := services("stop"); err != nil {
-			t.Error(err)
-		}
-	})
-	printed, err := services("env")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, match := range regexp.MustCompile(`export (\w+)=(.*)`).FindAllStringSubmatch(printed, -1) {
-		t.Setenv(match[1], strings.ReplaceAll(match[2], `\`, ""))
-	}
-	return testenv.Servers(t)
-}
+var (
+	faultServers = ownServers{faultKafkaPort, faultRedisPort}
+	services     = faultServers.do
+)
 
 type storm struct {
 	*rig
