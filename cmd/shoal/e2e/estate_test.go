@@ -100,8 +100,7 @@ func TestSmallMessageLimitsSplitBatchesAndCutDeadLetters(t *testing.T) {
 	}
 	want := r.fill(30_000)
 	oversized := fmt.Sprintf(`{"user":"u1","at":"never","note":%q}`, strings.Repeat("x", 600_000))
-	r.write("bad.jsonl", oversized+"\n")
-	r.shoal("send", "bad.jsonl")
+	r.produce(oversized)
 	r.run()
 	r.wantSettled(want)
 	r.wantChangesToMatch("out")

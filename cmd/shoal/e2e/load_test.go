@@ -18,13 +18,14 @@ type load struct {
 	orders, spend []float64
 }
 
-func (r *rig) newLoad(users int) *load {
+func (r *rig) newLoad(users int, options ...kgo.Opt) *load {
 	l := &load{rig: r, random: rand.New(rand.NewPCG(1, 1)), orders: make([]float64, users), spend: make([]float64, users)}
 	l.orders[0], l.spend[0] = 1, 1
 	r.write("first.jsonl", `{"user":"u0","at":"2026-03-01","amount":1}`)
 	r.shoal("send", "first.jsonl") // which creates the topic
 	var err error
-	l.client, err = kgo.NewClient(kgo.SeedBrokers(r.env.Brokers...), kgo.DefaultProduceTopic(r.name), kgo.MetadataMinAge(time.Second), kgo.MaxBufferedRecords(50_000))
+	l.client, err = kgo.NewClient(append(options, kgo.SeedBrokers(r.env.Brokers...), kgo.DefaultProduceTopic(r.name),
+		kgo.MetadataMinAge(time.Second), kgo.MaxBufferedRecords(50_000))...)
 	r.ok(err)
 	r.Cleanup(l.client.Close)
 	return l

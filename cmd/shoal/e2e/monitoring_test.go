@@ -96,9 +96,9 @@ func TestPrometheusFindsAllThatTheAlertsGrafanaAndKEDAAskFor(t *testing.T) {
 		fmt.Fprintf(&labels, `{"user":"u%d","at":"2026-03-02","label":"tier%d"}`+"\n", i, i%3)
 	}
 	r.write("labels.jsonl", labels.String())
-	r.write("bad.jsonl", `{"user":"u1","at":"never"}`+"\n")
 	r.orders("orders.jsonl", 600, map[string]map[string]float64{})
-	r.shoal("send", "orders=orders.jsonl", "orders=bad.jsonl", "labels=labels.jsonl")
+	r.shoal("send", "orders=orders.jsonl", "labels=labels.jsonl")
+	r.produce("a dead letter")
 	process := r.watch()
 	count := r.startPrometheus(process.address)
 	r.shoal("wait")

@@ -21,7 +21,7 @@ import (
 	"shoal/state"
 )
 
-var soak = flag.Duration("soak", 20*time.Minute, "how long BenchmarkMemory runs")
+var memoryTime = flag.Duration("memory-time", 20*time.Minute, "how long BenchmarkMemory runs")
 
 func newBenchmark(b *testing.B, flags ...string) (*load, *exec.Cmd) {
 	env := testenv.Servers(b)
@@ -98,7 +98,7 @@ func BenchmarkMemory(b *testing.B) {
 	stop := l.start(5000, 0.5)
 	for quarter := range 4 {
 		peak := 0.0
-		for end := time.Now().Add(*soak / 4); time.Now().Before(end); time.Sleep(time.Second) {
+		for end := time.Now().Add(*memoryTime / 4); time.Now().Before(end); time.Sleep(time.Second) {
 			peak = max(peak, resident())
 		}
 		b.ReportMetric(peak, fmt.Sprint("MiB-peak-quarter-", quarter+1))

@@ -37,7 +37,7 @@ func (s ownServers) must(t testing.TB, args ...string) string {
 }
 
 // start runs the servers until the test ends.
-func (s ownServers) start(t *testing.T, options ...string) testenv.Env {
+func (s ownServers) start(t testing.TB, options ...string) testenv.Env {
 	s.must(t, append([]string{"start"}, options...)...)
 	t.Cleanup(func() { s.must(t, "stop") })
 	for _, match := range regexp.MustCompile(`export (\w+)=(.*)`).FindAllStringSubmatch(s.must(t, "env"), -1) {

@@ -114,3 +114,13 @@ func (r *rig) cluster() *kafka.Client {
 	r.Cleanup(client.Close)
 	return client
 }
+
+func (r *rig) createSource(partitions int) {
+	r.ok(r.cluster().CreateTopic(r.ctx, kafka.TopicSpec{Name: r.name, Partitions: partitions}))
+}
+
+// produce writes one record to the source topic, whether or not the spec can read it.
+func (r *rig) produce(value string) {
+	batch := kafka.Batch{Partition: kafka.Partition{Topic: r.name}, Messages: []kafka.Message{{Value: []byte(value)}}}
+	r.ok(r.cluster().Produce(r.ctx, []kafka.Batch{batch}))
+}

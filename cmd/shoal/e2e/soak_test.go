@@ -1,0 +1,182 @@
+package e2e_test
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"shoal/internal/connect"
+	"shoal/internal/num"
+	"shoal/internal/testenv"
+	"shoal/state"
+)
+
+var soak = flag.Duration("soak", 0, "how long TestSoak runs")
+
+const (
+	// A user stays for soakStay days and leaves the windows 30 days later, so the population is steady from day 90.
+	soakJoiners, soakStay, soakWarmUp = 100, 60, 100
+	soakOrders                        = 1000 // a day
+	soakDay                           = time.Second
+	// soakGrowth is how much the last third of the steady days may exceed the first.
+	soakGrowth = 1.15
+)
+
+const soakSpec = `
+name: NAME
+shards: 6
+interval: 10s
+sources:
+  orders: {topic: NAME, user: user, time: at, id: order, fields: {amount: number, item: text}}
+features:
+  orders: {op: count, window: 30d}
+  spend: {op: sum, of: amount, window: 30d}
+  largest: {op: max, of: amount, window: 30d}
+  items: {op: count, by: item, window: 30d}
+segmentations:
+  value: {method: kmeans, features: [orders, spend], k: 3}
+  tier: {method: bands, features: [largest], edges: [40], names: [small, large]}
+`
+
+// soaker lives through a simulated day each second, with one process that is never restarted.
+type soaker struct {
+	rig      *rig
+	process  *watched
+	producer *kgo.Client
+	redis    redis.UniversalClient
+	random   *rand.Rand
+	start    time.Time
+	spec     string
+	live     string
+	readings map[string][]float64
+}
+
+// TestSoak reports whether memory and Redis level off while users come and go, orders are amended,
+// users are erased, and the spec is edited in place and by replays.
+func TestSoak(t *testing.T) {
+	if *soak == 0 {
+		t.Skip("`make soak` runs this")
+	}
+	env, days := testenv.Servers(t), int(*soak/soakDay)
+	if !env.Real || days < 2*soakWarmUp {
+		t.Fatalf("the soak needs real servers, and at least %v", 2*soakWarmUp*soakDay)
+	}
+	s := newSoaker(newLongRig(t, soakSpec, env, 2**soak+10*time.Minute), days)
+	ticks := time.Tick(soakDay)
+	for day := range days {
+		<-ticks
+		s.liveThrough(day)
+		s.process.wantRunning()
+		if day >= soakWarmUp && day%5 == 0 {
+			s.measure()
+		}
+	}
+	s.rig.shoal("wait")
+	s.rig.shoal("export", "--out", "out")
+	s.rig.wantChangesToMatch("out")
+	t.Logf("%d simulated days, with %d orders", days, days*soakOrders)
+	s.judge()
+}
+
+func newSoaker(r *rig, days int) *soaker {
+	s := &soaker{
+		rig: r, random: rand.New(rand.NewPCG(3, 5)), start: time.Now().AddDate(0, 0, -days-1),
+		spec: strings.ReplaceAll(soakSpec, "NAME", r.name), live: "g1", readings: map[string][]float64{},
+	}
+	r.createSource(4)
+	var err error
+	s.producer, err = kgo.NewClient(kgo.SeedBrokers(r.env.Brokers...), kgo.DefaultProduceTopic(r.name))
+	r.ok(err)
+	r.Cleanup(s.producer.Close)
+	s.redis, err = connect.Redis{URL: r.env.Redis}.Open(r.ctx)
+	r.ok(err)
+	r.Cleanup(func() { r.ok(s.redis.Close()) })
+	s.process = r.watch()
+	return s
+}
+
+func (s *soaker) someone(day int) int {
+	return max(0, day-s.random.IntN(soakStay))*soakJoiners + s.random.IntN(soakJoiners)
+}
+
+func (s *soaker) liveThrough(day int) {
+	var records []*kgo.Record
+	for i := range soakOrders {
+		user, at := s.someone(day), s.start.AddDate(0, 0, day).Format(time.RFC3339)
+		// The catalogue turns over too, and every tenth order is amended.
+		for range 1 + num.OneIf[int](i%10 == 0) {
+			records = append(records, kgo.SliceRecord(fmt.Appendf(nil,
+				`{"user":"u%d","at":%q,"order":"o%d-%d","amount":%d,"item":"i%d"}`,
+				user, at, day, i, 1+user%3*20+s.random.IntN(20), day+s.random.IntN(50))))
+		}
+	}
+	s.rig.ok(s.producer.ProduceSync(s.rig.ctx, records...).FirstErr())
+	switch {
+	case day%180 == 90:
+		s.edit("{op: max,", "{op: min,")
+		candidate := fmt.Sprint("day", day)
+		s.rig.shoal("replay", "--generation", candidate)
+		s.rig.shoal("promote", "--generation", candidate)
+		s.rig.shoal("drop", "--generation", s.live)
+		s.live = candidate
+	case day%60 == 45:
+		s.edit("k: 3", "k: 4")
+		s.rig.shoal("apply")
+	case day%7 == 6:
+		s.rig.shoal("forget", fmt.Sprint("u", day*soakJoiners-soakJoiners))
+	}
+}
+
+// edit changes one to the other, or back.
+func (s *soaker) edit(one, other string) {
+	s.spec = strings.NewReplacer(one, other, other, one).Replace(s.spec)
+	s.rig.write("spec.yaml", s.spec)
+}
+
+func (s *soaker) measure() {
+	note := func(name string, value float64) { s.readings[name] = append(s.readings[name], value) }
+	_, metrics := s.process.get("/metrics")
+	for _, name := range []string{"process_resident_memory_bytes", "go_goroutines", "process_open_fds", "shoal_users"} {
+		if match := regexp.MustCompile(`(?m)^` + name + `\S* (.*)`).FindStringSubmatch(metrics); match != nil {
+			note(name, number(match[1]))
+		}
+	}
+	keys, err := s.redis.Keys(s.rig.ctx, state.KeyPattern(s.rig.name)).Result()
+	s.rig.ok(err)
+	var bytes int64
+	for _, key := range keys {
+		bytes += s.redis.MemoryUsage(s.rig.ctx, key, 0).Val() // 0 for a key that has just gone
+	}
+	note("redis_bytes", float64(bytes))
+	note("redis_keys", float64(len(keys)))
+}
+
+// judge compares medians, which a replay's passing peak does not move.
+func (s *soaker) judge() {
+	const measures = 6
+	if len(s.readings) != measures {
+		s.rig.Errorf("only %d of the %d measures could be read", len(s.readings), measures)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.readings)) {
+		readings := s.readings[name]
+		var thirds [3]float64
+		for i := range thirds {
+			third := slices.Sorted(slices.Values(readings[i*len(readings)/3 : (i+1)*len(readings)/3]))
+			thirds[i] = third[len(third)/2]
+		}
+		report, verdict := s.rig.Logf, "levels off"
+		if thirds[2] > soakGrowth*thirds[0] {
+			report, verdict = s.rig.Errorf, "GROWS"
+		}
+		report("%-30s %10.0f by thirds: %s", name, thirds, verdict)
+	}
+}
