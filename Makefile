@@ -3,7 +3,7 @@ PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 SERVED = ./pipeline/... ./state/... ./cmd/... ./internal/connect/... ./internal/send/...
 
-.PHONY: build test lint test-real test-faults faults verify dist
+.PHONY: build test lint test-real test-faults test-deploy test-brokers test-on soak faults verify dist
 
 build:
 	$(BUILD) -o shoal ./cmd/shoal
@@ -28,6 +28,29 @@ test-real:
 # One of each kind of fault, on three brokers and Redis with Sentinel.
 test-faults:
 	go test -count=1 ./cmd/shoal/e2e -run TestFaults/sentinel -faults 9
+
+test-deploy:
+	deploy/validate.sh
+
+# Restarts, elections, quotas, rights and resharding, on brokers of the tests' own, old versions among them.
+test-brokers:
+	deploy/services.sh install 2.4.1 2.8.2 3.9.1
+	go test -v -count=1 -timeout 30m ./cmd/shoal/e2e -run TestBroker -brokers
+
+# The integration tests on other servers, such as: SERVICES_REDIS=valkey-server make test-on KAFKA=2.8.2
+test-on: SHELL := bash
+test-on:
+	deploy/services.sh install $(KAFKA)
+	deploy/services.sh start $(KAFKA)
+	trap 'deploy/services.sh stop' EXIT; eval "$$(deploy/services.sh env)" && go test -count=1 -timeout 30m $(SERVED)
+
+# Simulated months with edits and erasures. It fails unless memory and Redis level off.
+DURATION ?= 30m
+soak: SHELL := bash
+soak:
+	deploy/services.sh start
+	trap 'deploy/services.sh stop' EXIT; eval "$$(deploy/services.sh env)" && \
+		go test -v -count=1 -timeout 0 ./cmd/shoal/e2e -run TestSoak -soak $(DURATION)
 
 # The long proof: simulated schedules, the safeguards taken out one by one, and 200 real faults.
 faults: SHELL := bash

@@ -9,7 +9,8 @@ import (
 // Position is how far one source partition, or one archive, has been routed. Every record
 // before Offset is in the shard topic, in the dead letters, or counted here.
 type Position struct {
-	Offset int64 `json:"offset"`
+	Offset int64       `json:"offset"`
+	Leader LeaderEpoch `json:"leader,omitzero"`
 	Tally
 }
 

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"shoal/pipeline/control"
 	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 	"shoal/state"
@@ -50,8 +51,12 @@ func (a *Admin) findGapsIn(ctx context.Context, g *state.Generation, topic kafka
 		return found, err
 	}
 	for _, partition := range topic.All() {
-		span, from := spans[partition], offsets[partition.Index]
-		to := min(max(from, span.Start), span.End)
+		span, from := spans[partition], offsets[partition.Index].offset
+		end, err := a.intactUntil(ctx, partition, offsets[partition.Index].epoch, span)
+		if err != nil {
+			return found, err
+		}
+		to := max(min(from, end), span.Start)
 		found.resumeAt[partition.Index] = to
 		if to == from {
 			continue
@@ -70,19 +75,40 @@ func (a *Admin) findGapsIn(ctx context.Context, g *state.Generation, topic kafka
 	return found, nil
 }
 
+// intactUntil is where the records of a leader epoch end in the log. An election may have cut it there.
+func (a *Admin) intactUntil(ctx context.Context, p kafka.Partition, epoch kafka.Epoch, span kafka.Span) (int64, error) {
+	if epoch == 0 {
+		return span.End, nil
+	}
+	end, err := control.Get(ctx, a.Retry, "read Kafka's offsets", func(ctx context.Context) (int64, error) {
+		return a.Kafka.Client.EpochEnd(ctx, p, epoch)
+	})
+	if end < 0 {
+		end = span.End
+	}
+	return min(end, span.End), err
+}
+
+type position struct {
+	offset int64
+	epoch  kafka.Epoch
+}
+
 // offsets returns, by partition, the next record that a generation must read from a source topic or its shard topic.
-func (a *Admin) offsets(ctx context.Context, g *state.Generation, topic kafka.Topic) ([]int64, error) {
-	offsets := make([]int64, topic.Partitions)
+func (a *Admin) offsets(ctx context.Context, g *state.Generation, topic kafka.Topic) ([]position, error) {
+	offsets := make([]position, topic.Partitions)
 	if topic.Name == topology.ShardTopic(a.Pipeline, g.Name) {
 		shards, err := a.Store.Keyspace(g).Progress(ctx)
 		for index, progress := range shards[:min(len(shards), len(offsets))] {
-			offsets[index] = topology.ShardOffset(g.Topics[topic.Name], index, progress)
+			offsets[index].offset = topology.ShardOffset(g.Topics[topic.Name], index, progress)
 		}
 		return offsets, err
 	}
 	positions, err := a.Store.Keyspace(g).Positions(ctx)
 	for _, partition := range topic.All() {
-		offsets[partition.Index] = topology.SourceOffset(g, positions, partition)
+		offset := topology.SourceOffset(g, positions, partition)
+		stored := positions[topology.Stream(g, partition)].Leader
+		offsets[partition.Index] = position{offset, g.Topics[topic.Name].EpochAt(offset, stored)}
 	}
 	return offsets, err
 }

@@ -16,6 +16,7 @@ type Cluster interface {
 	DeleteTopic(ctx context.Context, name string) error
 	Spans(ctx context.Context, partitions []kafka.Partition) (map[kafka.Partition]kafka.Span, error)
 	OffsetsAt(ctx context.Context, partitions []kafka.Partition, at time.Time) (map[kafka.Partition]int64, error)
+	EpochEnd(ctx context.Context, p kafka.Partition, epoch kafka.Epoch) (int64, error)
 	Produce(ctx context.Context, batches []kafka.Batch) error
 	NewReader(ctx context.Context, from map[kafka.Partition]int64, o kafka.ReadOptions) *kafka.Reader
 	ReadRange(ctx context.Context, p kafka.Partition, from, to int64, visit func(*kafka.Record) error) error

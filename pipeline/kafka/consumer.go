@@ -20,7 +20,7 @@ func (c *Client) newConsumer(from map[Partition]int64, o ReadOptions, memory *fe
 		if offsets[p.Topic] == nil {
 			offsets[p.Topic] = map[int32]kgo.Offset{}
 		}
-		offsets[p.Topic][int32(p.Index)] = kgo.NewOffset().At(offset).WithEpoch(int32(o.Epochs[p]) - 1)
+		offsets[p.Topic][int32(p.Index)] = kgo.NewOffset().At(offset).WithEpoch(o.Epochs[p] - 1)
 	}
 	wait := 5 * time.Second
 	if len(from) > 1 {

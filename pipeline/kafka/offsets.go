@@ -6,6 +6,7 @@ import (
 
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol/listoffsets"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // Span is the extent of a partition's log.
@@ -93,4 +94,20 @@ func (c *Client) listTopicOffsets(
 		into[p] = append(into[p], answer.Offset)
 	}
 	return nil
+}
+
+// EpochEnd returns the offset at which a leader epoch ends in the partition's log, or -1 if the leader cannot tell.
+func (c *Client) EpochEnd(ctx context.Context, p Partition, epoch Epoch) (int64, error) {
+	request := &kmsg.OffsetForLeaderEpochRequest{ReplicaID: -1, Topics: []kmsg.OffsetForLeaderEpochRequestTopic{{
+		Topic: p.Topic,
+		Partitions: []kmsg.OffsetForLeaderEpochRequestTopicPartition{
+			{Partition: int32(p.Index), CurrentLeaderEpoch: -1, LeaderEpoch: epoch - 1},
+		},
+	}}}
+	response, err := request.RequestWith(ctx, c.directory)
+	if err != nil {
+		return 0, unreachable(ctx, p.String(), err)
+	}
+	answer := response.Topics[0].Partitions[0]
+	return answer.EndOffset, refusal(answer.ErrorCode, p, "")
 }

@@ -36,7 +36,7 @@ type Part struct {
 }
 
 // Epoch is the leader epoch in which a record was written, plus one, so that zero means unknown.
-type Epoch int32
+type Epoch = int32
 
 // Release lets a later fetch reuse the memory behind the records, which must not be touched again.
 func (f *Fetch) Release() {
@@ -205,7 +205,7 @@ func (r *Reader) convert(polled kgo.Fetches) *Fetch {
 		last := p.Records[len(p.Records)-1]
 		part := Part{
 			Partition: Partition{p.Topic, int(p.Partition)}, Records: make([]*Record, 0, len(p.Records)),
-			Next: last.Offset + 1, Stable: p.LastStableOffset, Epoch: Epoch(last.LeaderEpoch + 1),
+			Next: last.Offset + 1, Stable: p.LastStableOffset, Epoch: last.LeaderEpoch + 1,
 		}
 		for _, record := range p.Records {
 			if !record.Attrs.IsControl() {

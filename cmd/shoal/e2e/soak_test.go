@@ -113,7 +113,7 @@ func (s *soaker) liveThrough(day int) {
 	for i := range soakOrders {
 		user, at := s.someone(day), s.start.AddDate(0, 0, day).Format(time.RFC3339)
 		// The catalogue turns over too, and every tenth order is amended.
-		for range 1 + num.OneIf[int](i%10 == 0) {
+		for range 1 + num.OneIf(i%10 == 0) {
 			records = append(records, kgo.SliceRecord(fmt.Appendf(nil,
 				`{"user":"u%d","at":%q,"order":"o%d-%d","amount":%d,"item":"i%d"}`,
 				user, at, day, i, 1+user%3*20+s.random.IntN(20), day+s.random.IntN(50))))
