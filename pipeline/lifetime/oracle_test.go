@@ -76,14 +76,22 @@ func (o *oracle) remembered() (records []sent) {
 	return records
 }
 
-// events returns the records that count for each user: those with no id, and the winning version of each id.
+// events returns the records that count for each user: those with no id, the winning version of each id,
+// and the latest profile.
 func (o *oracle) events(s spec) map[string][]record {
 	events := map[string][]record{}
 	winners := map[[2]string]record{}
 	for _, r := range o.remembered() {
 		key := [2]string{r.User, r.ID}
+		if r.topic == profiles {
+			key[1] = profiles
+		}
 		winner, known := winners[key]
 		switch {
+		case r.topic == profiles:
+			if !r.At.Before(winner.At) {
+				winners[key] = r.record
+			}
 		case r.ID == "":
 			events[r.User] = append(events[r.User], r.record)
 		case !known || !s.revisions || r.Revision >= winner.Revision:
@@ -98,9 +106,10 @@ func (o *oracle) events(s spec) map[string][]record {
 	return events
 }
 
-// isActivity is false for a label, but only while a classifier learns from it.
+// isActivity is false for a profile, and for a label while a classifier learns from it.
 func (s spec) isActivity(r record) bool {
-	return r.topic != labels || !slices.Contains(s.learned, "kind")
+	isLabel := r.topic == labels && slices.Contains(s.learned, "kind")
+	return r.topic != profiles && !isLabel
 }
 
 // latest is the latest event time, strays apart, or the zero time. The latest events are strays if there are

@@ -10,12 +10,13 @@ import (
 
 // The sources, which read topics of the same names. Only orders have ids.
 const (
-	orders = "orders"
-	visits = "visits"
-	labels = "labels"
+	orders   = "orders"
+	visits   = "visits"
+	labels   = "labels"
+	profiles = "profiles"
 )
 
-var topics = []string{orders, visits, labels}
+var topics = []string{orders, visits, labels, profiles}
 
 // spec is what a story may vary in a spec file.
 type spec struct {
@@ -153,6 +154,8 @@ func (s spec) features() []feature {
 		{name: "home", source: orders, op: "first", of: "shop", window: s.window},
 		{name: "shops", source: visits, op: "count", by: "shop", window: s.window},
 		{name: "label", source: labels, op: "last", of: "shop"},
+		{name: "plan", source: profiles, op: "last", of: "shop"},
+		{name: "credit", source: profiles, op: "last", of: "tip"},
 	}, s.extraFeatures...)
 }
 
@@ -169,6 +172,7 @@ sources:
     where: not cancelled
   visits: {user: user, time: at, fields: {%[6]s}, where: shop != "staff"}
   labels: {user: user, time: at, fields: {shop: text}}
+  profiles: {kind: profile, user: user, time: at, fields: {shop: text, tip: number}}
 segmentations:
   tier: {method: bands, features: [spend], edges: [%v, %v], names: [low, mid, high]}
   habit: {method: bands, rules: {keen: {when: bookings >= 3}, mild: {when: bookings >= 1}}}

@@ -142,6 +142,8 @@ func (a *author) record() record {
 		return a.version(pick(a.random, a.booked...))
 	case roll < 45:
 		return a.event(visits)
+	case roll < 49:
+		return a.event(profiles)
 	case roll < 55:
 		return a.label()
 	case roll < 57:
