@@ -156,7 +156,9 @@ return 1`)
 
 // SaveControl writes the control, with a new model set and report unless they are empty, and drops the models
 // that it no longer lists. owner holds shard 0. It is fenced too if a failover has lost the previous save.
-func (k *Keyspace) SaveControl(ctx context.Context, owner *Owner, term int64, control *Control, model, report []byte) error {
+func (k *Keyspace) SaveControl(
+	ctx context.Context, owner *Owner, term int64, control *Control, model, report []byte,
+) error {
 	stored, err := json.Marshal(control)
 	if err != nil {
 		return err

@@ -9,9 +9,11 @@ import (
 func diffCommand() *cobra.Command {
 	var against string
 	cmd := &cobra.Command{
-		Use: "diff --generation NAME", Short: "Compare a generation with the live one: who would move, and which features differ",
-		Long: "Compare a generation with the live one: who would move, and which features differ. With an unchanged spec, it audits\n" +
-			"the live aggregates. Users whose events are still on their way to one of the two may differ for the moment.",
+		Use:   "diff --generation NAME",
+		Short: "Compare a generation with the live one: who would move, and which features differ",
+		Long: "Compare a generation with the live one: who would move, and which features differ.\n" +
+			"With an unchanged spec, it audits the live aggregates and the clock.\n" +
+			"Users whose events are still on their way to one of the two may differ for the moment.",
 	}
 	cmd.Flags().StringVar(&against, "against", "", "compare with the generation of this `NAME` instead of the live one")
 	return pipelineCommand(cmd, needsGeneration, func(c call) error {

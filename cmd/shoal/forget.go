@@ -25,8 +25,9 @@ func forgetCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "forget [ID…]",
 		Short: "Erase users, in every generation and from any later replay",
-		Long: "Erase users in every generation, and end their changes with a tombstone. The records sent so far never count\n" +
-			"again, nor does any event dated before now; later ones do. The erasure goes on if this command is interrupted.",
+		Long: "Erase users in every generation, and end their changes with a tombstone.\n" +
+			"The records sent so far never count again, nor does any event dated before now; later ones do.\n" +
+			"The erasure goes on if this command is interrupted.",
 		Args: cobra.ArbitraryArgs,
 	}
 	cmd.Flags().StringVar(&file, "file", "", "also forget the ids in this `FILE`, one on each line; - is standard input")

@@ -4,8 +4,11 @@ import "github.com/spf13/cobra"
 
 func promoteCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "promote --generation NAME", Short: "Make a generation live, publishing only the users whose segments differ",
-		Long: "Make a generation live, publishing only the users whose segments differ. The former one stays current, so it can be\npromoted back until it is dropped. The promotion goes on if this command is interrupted.",
+		Use:   "promote --generation NAME",
+		Short: "Make a generation live, publishing only the users whose segments differ",
+		Long: "Make a generation live, publishing only the users whose segments differ.\n" +
+			"The former one stays current, so it can be promoted back until it is dropped.\n" +
+			"The promotion goes on if this command is interrupted.",
 	}
 	return pipelineCommand(cmd, needsKafka|needsGeneration|takesTimeout, func(c call) error {
 		if err := c.Admin.Promote(c.ctx, c.generation); err != nil {

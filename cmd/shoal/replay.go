@@ -25,9 +25,12 @@ type replayFlags struct {
 func replayCommand() *cobra.Command {
 	var f replayFlags
 	cmd := &cobra.Command{
-		Use: "replay --generation NAME [[SOURCE=]FILE…]", Short: "Build a candidate generation beside the live one", Args: cobra.ArbitraryArgs,
-		Long: "Build a candidate generation from the spec given, beside the live one, and return once it has caught up. The running\n" +
-			"processes do the work, and keep it current afterwards. It publishes nothing. Run the same command again to resume.",
+		Use:   "replay --generation NAME [[SOURCE=]FILE…]",
+		Short: "Build a candidate generation beside the live one",
+		Long: "Build a candidate generation from the spec given, beside the live one, and return once it has caught up.\n" +
+			"The running processes do the work, and keep it current afterwards. It publishes nothing.\n" +
+			"Run the same command again to resume.",
+		Args: cobra.ArbitraryArgs,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.from, "from", "", "leave out events before `TIME`")
@@ -35,7 +38,8 @@ func replayCommand() *cobra.Command {
 	flags.StringVar(&f.until, "until", "", "leave out events after `TIME`; such a generation cannot be promoted")
 	flags.StringToInt64Var(&f.offsets, "offset", nil, "start a partition at an offset, as `TOPIC:PARTITION=OFFSET`")
 	flags.IntVar(&f.request.Rate, "rate", 0, "most records to read from the topics in a second (default: no limit)")
-	flags.BoolVar(&f.request.AcceptGap, "accept-gap", false, "build from what is left of a history that retention has cut short")
+	flags.BoolVar(&f.request.AcceptGap, "accept-gap", false,
+		"build from what is left of a history that retention has cut short")
 	flags.BoolVar(&f.request.LatestLookups, "latest-lookups", false,
 		"apply each lookup's present entries to the whole history (default: those that it had at the time)")
 	cmd.MarkFlagsMutuallyExclusive("from", "cutover")
@@ -45,7 +49,8 @@ func replayCommand() *cobra.Command {
 		}
 		shown := 0
 		err := c.Admin.StartReplay(c.ctx, f.request, func(r files.Rejected) {
-			if shown++; shown <= 20 {
+			shown++
+			if shown <= 20 {
 				cmd.PrintErrln(summary.Text(fmt.Sprintf("%s:%d: rejected: %s", r.File, r.Line, r.Detail)))
 			}
 		})
@@ -54,15 +59,20 @@ func replayCommand() *cobra.Command {
 		}
 		stop := console.ReplayProgress(c.ctx, c.Pipeline, c.generation)
 		err = c.Admin.Wait(c.ctx, c.generation)
-		if stop(); err != nil {
+		stop()
+		if err != nil {
 			return err
 		}
 		status, err := c.Query.Status(c.ctx, c.generation)
 		if err != nil {
 			return err
 		}
-		return c.done(status, "Generation %s has caught up: %d users, %d records used, %d rejected. Next: shoal diff --generation %[1]s",
-			c.generation, status.Users, status.Records.Accepted, status.Records.DeadLetters())
+		next := "Next: shoal diff --generation " + c.generation
+		if status.Live { // it has rebuilt a pipeline that Redis had lost
+			next = "It is live."
+		}
+		return c.done(status, "Generation %s has caught up: %d users, %d records used, %d rejected. %s",
+			c.generation, status.Users, status.Records.Accepted, status.Records.DeadLetters(), next)
 	})
 }
 

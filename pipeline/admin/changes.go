@@ -73,5 +73,5 @@ func valueText(value reflect.Value) string {
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)          // rules compare with < and >
 	_ = encoder.Encode(value.Interface()) // a spec always marshals
-	return strings.TrimSpace(text.String())
+	return strings.Trim(text.String(), "\"\n")
 }

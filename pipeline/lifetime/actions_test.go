@@ -25,6 +25,7 @@ var actions = map[string]func(*life, step){
 	"replay":           (*life).replay,
 	"audit":            (*life).audit,
 	"restore":          (*life).restore,
+	"empty Redis":      (*life).emptyRedis,
 }
 
 // leaveTransactionOpen sends half of the records in a transaction, and the rest behind it, before it ends either way.
@@ -91,7 +92,7 @@ func (l *life) forget(s step) {
 	l.send(s.records)
 	l.oracle.erasures = append(l.oracle.erasures, erasure{s.user, time.Now(), len(l.oracle.log)})
 	must(l.operator.forget(l.ctx, s.user), "forget")
-	if _, found := l.operator.user(l.ctx, "", s.user); found {
+	if l.operator.user(l.ctx, s.user).Features != nil {
 		fail("promise 9", "%s is still there when forget returns", s.user)
 	}
 }
@@ -186,7 +187,8 @@ func (l *life) replay(s step) {
 	}
 	for _, foretold := range diff.Segmentations {
 		if oneMatching && still && foretold.Moved != moved[foretold.Name] {
-			fail("promise 9", "diff said that %d would move in %s, and %d did", foretold.Moved, foretold.Name, moved[foretold.Name])
+			fail("promise 9", "diff said that %d would move in %s, and %d did",
+				foretold.Moved, foretold.Name, moved[foretold.Name])
 		}
 	}
 	if s.either {
@@ -212,10 +214,25 @@ func (l *life) restore(s step) {
 		return
 	}
 	for _, c := range l.consumer.catchUp(l) {
-		_, alive := l.operator.user(l.ctx, "", c.User)
+		alive := len(l.operator.user(l.ctx, c.User).Segments) > 0
 		exact := c.Segmentation == "tier" || c.Segmentation == "habit"
 		if c.tombstone && alive || c.Cause == "activity" || exact && c.From != c.To {
 			fail("promise 4", "a recovery published %+v, which is no news", c)
+		}
+	}
+}
+
+// emptyRedis makes Shoal rebuild from the topics. Segments get new ids, but nobody who is there may be deleted.
+func (l *life) emptyRedis(s step) {
+	l.settle()
+	l.stopAll()
+	l.servers.redis.FlushAll()
+	l.send(s.records)
+	l.start(l.spec)
+	l.wait("")
+	for _, c := range l.consumer.catchUp(l) {
+		if c.tombstone && len(l.operator.user(l.ctx, c.User).Segments) > 0 && l.clockIsStill() {
+			fail("promise 4", "a rebuild published a tombstone for %s, who is there", c.User)
 		}
 	}
 }

@@ -83,7 +83,8 @@ func (l *life) checkClock(s spec, got status, asked time.Time) {
 		panic((*failure)(nil))
 	}
 	if got.Clock.Before(least) || got.Clock.After(most) {
-		fail("promise 3, the clock", "that of %s is %v, want %v to %v; %v", got.Generation, got.Clock, least, most, got.Alarms)
+		fail("promise 3, the clock", "that of %s is %v, want %v to %v; %v",
+			got.Generation, got.Clock, least, most, got.Alarms)
 	}
 }
 

@@ -186,10 +186,8 @@ func (s *shoal) users(ctx context.Context, generation string, ids []string) map[
 	return users
 }
 
-func (s *shoal) user(ctx context.Context, generation, id string) (user, bool) {
-	answer, found := s.users(ctx, generation, []string{id})[id]
-	return answer, found
-}
+// user is the zero user if the live generation has no such row.
+func (s *shoal) user(ctx context.Context, id string) user { return s.users(ctx, "", []string{id})[id] }
 
 // segmentFiles returns the features that `shoal segment` gives the users.
 func segmentFiles(s spec, paths, ids []string) map[string]map[string]any {

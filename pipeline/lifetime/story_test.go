@@ -94,7 +94,7 @@ func (a *author) step() step {
 	s := step{
 		action: pick(a.random,
 			"send", "send", "send", "send", "bad burst", "open transaction", "downtime", "add partitions", "second process",
-			"forget", "forget", "edit", "old process", "name", "replay", "audit", "restore"),
+			"forget", "forget", "edit", "old process", "name", "replay", "audit", "restore", "empty Redis"),
 		user:    a.user(),
 		edges:   randomEdges(a.random),
 		learned: randomLearned(a.random),
@@ -142,7 +142,7 @@ func (a *author) record() record {
 		return a.version(pick(a.random, a.booked...))
 	case roll < 45:
 		return a.event(visits)
-	case roll < 49:
+	case roll < 49 && profilesByTime:
 		return a.event(profiles)
 	case roll < 55:
 		return a.label()
@@ -249,7 +249,7 @@ func (a *author) comeback(user string) []record {
 	old, order := a.event(orders), a.event(orders)
 	old.User, order.User, order.fromNow = user, user, time.Second
 	order = a.book(order)
-	cancellation := record{topic: orders, partition: order.partition, User: user, ID: order.ID, Revision: 1, Cancelled: true}
+	cancellation := record{topic: orders, User: user, ID: order.ID, Revision: 1, Cancelled: true}
 	if !anyPartition {
 		return nil
 	}

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -106,7 +105,7 @@ func TestForgettingManyUsersSaysWhichWereUnknown(t *testing.T) {
 	s.write("leavers.txt", "\ufeffu3\r\n\r\n u4 \r\nnobody\r\nu3\r\n")
 	var reply struct{ Forgotten, Unknown []string }
 	s.ok(json.Unmarshal([]byte(s.shoal("forget", "u1", "u2", "--file", "leavers.txt", "--json")), &reply))
-	if !slices.Equal(reply.Forgotten, []string{"u1", "u2", "u3", "u4"}) || !slices.Equal(reply.Unknown, []string{"nobody"}) {
+	if fmt.Sprint(reply.Forgotten, reply.Unknown) != "[u1 u2 u3 u4] [nobody]" {
 		t.Errorf("the reply is %+v", reply)
 	}
 	s.wantTotal("spend", 5+6+7+8+9)
@@ -134,7 +133,8 @@ func TestASuccessorInheritsErasuresIDsAndNames(t *testing.T) {
 	successor := s.variant("next.yaml", append(renamed, "name: NAME-2\nsucceeds: NAME")...)
 	s.run(successor)
 	s.wantTotal("orders", 199, successor)
-	if after := s.lookUp("u3", successor); !maps.Equal(after.Segments, before.Segments) || after.Names["value"] != "whales" {
+	after := s.lookUp("u3", successor)
+	if !maps.Equal(after.Segments, before.Segments) || after.Names["value"] != "whales" {
 		t.Errorf("u3 was %+v, and is now %+v", before, after)
 	}
 	s.shoal("forget", "u2") // while both run

@@ -1,0 +1,3 @@
+package lifetime
+
+const profilesByTime = false
