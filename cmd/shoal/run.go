@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"runtime"
 	"runtime/debug"
 	"strings"
 
@@ -19,6 +20,10 @@ import (
 
 // spareHeapPercent is well under Go's 100, as most of the heap is rows and buffers that the collector need not scan.
 const spareHeapPercent = 30
+
+// ballastBytes is never touched, so it takes no memory. It spaces out the collections of a small heap,
+// which the buffers that each fetch allocates would otherwise make frequent.
+const ballastBytes = 128 << 20
 
 func runCommand() *cobra.Command {
 	var (
@@ -51,6 +56,7 @@ func runCommand() *cobra.Command {
 			}
 			if os.Getenv("GOGC") == "" {
 				debug.SetGCPercent(spareHeapPercent)
+				defer runtime.KeepAlive(make([]byte, ballastBytes))
 			}
 			options.Explain = remedy.Add
 			options.CacheBytes = cacheMiB << 20 / len(specs)

@@ -85,11 +85,21 @@ func (r *Router) Offsets() map[kafka.Partition]int64 {
 	return offsets
 }
 
+func (r *Router) epochs() map[kafka.Partition]kafka.Epoch {
+	epochs := make(map[kafka.Partition]kafka.Epoch, len(r.streams))
+	for partition, stream := range r.streams {
+		position := r.positions[stream]
+		epochs[partition] = r.generation.Entry.Topics[partition.Topic].EpochAt(position.Offset, position.Leader)
+	}
+	return epochs
+}
+
 func (r *Router) run(ctx context.Context, limit *rateLimit, mirror *control.OffsetMirror) error {
 	reader := r.kafka.Client.NewReader(ctx, r.Offsets(), kafka.ReadOptions{
 		MaxBytes: limit.fetchBytes(),
 		Pace:     control.StreamPace,
 		TopicIDs: r.generation.TopicIDs(),
+		Epochs:   r.epochs(),
 	})
 	defer reader.Close()
 	work, cancel := control.Draining(ctx)
@@ -185,6 +195,7 @@ func (r *Router) routePart(ctx context.Context, part kafka.Part) error {
 		}
 	}
 	position.Offset = part.Next
+	position.Leader = r.generation.Entry.Topics[part.Topic].NoteEpoch(part.Next, part.Epoch)
 	return r.future.end(ctx)
 }
 
