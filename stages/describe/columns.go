@@ -26,7 +26,7 @@ func (c *cohort) read() {
 		c.catalogues = append(c.catalogues, list)
 		switch {
 		case f.Kind == feature.Text || profile:
-		case len(list.keys) <= narrowVector:
+		case len(list.keys) <= narrowVector && c.part.Space != nil:
 			c.expand(f, list)
 		default:
 			lengths := make([]float64, len(c.users))
