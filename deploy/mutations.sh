@@ -15,6 +15,9 @@ without() {
   echo "without $1: $(grep -m1 -o 'simulation_test.go:.*' "$scratch/log" | cut -d' ' -f2- | cut -c1-100)"
 }
 
-without 'the fence' state/commit.go '/^if .*held\[[12]\].* then return 0 end$/d; s/case token != o.token .*:/case false:/'
+without 'the fence' state/commit.go '/^if .*held\[[12]\].* then return \(0\|-1\) end$/d; /^if commit .* then return /d'
 without 'the high-water check' pipeline/topology/shardrecord.go 's/offset >= \*mark {/true {/'
 without 'gap repair' pipeline/worker/repair.go 's/range slices.Chunk(slices.Sorted(maps.Keys(heard)), loadChunk)/range slices.Chunk(slices.Sorted(maps.Keys(heard))[:0], loadChunk)/'
+without 'redo' pipeline/worker/redo.go 's/c.batch.Add(user, event)/_ = event/'
+without "redo's check of a row's position" pipeline/worker/redo.go 's/position <= base+record.offset {/position >= 0 {/'
+without 'storing a row before its change' pipeline/worker/commit.go 's/c.keep(result, row, urgent)/c.keep(result, row, urgent \&\& false)/'

@@ -9,6 +9,7 @@ import (
 
 	"shoal/pipeline/admin"
 	"shoal/pipeline/control"
+	"shoal/pipeline/migrate"
 	"shoal/pipeline/query"
 	"shoal/pipeline/topology"
 	"shoal/stages/decode"
@@ -23,13 +24,14 @@ type Pipeline struct {
 	// Registry resolves the schemas of framed records. It may be nil.
 	Registry decode.Registry
 
-	store    *state.Store
-	cluster  control.Cluster
-	retry    control.Retrier
-	log      *zap.Logger
-	metrics  *control.Metrics
-	health   health
-	watchdog *control.Watchdog
+	store     *state.Store
+	cluster   control.Cluster
+	retry     control.Retrier
+	log       *zap.Logger
+	metrics   *control.Metrics
+	health    health
+	watchdog  *control.Watchdog
+	migration migrate.Migration
 }
 
 // Open returns a handle on the pipeline with an id, which is its name unless topology.ID has given it a prefix.
@@ -45,6 +47,7 @@ func Open(id string, cluster control.Cluster, client redis.UniversalClient, log 
 		watchdog: control.NewWatchdog(log),
 	}
 	p.retry = control.Retrier{Log: log, OnRetry: p.metrics.Retries.Inc}
+	p.migration = migrate.Migration{Redis: client, Store: p.store, Retry: p.retry, Log: log}
 	retried := control.Kafka{Client: cluster, Retry: p.retry}
 	p.Query = &query.Reader{Pipeline: id, Store: p.store, Kafka: retried}
 	p.Admin = &admin.Admin{

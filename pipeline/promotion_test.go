@@ -68,7 +68,7 @@ func TestAPromotionSurvivesDeathAtEachStep(t *testing.T) {
 		"sealing the last":    has("eval", " 1 shoal:", ":3}:g1:shard 0:"),
 		"switching":           has("eval", `"live":"next"`),
 		"claiming":            has("eval", " 1 shoal:", ":next:shard ", " 1: ["),
-		"finishing one shard": has("hset", ":next:shard commit", `"term":1}`),
+		"finishing one shard": has("eval", ":next:shard ", `"marks":`, `"term":1}`),
 	} {
 		t.Run(step, func(t *testing.T) {
 			r := newRig(t)

@@ -81,12 +81,7 @@ func TestARollbackOfRedisIsRepaired(t *testing.T) {
 	first := r.serve()
 	r.settle()
 	r.ok(first.stop())
-	backup := map[string]map[string]string{}
-	for _, key := range r.keys("") {
-		if r.redis.Type(r.ctx, key).Val() == "hash" { // the rest is the dashboard's history
-			backup[key] = r.redis.HGetAll(r.ctx, key).Val()
-		}
-	}
+	restore := r.backUp()
 	second := r.serve()
 	for i := range 200 {
 		r.send(r.order(fmt.Sprint("u", i), start, float64(9000+i)))
@@ -94,10 +89,7 @@ func TestARollbackOfRedisIsRepaired(t *testing.T) {
 	r.settle()
 	lost := r.view("").Set()
 	r.ok(second.stop())
-	r.deleteKeys(r.keys(""))
-	for key, fields := range backup {
-		r.ok(r.redis.HSet(r.ctx, key, fields).Err())
-	}
+	restore()
 	r.serve()
 	r.settle()
 	for _, segment := range r.view("").Set().Models[0].Segments {

@@ -79,13 +79,18 @@ func newRig(t *testing.T, edits ...string) *rig {
 	r.kafka, err = kafka.New(kafka.Config{Brokers: r.env.Brokers})
 	r.ok(err)
 	t.Cleanup(r.kafka.Close)
-	r.redis, err = connect.Redis{URL: r.env.Redis, Cluster: r.env.RedisCluster, Sentinel: r.env.RedisSentinel}.Open(r.ctx)
-	r.ok(err)
-	t.Cleanup(func() { _ = r.redis.Close() })
+	r.redis = r.newRedis()
 	r.client = r.newClient()
 	r.Pipeline = pipeline.Open(r.name, r.kafka, r.redis, zaptest.NewLogger(t, zaptest.Level(zap.InfoLevel)))
 	r.ok(r.kafka.CreateTopic(r.ctx, kafka.TopicSpec{Name: r.topic, Partitions: 3}))
 	return r
+}
+
+func (r *rig) newRedis() redis.UniversalClient {
+	client, err := connect.Redis{URL: r.env.Redis, Cluster: r.env.RedisCluster, Sentinel: r.env.RedisSentinel}.Open(r.ctx)
+	r.ok(err)
+	r.Cleanup(func() { _ = client.Close() })
+	return client
 }
 
 func (r *rig) ok(err error) {

@@ -384,8 +384,7 @@ func (s *simulation) check() {
 	for user, want := range s.totals {
 		rows, err := s.generation.Rows(s.Context(), []string{user})
 		s.ok(err)
-		row := rows[0]
-		stored, values, err := folder.Read([]byte(user), row)
+		stored, values, err := folder.ReadMember(rows[0])
 		s.ok(err)
 		if got := [2]float64(values.Numbers); got != want {
 			s.Errorf("promises 1 to 3: %s has %v, want %v", user, got, want)
@@ -393,7 +392,7 @@ func (s *simulation) check() {
 		if m := last[user]; m.Version != highest[user] || m.Version != stored.Version || m.Segments["value"] != stored.Segments[0].String() {
 			s.Errorf("promise 4: %s ends with %+v, of versions up to %d, and Redis holds %+v", user, m, highest[user], stored)
 		}
-		if result, err := folder.Apply([]byte(user), row, fold.Events{}); err != nil || len(result.Changes) > 0 {
+		if result, err := folder.Apply([]byte(user), rows[0].Row, fold.Events{}); err != nil || len(result.Changes) > 0 {
 			s.Errorf("promise 6: %s should have moved: %+v, %v", user, result, err)
 		}
 	}

@@ -153,6 +153,10 @@ func (w *world) CreateTopic(_ context.Context, spec kafka.TopicSpec) error {
 
 func (w *world) TopicNames(context.Context) ([]string, error) { return nil, nil }
 
+func (w *world) TopicSettings(context.Context, ...string) (map[string]map[string]string, error) {
+	return nil, nil
+}
+
 func (w *world) Topics(_ context.Context, names ...string) (map[string]kafka.Topic, error) {
 	topics := map[string]kafka.Topic{}
 	for p := range maps.Keys(w.logs) {

@@ -114,7 +114,8 @@ func (s *Store) Catalog(ctx context.Context) (*Catalog, error) {
 	}
 	c := &Catalog{Revision: text(fields[0])}
 	if c.Revision == "" {
-		return nil, fmt.Errorf("pipeline %s is %w; start it with `shoal run`", s.pipeline, ErrNoPipeline)
+		return nil, fmt.Errorf("pipeline %s is %w; start it with `shoal run`, "+
+			"which also upgrades what an earlier release stored", s.pipeline, ErrNoPipeline)
 	}
 	return c, json.Unmarshal([]byte(text(fields[1])), c)
 }

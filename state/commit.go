@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"strconv"
 
 	"github.com/redis/go-redis/v9"
@@ -34,14 +33,14 @@ type Claimed struct {
 
 var claimShard = redis.NewScript(`
 if tonumber(redis.call('HGET', KEYS[1], 'sealed') or '-1') >= tonumber(ARGV[2]) then return {} end
-local held = redis.call('HMGET', KEYS[1], 'commit', 'progress', 'published', 'outbox', 'token')
+local held = redis.call('HMGET', KEYS[1], 'commit', 'progress', 'published', 'outbox', 'token', 'rows')
 redis.call('HSET', KEYS[1], 'token', ARGV[1])
 return held`)
 
 // Claim fences out every earlier owner. previous is this process's last claim, or nil.
 func (s *Shard) Claim(ctx context.Context, term int64, previous *Owner) (*Owner, *Claimed, error) {
 	owner := &Owner{Shard: new(*s), token: rand.Text()}
-	owner.Rows.owner = owner
+	owner.owner = owner
 	fields, err := claimShard.Run(ctx, s.redis, []string{s.meta}, owner.token, term).Slice()
 	if err != nil {
 		return nil, nil, err
@@ -50,9 +49,11 @@ func (s *Shard) Claim(ctx context.Context, term int64, previous *Owner) (*Owner,
 		return nil, nil, ErrSealed
 	}
 	owner.commit = number(fields[0])
-	progress, err := readProgress(text(fields[1]))
+	progress, err := readProgress(text(fields[1]), fields[5])
 	return owner, &Claimed{
-		Progress: progress, Published: number(fields[2]), Outbox: []byte(text(fields[3])),
+		Progress:  progress,
+		Published: number(fields[2]),
+		Outbox:    []byte(text(fields[3])),
 		Unchanged: previous != nil && previous.token == text(fields[4]) && previous.commit == owner.commit,
 	}, err
 }
@@ -73,60 +74,54 @@ func (s *Shard) Seal(ctx context.Context, term int64) error {
 	return sealShard.Run(ctx, s.redis, []string{s.meta}, term).Err()
 }
 
-// Commit writes rows, progress and outbox atomically. progress.Rows must already count w.Added.
+// A script does not roll back, so each kind of command is tried before anything changes: a full Redis or a
+// missing right then refuses the whole commit.
+var commitShard = redis.NewScript(`
+local held = redis.call('HMGET', KEYS[1], 'token', 'commit', 'rows')
+local commit, rows = tonumber(held[2] or '0'), tonumber(held[3] or '0')
+if held[1] ~= ARGV[1] then return -1 end
+if commit == tonumber(ARGV[2]) then return rows end
+if commit + 1 ~= tonumber(ARGV[2]) then return -1 end
+for _, trial in ipairs({{'HSET', 'token', ARGV[1]}, {'HINCRBY', 'rows', '0'}, {'HDEL', 'outbox'}}) do
+  local reply = redis.pcall(trial[1], KEYS[1], unpack(trial, 2))
+  if type(reply) == 'table' and reply.err then
+    return redis.error_reply(reply.err .. ' (Redis refused ' .. trial[1] .. ')')
+  end
+end
+
+local at = 6
+for i = 2, #KEYS do
+  local command, stripe, count = ARGV[at], ARGV[at + 1], tonumber(ARGV[at + 2])
+  local added = redis.call(command, KEYS[i], unpack(ARGV, at + 3, at + 2 + count))
+  if added ~= 0 then
+    if command == 'HDEL' then added = -added end
+    redis.call('HINCRBY', KEYS[1], stripe, added)
+    if string.sub(stripe, 1, 5) == 'rows:' then rows = rows + added end
+  end
+  at = at + 3 + count
+end
+redis.call('HSET', KEYS[1], 'commit', ARGV[2], 'progress', ARGV[3], 'published', ARGV[4], 'rows', rows)
+if ARGV[5] ~= '' then redis.call('HSET', KEYS[1], 'outbox', ARGV[5]) end
+return rows`)
+
+// Commit stores the writes, progress and outbox atomically, in one round trip, and updates progress.Rows.
 // After an error of unknown outcome, call it again with the same arguments.
-//
-// It is a transaction that fails if the claim changes after it was checked. A script would be
-// simpler, but passing every row through Lua costs Redis half as much again.
 func (o *Owner) Commit(ctx context.Context, w *Writes, progress *Progress, published int64, outbox []byte) error {
 	stored, err := json.Marshal(progress)
 	if err != nil {
 		return err
 	}
-	err = o.redis.Watch(ctx, func(tx *redis.Tx) error {
-		if done, err := o.checkCommit(ctx, tx, progress.Rows-w.Added); done || err != nil {
-			return err
-		}
-		_, err := tx.TxPipelined(ctx, func(writes redis.Pipeliner) error {
-			writes.HSet(ctx, o.meta, "commit", o.commit+1, "progress", stored, "published", published)
-			if len(outbox) == 0 {
-				writes.HDel(ctx, o.meta, "outbox")
-			} else {
-				writes.HSet(ctx, o.meta, "outbox", outbox)
-			}
-			w.rows.queue(ctx, writes, "hset", o.Rows.key)
-			w.examples.queue(ctx, writes, "hset", o.Examples.key)
-			w.dropped.queue(ctx, writes, "hdel", o.Rows.key)
-			w.dropped.queue(ctx, writes, "hdel", o.Examples.key)
-			return nil
-		})
+	keys, args := w.appendCommands(o.prefix, []string{o.meta}, []any{o.token, o.commit + 1, stored, published, outbox})
+	rows, err := commitShard.Run(ctx, o.redis, keys, args...).Int64()
+	if err != nil {
 		return err
-	}, o.meta)
-	if err == nil {
-		o.commit++
 	}
-	return err
-}
-
-// checkCommit reports whether an earlier attempt has made this commit.
-// A transaction does not roll back, so it also finds any key of the wrong type.
-func (o *Owner) checkCommit(ctx context.Context, tx *redis.Tx, rows int64) (done bool, err error) {
-	checks := tx.Pipeline()
-	checks.HLen(ctx, o.Examples.key)
-	// In this order, a count that a successor or a flush has changed comes with a lost claim.
-	held, claim := checks.HLen(ctx, o.Rows.key), checks.HMGet(ctx, o.meta, "token", "commit")
-	if _, err := checks.Exec(ctx); err != nil {
-		return false, err
+	if rows < 0 {
+		return ErrFenced
 	}
-	switch token, commit := text(claim.Val()[0]), number(claim.Val()[1]); {
-	case token == o.token && commit == o.commit+1:
-		return true, nil
-	case token != o.token || commit != o.commit:
-		return false, ErrFenced
-	case held.Val() != rows:
-		return false, fmt.Errorf("rows in %s were evicted or edited outside Shoal; restore Redis from a backup, or empty it to rebuild", o.Rows.key)
-	}
-	return false, nil
+	o.commit++
+	progress.Rows = rows
+	return nil
 }
 
 // The delete comes first so that the script runs when Redis is full.

@@ -12,16 +12,25 @@ import (
 )
 
 // Progress is all that a shard commits besides its rows.
+//
+// Rows are written behind the commit. The stored ones hold every event before Offset, and some hold later ones. All
+// else here, and every stored row's segments, are as of Folded. A new owner redoes the records between the two.
 type Progress struct {
-	// Offset is the next record of the shard topic, in that incarnation of it.
+	// Offset and Folded are offsets of the shard topic, in that incarnation of it.
+	Folded      int64 `json:"folded,omitempty"`
 	Offset      int64 `json:"offset"`
 	Incarnation int   `json:"incarnation,omitempty"`
-	// Marks hold, for each source partition or archive and each source, the offset after the last event folded.
+	// LeaderEpoch is that of the record before Folded, plus one, or 0 if it is not known.
+	LeaderEpoch int32 `json:"leader_epoch,omitempty"`
+	// Base plus an offset is a position in the shard's log, which goes on rising when the offsets start over.
+	Base int64 `json:"base,omitempty"`
+	// Marks hold, for each source partition or archive and each source, the offset after the last event before Offset.
 	Marks map[string][]int64 `json:"marks"`
 	// Erased is the next record of the erasures topic.
 	Erased int64 `json:"erased,omitempty"`
 
-	Rows int64 `json:"rows"`
+	// Rows counts the stored rows. Redis keeps that count.
+	Rows int64 `json:"-"`
 	// Events counts those folded, and Labels the training examples written.
 	Events int64 `json:"events"`
 	Labels int64 `json:"labels,omitempty"`
@@ -34,6 +43,9 @@ type Progress struct {
 	// Publication is the changes topic and term that the rows agree with. Until it is the
 	// current one, the shard publishes nothing.
 	Publication Publication `json:"audience,omitzero"`
+
+	// Recovery, unless nil, says that Redis has lost commits whose changes were published.
+	Recovery *Recovery `json:"recovery,omitempty"`
 
 	// Swept is the epoch at which the last complete sweep began.
 	Swept int64 `json:"swept"`
@@ -50,10 +62,18 @@ type Publication struct {
 	Term  int64  `json:"term"`
 }
 
+// Recovery lasts until the shard has caught up and swept.
+type Recovery struct {
+	// Adopting says that the rows have yet to take on all the changes after Version, the last that Redis remembered.
+	Adopting bool  `json:"adopting,omitempty"`
+	Version  int64 `json:"version"`
+}
+
 // Sweep is a sweep under way. The zero Sweep is none.
 type Sweep struct {
-	Epoch  int64  `json:"epoch"`
-	Cursor uint64 `json:"cursor"`
+	Epoch int64 `json:"epoch"`
+	// Stripe is the next of the rows' stripes.
+	Stripe int `json:"stripe"`
 }
 
 // Move counts a user's change of segment.
@@ -66,14 +86,15 @@ func (p *Progress) Move(slot int, from, to assign.ID) {
 		sizes[to]++
 	}
 	if from != 0 {
-		if sizes[from]--; sizes[from] == 0 {
+		sizes[from]--
+		if sizes[from] == 0 {
 			delete(sizes, from)
 		}
 	}
 }
 
-func readProgress(stored string) (*Progress, error) {
-	p := &Progress{Marks: map[string][]int64{}}
+func readProgress(stored string, rows any) (*Progress, error) {
+	p := &Progress{Marks: map[string][]int64{}, Rows: number(rows)}
 	if stored == "" {
 		return p, nil
 	}
@@ -89,7 +110,7 @@ func (k *Keyspace) Progress(ctx context.Context) ([]*Progress, error) {
 	_, err := k.store.redis.Pipelined(ctx, func(pipe redis.Pipeliner) error {
 		for index := range k.shards {
 			// In this order, an empty outbox means that the commit just read has been published.
-			stored[index] = pipe.HMGet(ctx, k.key(index, "shard"), "progress", "published")
+			stored[index] = pipe.HMGet(ctx, k.key(index, "shard"), "progress", "published", "rows")
 			outboxes[index] = pipe.HExists(ctx, k.key(index, "shard"), "outbox")
 		}
 		return nil
@@ -99,10 +120,13 @@ func (k *Keyspace) Progress(ctx context.Context) ([]*Progress, error) {
 	}
 	all := make([]*Progress, k.shards)
 	for index := range all {
-		if all[index], err = readProgress(text(stored[index].Val()[0])); err != nil {
+		fields := stored[index].Val()
+		all[index], err = readProgress(text(fields[0]), fields[2])
+		if err != nil {
 			return nil, err
 		}
-		all[index].Published, all[index].Unpublished = number(stored[index].Val()[1]), outboxes[index].Val()
+		all[index].Published = number(fields[1])
+		all[index].Unpublished = outboxes[index].Val()
 	}
 	return all, nil
 }

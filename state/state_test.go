@@ -15,6 +15,8 @@ import (
 	"shoal/state"
 )
 
+var firstGeneration = &state.Generation{Name: "g1", Spec: &spec.Spec{Shards: 2}}
+
 func open(t *testing.T) (redis.UniversalClient, string, *state.Keyspace) {
 	env, name := testenv.Servers(t), testenv.Name(t)
 	client, err := connect.Redis{URL: env.Redis, Cluster: env.RedisCluster, Sentinel: env.RedisSentinel}.Open(t.Context())
@@ -22,7 +24,7 @@ func open(t *testing.T) (redis.UniversalClient, string, *state.Keyspace) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = client.Close() })
-	return client, name, state.Open(client, name).Keyspace(&state.Generation{Name: "g1", Spec: &spec.Spec{Shards: 2}})
+	return client, name, state.Open(client, name).Keyspace(firstGeneration)
 }
 
 func claim(t *testing.T, shard *state.Shard, previous *state.Owner) (*state.Owner, *state.Claimed) {
@@ -37,9 +39,9 @@ func claim(t *testing.T, shard *state.Shard, previous *state.Owner) (*state.Owne
 func addUsers(t *testing.T, owner *state.Owner, had, n int) error {
 	var writes state.Writes
 	for i := range n {
-		writes.Put(fmt.Append(nil, "u", had+i), []byte{0, 255, byte(i)}, false)
+		writes.PutRow(fmt.Append(nil, "u", had+i), []byte{0, 255, byte(i)}, 300)
 	}
-	return owner.Commit(t.Context(), &writes, &state.Progress{Rows: int64(had + n), Offset: 1<<53 + 1}, 7, []byte("outbox"))
+	return owner.Commit(t.Context(), &writes, &state.Progress{Offset: 1<<53 + 1}, 7, []byte("outbox"))
 }
 
 func TestACommitIsWhatTheNextOwnerFinds(t *testing.T) {
@@ -49,12 +51,13 @@ func TestACommitIsWhatTheNextOwnerFinds(t *testing.T) {
 		t.Fatal(err)
 	}
 	next, claimed := claim(t, build.Shard(1), owner)
-	if claimed.Progress.Offset != 1<<53+1 || claimed.Published != 7 || string(claimed.Outbox) != "outbox" || !claimed.Unchanged {
+	progressKept := claimed.Progress.Offset == 1<<53+1 && claimed.Progress.Rows == 9000
+	if !progressKept || claimed.Published != 7 || string(claimed.Outbox) != "outbox" || !claimed.Unchanged {
 		t.Errorf("%+v", claimed)
 	}
-	rows, err := next.Rows.Get(t.Context(), []string{"u8999", "nobody"})
-	if err != nil || string(rows[0]) != "\x00\xff\x27" || len(rows[1]) != 0 {
-		t.Errorf("%q, %v", rows, err)
+	rows, err := next.Get(t.Context(), state.Rows, []string{"u8999", "nobody"})
+	if err != nil || string(rows[0].Value) != "\x00\xff\x27" || rows[0].Position != 300 || len(rows[1].Value) != 0 {
+		t.Errorf("%+v, %v", rows, err)
 	}
 	if _, claimed := claim(t, build.Shard(1), owner); claimed.Unchanged {
 		t.Error("a cache is trusted after another claim")
@@ -75,8 +78,9 @@ func TestFences(t *testing.T) {
 	ctx, shard := t.Context(), build.Shard(0)
 	former, _ := claim(t, shard, nil)
 	owner, _ := claim(t, shard, nil)
-	_, reading := former.Rows.Get(ctx, []string{"u0"})
-	for _, err := range []error{reading, addUsers(t, former, 0, 1), former.Trim(ctx, 1), build.SaveControl(ctx, former, 0, &state.Control{}, nil, nil)} {
+	_, reading := former.Get(ctx, state.Rows, []string{"u0"})
+	training := build.SaveControl(ctx, former, 0, &state.Control{}, nil, nil)
+	for _, err := range []error{reading, addUsers(t, former, 0, 1), former.Trim(ctx, 1), training} {
 		if !errors.Is(err, state.ErrFenced) {
 			t.Errorf("a former owner got %v", err)
 		}
@@ -85,15 +89,19 @@ func TestFences(t *testing.T) {
 	if err := errors.Join(addUsers(t, owner, 0, 1), addUsers(t, owner, 1, 1)); err != nil {
 		t.Fatal(err)
 	}
-	client.HSet(ctx, "shoal:1:{"+name+":0}:g1:shard", "commit", 1)
+	client.HSet(ctx, "shoal:2:{"+name+":0}:g1:shard", "commit", 1)
 	if err := addUsers(t, owner, 2, 1); !errors.Is(err, state.ErrFenced) {
 		t.Errorf("after a rollback: %v", err)
 	}
 
 	owner, _ = claim(t, shard, nil)
-	client.HDel(ctx, "shoal:1:{"+name+":0}:g1:rows", "u0")
-	if err := addUsers(t, owner, 2, 1); err == nil || !strings.Contains(err.Error(), "evicted") || state.Retriable(err) {
-		t.Errorf("after an eviction: %v", err)
+	client.HDel(ctx, fmt.Sprintf("shoal:2:{%s:0}:g1:rows:%d", name, state.StripeOf([]byte("u0"))), "u0")
+	_, loading := owner.Get(ctx, state.Rows, []string{"u0"})
+	_, _, scanning := owner.Scan(ctx, state.Rows, 0, 10)
+	for _, err := range []error{loading, scanning} {
+		if err == nil || !strings.Contains(err.Error(), "evicted") || state.Retriable(err) {
+			t.Errorf("after an eviction: %v", err)
+		}
 	}
 
 	if err := errors.Join(build.Freeze(ctx, 0), build.SaveControl(ctx, owner, 1, &state.Control{}, nil, nil)); err != nil {
@@ -102,13 +110,15 @@ func TestFences(t *testing.T) {
 	if err := build.SaveControl(ctx, owner, 0, &state.Control{}, nil, nil); !errors.Is(err, state.ErrFrozen) {
 		t.Errorf("a frozen trainer got %v", err)
 	}
-	if err := build.SaveControl(ctx, owner, 1, &state.Control{Revision: "lost", Epoch: 1}, nil, nil); !errors.Is(err, state.ErrFenced) {
+	lost := &state.Control{Revision: "lost", Epoch: 1}
+	if err := build.SaveControl(ctx, owner, 1, lost, nil, nil); !errors.Is(err, state.ErrFenced) {
 		t.Errorf("a trainer whose last save was lost got %v", err)
 	}
 	if err := shard.Seal(ctx, 0); err != nil {
 		t.Fatal(err)
 	}
-	if _, _, err := shard.Claim(ctx, 0, nil); !errors.Is(err, state.ErrSealed) || !errors.Is(addUsers(t, owner, 1, 1), state.ErrFenced) {
+	_, _, err := shard.Claim(ctx, 0, nil)
+	if !errors.Is(err, state.ErrSealed) || !errors.Is(addUsers(t, owner, 1, 1), state.ErrFenced) {
 		t.Errorf("a sealed shard gave %v", err)
 	}
 	if _, _, err := shard.Claim(ctx, 1, nil); err != nil {

@@ -6,13 +6,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
 )
 
 // keyFormat changes when the layout of the keys does.
-const keyFormat = 1
+const keyFormat = 2
 
 // ErrFenced says that another owner has the shard, or that Redis has lost this owner's commits.
 var ErrFenced = errors.New("no longer the shard's owner")
@@ -67,12 +68,12 @@ func Retriable(err error) bool {
 	if !errors.As(err, &refusal) {
 		return isNetwork(err)
 	}
-	for _, passing := range []string{"OOM", "LOADING", "READONLY", "BUSY", "MASTERDOWN", "CLUSTERDOWN", "TRYAGAIN", "MISCONF", "NOREPLICAS", "EXECABORT", redis.TxFailedErr.Error(), "MOVED", "ASK", "max number of clients"} {
-		if strings.Contains(refusal.Error(), passing) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(retriableRefusals, func(word string) bool { return strings.Contains(refusal.Error(), word) })
+}
+
+var retriableRefusals = []string{
+	"OOM", "LOADING", "READONLY", "BUSY", "MASTERDOWN", "CLUSTERDOWN", "TRYAGAIN", "MISCONF", "NOREPLICAS",
+	"MOVED", "ASK", "max number of clients",
 }
 
 func text(reply any) string {

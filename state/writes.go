@@ -1,73 +1,111 @@
 package state
 
 import (
-	"context"
+	"encoding/binary"
 	"slices"
-
-	"github.com/redis/go-redis/v9"
 
 	"shoal/stages/wire"
 )
 
-// Writes are the rows of one commit. The zero Writes is empty.
+// Writes are the entries that one commit stores or deletes. The last write of a key wins. The zero Writes is empty.
 type Writes struct {
-	rows, dropped, examples list
-	// Added is the number of rows gained, less those dropped.
-	Added int64
+	data   []byte
+	writes []write
+	// These are reused to build the commit's arguments.
+	ordered []write
+	texts   []string
 }
 
-type list struct {
-	data  []byte
-	ends  []int
-	items []string
+// write is a key and a value, which is empty for a deletion.
+type write struct {
+	// stripe counts through the stripes of all tables.
+	stripe          int
+	key, value, end int
 }
 
-func (l *list) add(items ...[]byte) {
-	for _, item := range items {
-		l.data = append(l.data, item...)
-		l.ends = append(l.ends, len(l.data))
-	}
-}
+func (w write) deletes() bool { return w.value == w.end }
 
-// queue adds a command on the items, if there are any. Its arguments are pointers, which an interface holds without allocating.
-func (l *list) queue(ctx context.Context, to redis.Pipeliner, command, key string) {
-	if len(l.ends) == 0 {
+// PutRow stores the head of a user's row. An empty head drops the user and their example.
+func (w *Writes) PutRow(user, head []byte, position int64) {
+	if len(head) == 0 {
+		w.Put(Rows, user, nil)
+		w.Put(Examples, user, nil)
 		return
 	}
-	l.items = slices.Grow(l.items[:0], len(l.ends))[:len(l.ends)]
-	args := append(make([]any, 0, 2+len(l.ends)), command, key)
-	start := 0
-	for i, end := range l.ends {
-		l.items[i], start = wire.String(l.data[start:end]), end
-		args = append(args, &l.items[i])
-	}
-	to.Do(ctx, args...)
+	var prefix [binary.MaxVarintLen64]byte
+	w.put(Rows, user, binary.AppendUvarint(prefix[:0], uint64(position)), head)
 }
 
-// Put stores a user's row, or with an empty one drops the user and their example.
-func (w *Writes) Put(user, row []byte, existed bool) {
-	switch {
-	case len(row) > 0:
-		w.rows.add(user, row)
-		if !existed {
-			w.Added++
-		}
-	case existed:
-		w.dropped.add(user)
-		w.Added--
-	}
-}
+// Put stores a part or an example. An empty value deletes it.
+func (w *Writes) Put(table Table, key, value []byte) { w.put(table, key, nil, value) }
 
-// PutExample stores a user's training example.
-func (w *Writes) PutExample(user, example []byte) { w.examples.add(user, example) }
+func (w *Writes) put(table Table, key, prefix, value []byte) {
+	added := write{stripe: int(table)*Stripes + StripeOf(key), key: len(w.data), value: len(w.data) + len(key)}
+	w.data = append(w.data, key...)
+	w.data = append(w.data, prefix...)
+	w.data = append(w.data, value...)
+	added.end = len(w.data)
+	w.writes = append(w.writes, added)
+}
 
 // Size is the number of bytes to write.
-func (w *Writes) Size() int { return len(w.rows.data) + len(w.dropped.data) + len(w.examples.data) }
+func (w *Writes) Size() int { return len(w.data) }
 
 // Reset empties w and keeps its memory.
 func (w *Writes) Reset() {
-	for _, l := range []*list{&w.rows, &w.dropped, &w.examples} {
-		l.data, l.ends = l.data[:0], l.ends[:0]
+	w.data = w.data[:0]
+	w.writes = w.writes[:0]
+}
+
+// byStripe orders the writes with a counting sort, which keeps each stripe's in the order made.
+func (w *Writes) byStripe() []write {
+	var places [len(tables)*Stripes + 1]int32
+	for _, write := range w.writes {
+		places[write.stripe+1]++
 	}
-	w.Added = 0
+	for stripe := 1; stripe < len(places); stripe++ {
+		places[stripe] += places[stripe-1]
+	}
+	w.ordered = slices.Grow(w.ordered[:0], len(w.writes))[:len(w.writes)]
+	for _, write := range w.writes {
+		w.ordered[places[write.stripe]] = write
+		places[write.stripe]++
+	}
+	return w.ordered
+}
+
+// longestCommand keeps a command's arguments well within what Lua can unpack.
+const longestCommand = 1000
+
+// appendCommands adds, for each run of like writes to one stripe, the stripe's key to keys, and to args the
+// command's name, the stripe's name, the number of arguments, and those.
+func (w *Writes) appendCommands(prefix string, keys []string, args []any) ([]string, []any) {
+	// The arguments are pointers into texts, which an interface holds without allocating.
+	w.texts = slices.Grow(w.texts[:0], 2*len(w.writes))
+	args = slices.Grow(args, 2*len(w.writes))
+	addText := func(from, to int) {
+		w.texts = append(w.texts, wire.String(w.data[from:to]))
+		args = append(args, &w.texts[len(w.texts)-1])
+	}
+	for rest := w.byStripe(); len(rest) > 0; {
+		first, n := rest[0], 1
+		for n < min(len(rest), longestCommand) && rest[n].stripe == first.stripe && rest[n].deletes() == first.deletes() {
+			n++
+		}
+		name := &stripeNames[first.stripe/Stripes][first.stripe%Stripes]
+		keys = append(keys, prefix+*name)
+		if first.deletes() {
+			args = append(args, "HDEL", name, n)
+		} else {
+			args = append(args, "HSET", name, 2*n)
+		}
+		for _, write := range rest[:n] {
+			addText(write.key, write.value)
+			if !write.deletes() {
+				addText(write.value, write.end)
+			}
+		}
+		rest = rest[n:]
+	}
+	return keys, args
 }

@@ -46,7 +46,7 @@ func (a *Admin) withoutRows(ctx context.Context, users []string) (unknown []stri
 	}
 	rows, err := live.Rows(ctx, users)
 	for i, row := range rows {
-		if len(row) == 0 {
+		if len(row.Row) == 0 {
 			unknown = append(unknown, users[i])
 		}
 	}

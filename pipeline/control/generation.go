@@ -2,11 +2,13 @@ package control
 
 import (
 	"slices"
+	"sync"
 
 	"shoal/internal/spec"
 	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 	"shoal/stages/aggregate"
+	"shoal/stages/fold"
 	"shoal/state"
 )
 
@@ -23,6 +25,8 @@ type Generation struct {
 	Promoting bool
 	// HasLosses says that an operator has accepted a loss in the pipeline.
 	HasLosses bool
+
+	folders sync.Pool
 }
 
 // OpenGeneration compiles one of the catalog's generations.
@@ -42,6 +46,20 @@ func OpenGeneration(store *state.Store, catalog *state.Catalog, entry *state.Gen
 		Promoting: entry.Name == catalog.Promoting,
 		HasLosses: len(catalog.Losses) > 0,
 	}, nil
+}
+
+// TakeFolder lends a Folder for reading rows. Its clock and models are those of its last use.
+func (g *Generation) TakeFolder() *fold.Folder {
+	if folder, ok := g.folders.Get().(*fold.Folder); ok {
+		return folder
+	}
+	return fold.New(g.Plan, g.Entry.Slots)
+}
+
+// ReturnFolder takes back what TakeFolder lent.
+func (g *Generation) ReturnFolder(folder *fold.Folder) {
+	folder.Shard = nil
+	g.folders.Put(folder)
 }
 
 // ShardTopic is the name of the generation's shard topic.

@@ -9,7 +9,7 @@ const (
 	transactionsHold = true
 	supersededSpecs  = true
 	oneMatching      = true
-	quietRecovery    = false
+	quietRecovery    = true
 	clockGoesBack    = false
 	sideTopics       = true
 )

@@ -1,6 +1,8 @@
 package query
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
@@ -9,6 +11,7 @@ import (
 
 	"shoal/stages/assign"
 	"shoal/stages/fold"
+	"shoal/state"
 )
 
 const (
@@ -18,7 +21,8 @@ const (
 )
 
 // ErrBadCursor says that a cursor is not from a page of this list.
-var ErrBadCursor = errors.New("the cursor is not from this list, or another generation has gone live since; start again without it")
+var ErrBadCursor = errors.New(
+	"the cursor is not from this list, or another generation has gone live since; start again without it")
 
 // MemberPage is some of a segment's members, in no particular order.
 type MemberPage struct {
@@ -27,27 +31,45 @@ type MemberPage struct {
 	Next string `json:"next,omitempty"`
 }
 
-// memberCursor is a place in a scan of every shard.
+// memberCursor is a place in a list ordered by shard, stripe and id.
 type memberCursor struct {
-	List  string `json:"l"`
-	Shard int    `json:"s"`
-	Scan  uint64 `json:"c"`
-	// Within a batch, After is the last member given and End is where the batch ended then.
+	List   string `json:"l"`
+	Shard  int    `json:"s"`
+	Stripe int    `json:"t"`
+	// After is the last member given from the stripe.
 	After []byte `json:"a,omitempty"`
-	End   uint64 `json:"e,omitempty"`
 }
 
-// Members returns up to limit members of a segment, from a cursor that is empty at first. The pages
-// give everyone who is a member throughout; while users are being added, they may give some twice.
-func (v *View) Members(ctx context.Context, segmentation string, segment assign.ID, cursor string, limit int) (*MemberPage, error) {
+func parseCursor(text, list string, shards int) (memberCursor, error) {
+	if text == "" {
+		return memberCursor{List: list}, nil
+	}
+	var at memberCursor
+	packed, err := base64.RawURLEncoding.DecodeString(text)
+	if err == nil {
+		err = json.Unmarshal(packed, &at)
+	}
+	inRange := at.Shard >= 0 && at.Shard < shards && at.Stripe >= 0 && at.Stripe < state.Stripes
+	if err != nil || at.List != list || !inRange {
+		return at, ErrBadCursor
+	}
+	return at, nil
+}
+
+// compareMembers orders the users of a shard.
+func compareMembers(a, b []byte) int {
+	return cmp.Or(cmp.Compare(state.StripeOf(a), state.StripeOf(b)), bytes.Compare(a, b))
+}
+
+// Members returns up to limit members of a segment, from a cursor that is empty at first.
+// The pages give once each user who is a member throughout.
+func (v *View) Members(
+	ctx context.Context, segmentation string, segment assign.ID, cursor string, limit int,
+) (*MemberPage, error) {
 	shards, slot := v.Generation.Spec.Shards, slices.Index(v.Generation.Slots, segmentation)
-	list := v.Generation.Name + "/" + segmentation + "/" + segment.String()
-	at := memberCursor{List: list}
-	if cursor != "" {
-		packed, err := base64.RawURLEncoding.DecodeString(cursor)
-		if at.List = ""; err != nil || json.Unmarshal(packed, &at) != nil || at.List != list || at.Shard < 0 || at.Shard >= shards {
-			return nil, ErrBadCursor
-		}
+	at, err := parseCursor(cursor, v.Generation.Name+"/"+segmentation+"/"+segment.String(), shards)
+	if err != nil {
+		return nil, err
 	}
 	page := &MemberPage{Members: []string{}}
 	for read := 0; slot >= 0 && at.Shard < shards; {
@@ -57,29 +79,44 @@ func (v *View) Members(ctx context.Context, segmentation string, segment assign.
 			page.Next = base64.RawURLEncoding.EncodeToString(packed)
 			return page, err
 		}
-		rows, end, err := v.generation.Keys.Shard(at.Shard).Rows.Scan(ctx, at.Scan, memberBatch)
+		rows, next, err := v.generation.Keys.Shard(at.Shard).Scan(ctx, state.Rows, at.Stripe, memberBatch)
 		if err != nil {
 			return nil, err
 		}
-		read += rows.Len()
-		var found []string
-		var stored fold.Stored
-		for user, row := range rows.All() {
-			if err := stored.Read(row, len(v.Generation.Slots)); err != nil {
-				return nil, err
-			}
-			// A batch that now ends elsewhere holds other users, so it is given again in full.
-			if stored.Segments[slot] == segment && (end != at.End || string(user) > string(at.After)) {
-				found = append(found, string(user))
-			}
+		read += len(rows)
+		found, err := membersAfter(at.After, rows, slot, segment)
+		if err != nil {
+			return nil, err
 		}
-		slices.Sort(found)
-		if len(found) > room {
-			found, at.After, at.End = found[:room], []byte(found[room-1]), end
-		} else if at.Scan, at.After, at.End = end, nil, 0; end == 0 {
-			at.Shard++
+		switch {
+		case len(found) > room:
+			found = found[:room]
+			at.After = found[room-1]
+			at.Stripe = state.StripeOf(at.After)
+		case next < state.Stripes:
+			at = memberCursor{List: at.List, Shard: at.Shard, Stripe: next}
+		default:
+			at = memberCursor{List: at.List, Shard: at.Shard + 1}
 		}
-		page.Members = append(page.Members, found...)
+		for _, user := range found {
+			page.Members = append(page.Members, string(user))
+		}
 	}
 	return page, nil
+}
+
+// membersAfter lists in order the rows' users who are in a segment and follow a user, if one is given.
+func membersAfter(after []byte, rows []state.Entry, slot int, segment assign.ID) ([][]byte, error) {
+	var found [][]byte
+	var stored fold.Stored
+	for _, row := range rows {
+		if err := stored.Read(row.Value, slot+1); err != nil {
+			return nil, err
+		}
+		if stored.Segments[slot] == segment && (len(after) == 0 || compareMembers(row.Key, after) > 0) {
+			found = append(found, row.Key)
+		}
+	}
+	slices.SortFunc(found, compareMembers)
+	return found, nil
 }

@@ -93,6 +93,5 @@ func (r *Reader) open(ctx context.Context, generation string) (*View, error) {
 		Plan:       g.Plan,
 		generation: g,
 		kafka:      r.Kafka.Client,
-		folders:    &sync.Pool{},
 	}, nil
 }

@@ -68,13 +68,13 @@ func (v *View) Users(ctx context.Context, ids []string) (*Users, error) {
 		return nil, err
 	}
 	f := v.folder()
-	defer v.folders.Put(f)
+	defer v.generation.ReturnFolder(f)
 	if err := f.Use(v.Set()); err != nil {
 		return nil, err
 	}
 	found := &Users{Users: []*User{}, Unknown: []string{}}
 	for i, id := range ids {
-		if len(rows[i]) == 0 {
+		if len(rows[i].Row) == 0 {
 			found.Unknown = append(found.Unknown, id)
 			continue
 		}
@@ -88,8 +88,8 @@ func (v *View) Users(ctx context.Context, ids []string) (*Users, error) {
 	return found, nil
 }
 
-func (v *View) readUser(f *fold.Folder, id string, row []byte) (*User, error) {
-	stored, values, err := f.Read([]byte(id), row)
+func (v *View) readUser(f *fold.Folder, id string, row fold.Member) (*User, error) {
+	stored, values, err := f.ReadMember(row)
 	if err != nil {
 		return nil, err
 	}

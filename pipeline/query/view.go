@@ -27,7 +27,6 @@ type View struct {
 	kafka      control.Cluster
 	snapshot   *control.Snapshot
 	made       time.Time
-	folders    *sync.Pool
 	report     *storedReport
 }
 
@@ -81,12 +80,9 @@ func (v *View) Report(ctx context.Context) (*describe.Report, error) {
 	return v.report.report, nil
 }
 
-// folder returns a Folder at the View's clock, to be put back in folders.
+// folder returns a Folder at the View's clock, to be returned to the generation.
 func (v *View) folder() *fold.Folder {
-	f, _ := v.folders.Get().(*fold.Folder)
-	if f == nil {
-		f = fold.New(v.Plan, v.Generation.Slots)
-	}
+	f := v.generation.TakeFolder()
 	f.Clock = v.snapshot.Clock()
 	return f
 }
@@ -96,20 +92,19 @@ func (v *View) EachUser(
 	ctx context.Context, visit func(user []byte, stored *fold.Stored, values *feature.Values) error,
 ) error {
 	f := v.folder()
-	defer v.folders.Put(f)
-	for index := range v.Generation.Spec.Shards {
-		err := v.generation.Keys.Shard(index).Rows.Each(ctx, func(user, row []byte) error {
-			stored, values, err := f.Read(user, row)
+	defer v.generation.ReturnFolder(f)
+	return v.generation.EachPage(ctx, func(page []fold.Member) error {
+		for _, m := range page {
+			stored, values, err := f.ReadMember(m)
 			if err != nil {
 				return err
 			}
-			return visit(user, stored, values)
-		})
-		if err != nil {
-			return err
+			if err := visit(m.User, stored, values); err != nil {
+				return err
+			}
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
 // Describe makes a report of the generation as it is now.
@@ -123,7 +118,7 @@ func (v *View) Describe(ctx context.Context) (*describe.Report, error) {
 		return nil, err
 	}
 	f := v.folder()
-	defer v.folders.Put(f)
+	defer v.generation.ReturnFolder(f)
 	in := describe.Input{
 		Spec: v.Generation.Spec, Schema: v.Plan.Schema(), Set: v.Set(), Slots: v.Generation.Slots,
 		Sizes: state.Sizes(shards, v.Generation.Slots), At: max(v.snapshot.Clock(), 0), Notes: v.snapshot.Control.Notes,

@@ -11,7 +11,6 @@ import (
 	"shoal/stages/feature"
 	"shoal/stages/fold"
 	"shoal/stages/learn"
-	"shoal/state"
 )
 
 // shardsInDraw is how many shards a mini-batch is drawn from. Users are spread by hash, so a few stand for all.
@@ -26,36 +25,41 @@ type userSample struct {
 }
 
 func (t *trainer) sampleUsers(ctx context.Context) (userSample, error) {
-	members, err := control.Get(ctx, t.retry, "sample users", t.generation.SampleRows)
-	if err != nil {
-		return userSample{}, err
-	}
-	users, segments, err := t.folder.Users(members)
-	return userSample{users: users, segments: segments, rows: len(members)}, err
+	return t.readUsers(ctx, t.generation.SampleRows)
+}
+
+// readUsers derives the features of the rows that read gives. Deriving may read from Redis too.
+func (t *trainer) readUsers(ctx context.Context, read func(context.Context) ([]fold.Member, error)) (userSample, error) {
+	return control.Get(ctx, t.retry, "sample users", func(ctx context.Context) (userSample, error) {
+		members, err := read(ctx)
+		if err != nil {
+			return userSample{}, err
+		}
+		users, segments, err := t.folder.Users(members)
+		return userSample{users: users, segments: segments, rows: len(members)}, err
+	})
 }
 
 // draw picks a mini-batch of users, not of events, so that heavy users do not own the centroids.
 func (t *trainer) draw(ctx context.Context) ([]feature.User, error) {
 	shards := t.generation.Spec.Shards
-	var members []fold.Member
-	for _, index := range rand.Perm(shards) {
-		if len(members) >= learn.BatchSize {
-			break
+	batch, err := t.readUsers(ctx, func(ctx context.Context) ([]fold.Member, error) {
+		var members []fold.Member
+		for _, shard := range rand.Perm(shards) {
+			if len(members) >= learn.BatchSize {
+				break
+			}
+			drawn, err := t.generation.DrawRows(ctx, shard, learn.BatchSize/min(shards, shardsInDraw))
+			if err != nil {
+				return nil, err
+			}
+			members = append(members, drawn...)
 		}
-		page, err := control.Get(ctx, t.retry, "sample users", func(ctx context.Context) (state.Page, error) {
-			return t.generation.Keys.Shard(index).Rows.Draw(ctx, learn.BatchSize/min(shards, shardsInDraw))
-		})
-		if err != nil {
-			return nil, err
-		}
-		for user, row := range page.All() {
-			members = append(members, fold.Member{User: user, Row: row})
-		}
-	}
-	// In order, a small population is learned from repeatably.
-	slices.SortFunc(members, func(a, b fold.Member) int { return bytes.Compare(a.User, b.User) })
-	users, _, err := t.folder.Users(members)
-	return users, err
+		// In order, a small population is learned from repeatably.
+		slices.SortFunc(members, func(a, b fold.Member) int { return bytes.Compare(a.User, b.User) })
+		return members, nil
+	})
+	return batch.users, err
 }
 
 // examples returns the labelled users, each as they were when labelled, or else as they are now.
@@ -83,7 +87,8 @@ func (t *trainer) examples(ctx context.Context) ([]feature.Example, error) {
 		return nil, err
 	}
 	for j, i := range early {
-		examples[i], err = t.folder.CurrentExample(members[i].User, rows[j])
+		t.folder.Shard = rows[j].Shard
+		examples[i], err = t.folder.CurrentExample(rows[j].User, rows[j].Row)
 		if err != nil {
 			return nil, err
 		}
@@ -91,8 +96,8 @@ func (t *trainer) examples(ctx context.Context) ([]feature.Example, error) {
 	return slices.DeleteFunc(examples, func(e feature.Example) bool { return !e.Active }), nil
 }
 
-func (t *trainer) loadRows(ctx context.Context, g *control.Generation, users []string) ([][]byte, error) {
-	return control.Get(ctx, t.retry, "load rows", func(ctx context.Context) ([][]byte, error) {
+func (t *trainer) loadRows(ctx context.Context, g *control.Generation, users []string) ([]fold.Member, error) {
+	return control.Get(ctx, t.retry, "load rows", func(ctx context.Context) ([]fold.Member, error) {
 		return g.Rows(ctx, users)
 	})
 }

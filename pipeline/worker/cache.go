@@ -1,63 +1,170 @@
 package worker
 
 import (
-	"context"
+	"encoding/binary"
+	"slices"
 
 	"shoal/stages/fold"
-	"shoal/stages/wire"
 	"shoal/state"
 )
 
-// rowCache holds some of a shard's rows, and an empty value for users known to have none.
+// rowCache holds some of a shard's rows, and an empty head for users known to have none. A dirty row is one that
+// Redis does not hold yet. It stays here until it has been written.
 type rowCache struct {
-	rows  fold.Table
+	// heads holds for each user a byte that is 1 if the row is dirty, the row's position, and its head.
+	heads fold.Table
+	// parts are by state.PartKey, and empty where there is known to be none.
+	parts fold.Table
 	limit int
 	// complete says that every row is here, so that a miss is a new user and needs no look-up.
 	complete bool
 	// owner is the claim whose last commit the cache agrees with. It is nil during a commit.
 	owner *state.Owner
+
+	// dirty lists the users in the order that they became dirty. Some may have been written since.
+	dirty     fold.Entries
+	dirtyRows int
+	// dirtyParts holds the numbers of the parts that must be written with each dirty head.
+	dirtyParts map[string]*[]uint32
+
+	// shard holds the keys that users share, and gets parts through loader.
+	shard  *fold.Shard
+	loader partLoader
+
+	key, value []byte
 }
 
-func (c *rowCache) reset(complete bool) { c.rows, c.complete = fold.Table{}, complete }
-
-func (c *rowCache) get(user []byte) []byte {
-	row, _ := c.rows.Get(user)
-	return row
+// cachedRow points into the cache, and is valid until the next put.
+type cachedRow struct {
+	head     []byte
+	position int64
+	dirty    bool
+	// held is false for a user whom the cache knows nothing about.
+	held bool
 }
 
-const loadChunk = 5000
-
-// load fetches the rows of the batch's users that are not here.
-func (c *rowCache) load(ctx context.Context, w *Worker, batch *fold.Batch) error {
-	if c.complete {
-		w.metrics.CacheHits.Add(float64(batch.Len()))
-		return nil
-	}
-	var missing []string
-	for user := range batch.All() {
-		if _, held := c.rows.Get(user); !held {
-			missing = append(missing, wire.String(user))
-		}
-	}
-	w.metrics.CacheHits.Add(float64(batch.Len() - len(missing)))
-	w.metrics.CacheMisses.Add(float64(len(missing)))
-	for ; len(missing) > 0; missing = missing[min(len(missing), loadChunk):] {
-		users := missing[:min(len(missing), loadChunk)]
-		rows, err := w.loadRows(ctx, users)
-		if err != nil {
-			return err
-		}
-		for i, row := range rows {
-			c.rows.Put(wire.View(users[i]), row)
-		}
-	}
-	return nil
+func (c *rowCache) reset(complete bool) {
+	*c = rowCache{limit: c.limit, complete: complete, dirtyParts: map[string]*[]uint32{}}
+	c.loader.cache = c
+	c.shard = fold.NewShard(&c.loader)
 }
 
-// trim keeps the cache within its limit. It runs between commits, when every row is in Redis too.
+func (c *rowCache) get(user []byte) cachedRow {
+	value, held := c.heads.Get(user)
+	if !held {
+		return cachedRow{held: c.complete}
+	}
+	return unpackCached(value)
+}
+
+// getOr returns a user's row from the cache, or else as it has just been read from Redis.
+func (c *rowCache) getOr(stored state.Entry) cachedRow {
+	if row := c.get(stored.Key); row.held {
+		return row
+	}
+	return cachedRow{head: stored.Value, position: stored.Position}
+}
+
+func unpackCached(value []byte) cachedRow {
+	position, length := binary.Uvarint(value[1:])
+	return cachedRow{head: value[1+length:], position: int64(position), dirty: value[0] == 1, held: true}
+}
+
+func (c *rowCache) put(user, head []byte, position int64, dirty byte) {
+	c.value = append(c.value[:0], dirty)
+	c.value = binary.AppendUvarint(c.value, uint64(position))
+	c.value = append(c.value, head...)
+	c.heads.Put(user, c.value)
+}
+
+// fill adds a row as Redis holds it.
+func (c *rowCache) fill(row state.Entry) { c.put(row.Key, row.Value, row.Position, 0) }
+
+// part returns one of a user's parts, and whether the cache knows what it is.
+func (c *rowCache) part(user []byte, number uint32) (data []byte, held bool) {
+	c.key = state.PartKey(c.key[:0], user, number)
+	data, held = c.parts.Get(c.key)
+	// Shared keys outlive their users, so a shard with no rows may still have some.
+	return data, held || c.complete && len(user) > 0
+}
+
+func (c *rowCache) putPart(user []byte, part fold.Part) {
+	c.key = state.PartKey(c.key[:0], user, part.Number)
+	c.parts.Put(c.key, part.Data)
+}
+
+// update takes a result's head and parts in place of was, and marks the row dirty.
+func (c *rowCache) update(result *fold.Result, was cachedRow) {
+	user := result.User
+	c.put(user, result.Row, was.position, 1)
+	if !was.dirty {
+		c.dirty.Add(user, nil)
+		c.dirtyRows++
+	}
+	if len(result.Parts) == 0 {
+		return
+	}
+	numbers := c.dirtyParts[string(user)]
+	if numbers == nil {
+		numbers = new([]uint32)
+		c.dirtyParts[string(user)] = numbers
+	}
+	for _, part := range result.Parts {
+		c.putPart(user, part)
+		if at, listed := slices.BinarySearch(*numbers, part.Number); !listed {
+			*numbers = slices.Insert(*numbers, at, part.Number)
+		}
+	}
+}
+
+func (c *rowCache) hasDirty() bool { return c.dirtyRows > 0 }
+
+// takeDirty hands over the list of dirty users, and starts a new one.
+func (c *rowCache) takeDirty() fold.Entries {
+	users := c.dirty
+	c.dirty = make(fold.Entries, 0, len(users))
+	return users
+}
+
+// write adds the user's row to a commit if it is dirty, and takes it to be clean from then on.
+func (c *rowCache) write(user []byte, to *state.Writes) {
+	value, held := c.heads.Get(user)
+	if !held || value[0] == 0 {
+		return
+	}
+	value[0] = 0
+	c.dirtyRows--
+	row := unpackCached(value)
+	to.PutRow(user, row.head, row.position)
+	numbers := c.dirtyParts[string(user)]
+	if numbers == nil {
+		return
+	}
+	for _, number := range *numbers {
+		data, _ := c.part(user, number)
+		to.Put(state.Parts, c.key, data)
+	}
+	delete(c.dirtyParts, string(user))
+}
+
+// writeSharedKeys adds the new shared keys to a commit, so that they are stored no later than any row that uses them.
+func (c *rowCache) writeSharedKeys(to *state.Writes) {
+	for _, part := range c.shard.Unsaved() {
+		c.putPart(nil, part)
+		to.Put(state.Parts, c.key, part.Data)
+	}
+}
+
+func (c *rowCache) overfull() bool { return c.heads.Size()+c.parts.Size() > c.limit }
+
+// trim keeps the cache within its limit, once no row is dirty.
 func (c *rowCache) trim() {
-	if c.rows.Size() > c.limit {
-		c.rows.Shrink(c.limit / 2)
-		c.complete = false
+	if !c.overfull() || c.hasDirty() {
+		return
 	}
+	share := float64(c.limit) / 2 / float64(c.heads.Size()+c.parts.Size())
+	for _, table := range []*fold.Table{&c.heads, &c.parts} {
+		table.Shrink(int(share * float64(table.Size())))
+	}
+	c.complete = false
 }

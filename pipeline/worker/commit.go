@@ -5,113 +5,176 @@ import (
 	"slices"
 	"time"
 
-	"shoal/pipeline/control"
-	"shoal/pipeline/topology"
 	"shoal/stages/fold"
+	"shoal/stages/wire"
 	"shoal/state"
 )
 
-// workspace is the memory for one commit.
-type workspace struct {
+// loadChunk bounds one read of rows or parts.
+const loadChunk = 5000
+
+// commit is one atomic write in the making.
+type commit struct {
+	*workspace
 	worker *Worker
-	folder *fold.Folder
-	batch  fold.Batch
-	writes state.Writes
-	outbox *topology.OutboxWriter
-	causes map[changeKind]int
+	// redoing says that the events were counted when they were first folded.
+	redoing bool
 }
 
-type changeKind struct {
-	segmentation string
-	cause        fold.Cause
-}
-
-func newWorkspace(g *control.Generation) *workspace {
-	return &workspace{
-		folder: fold.New(g.Plan, g.Entry.Slots),
-		outbox: topology.NewOutboxWriter(g.Pipeline),
-		causes: map[changeKind]int{},
-	}
-}
-
-// commit stores what fill produces, with the shard's progress, in one atomic write, and only then
-// publishes. A crash may repeat a change, but cannot count an event twice or announce what Redis never held.
-func (w *Worker) commit(ctx context.Context, fill func(*workspace) error) error {
-	var c *workspace
-	for c == nil {
-		select {
-		case c = <-w.workspaces:
-		case <-time.After(checkPace): // the others may be waiting out Redis
-			control.Heartbeat(ctx)
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	err := w.write(ctx, c, fill)
-	w.workspaces <- c
+// commit stores what fill produces for about so many users, with the shard's progress, and only then publishes.
+// A crash may repeat a change, but cannot count an event twice or announce what Redis never held.
+func (w *Worker) commit(ctx context.Context, users int, fill func(*commit) error) error {
+	space, err := w.workspaces.acquire(ctx, users)
 	if err != nil {
 		return err
 	}
+	c := &commit{workspace: space, worker: w}
+	w.cache.owner = nil
+	err = c.prepare(ctx, fill)
+	if err == nil {
+		err = c.store(ctx)
+	}
+	w.workspaces.release(space, users)
+	if err != nil {
+		return err
+	}
+	w.cache.owner = w.owner
+	w.cache.trim()
 	return w.publish(ctx)
 }
 
-func (w *Worker) write(ctx context.Context, c *workspace, fill func(*workspace) error) error {
-	f := c.folder
-	if err := f.Use(w.snapshot.Set); err != nil {
+// prepare sets the folder to the shard's state, runs fill, and takes the state back.
+func (c *commit) prepare(ctx context.Context, fill func(*commit) error) error {
+	w, folder := c.worker, c.folder
+	models := w.snapshot.Set
+	if w.catchingUp() {
+		models = nil // users keep the segments that they have
+	}
+	if err := folder.Use(models); err != nil {
 		return err
 	}
-	f.Clock, f.Erasures, f.Provisional = w.snapshot.Clock(), w.erasures, w.publisher.silent()
-	f.Version, f.Timeline = max(w.progress.Version, time.Now().UnixMicro()-1), w.progress.Timeline
-	c.worker, w.cache.owner = w, nil
-	c.writes.Reset()
-	c.outbox.Reset()
-	clear(c.causes)
-	before := f.Version
+	// Versions follow the wall clock, so that they rise even past commits that a failover has lost.
+	version := max(w.progress.Version, time.Now().UnixMicro()-1)
+	folder.Version = version
+	folder.Clock = w.snapshot.Clock()
+	folder.Horizon = w.snapshot.Horizon()
+	folder.Erasures = w.erasures
+	folder.Provisional = w.publisher.silent()
+	folder.Timeline = w.progress.Timeline
+	folder.Shard = w.cache.shard
+	w.cache.loader.fetch = func(keys []string) ([]state.Entry, error) { return w.fetch(ctx, state.Parts, keys) }
 	if err := fill(c); err != nil {
 		return err
 	}
-	if f.Version != before {
-		w.progress.Version = f.Version
+	w.cache.writeSharedKeys(&c.writes)
+	if folder.Version != version {
+		w.progress.Version = folder.Version
 	}
-	w.progress.Timeline = f.Timeline
-	w.progress.Rows += c.writes.Added
-	w.outbox = slices.Clone(c.outbox.Finish()) // it outlasts the hold on the workspace
+	w.progress.Timeline = folder.Timeline
 	w.progress.Publication = w.publisher.agreed
-	began := time.Now()
-	err := w.retry.Do(ctx, "commit to Redis", func() error { return w.owner.Commit(ctx, &c.writes, w.progress, w.publisher.accounted, w.outbox) })
-	if err == nil {
-		w.cache.owner = w.owner
-		w.cache.trim()
-		w.metrics.CommitSeconds.Observe(time.Since(began).Seconds())
-		for kind, n := range c.causes {
-			w.metrics.Changes.WithLabelValues(kind.segmentation, string(kind.cause)).Add(float64(n))
-		}
-	}
-	return err
+	w.outbox = slices.Clone(c.outbox.Finish()) // it outlasts the hold on the workspace
+	return nil
 }
 
-// move records a result whose changes moved the user between segments.
-func (c *workspace) move(result *fold.Result, was []byte) {
+func (c *commit) store(ctx context.Context) error {
+	w, began := c.worker, time.Now()
+	err := w.retry.Do(ctx, "commit to Redis", func() error {
+		return w.owner.Commit(ctx, &c.writes, w.progress, w.publisher.accounted, w.outbox)
+	})
+	if err != nil {
+		return err
+	}
+	w.metrics.CommitSeconds.Observe(time.Since(began).Seconds())
+	for kind, n := range c.causes {
+		w.metrics.Changes.WithLabelValues(kind.segmentation, string(kind.cause)).Add(float64(n))
+	}
+	return nil
+}
+
+// foldBatch folds the batch's events, which end at a position in the log, into their rows.
+func (c *commit) foldBatch(ctx context.Context, position int64) error {
+	if err := c.loadRows(ctx); err != nil {
+		return err
+	}
+	cache := c.worker.cache
+	for user, events := range c.batch.Along(&cache.heads) {
+		row := cache.get(user)
+		result, err := c.folder.Apply(user, row.head, events)
+		if err != nil {
+			return err
+		}
+		row.position = position
+		c.move(result)
+		// Redo can bring back aggregates, but not a move or an example (invariant 2).
+		urgent := len(result.Changes) > 0 || result.Tombstone != 0 || len(result.Example) > 0
+		c.keep(result, row, urgent)
+	}
+	return nil
+}
+
+// commitUsers commits what edit makes of each user's head, and stores the rows with it.
+func (w *Worker) commitUsers(
+	ctx context.Context, users []string, edit func(c *commit, user, head []byte) (*fold.Result, error),
+) error {
+	return w.commit(ctx, len(users), func(c *commit) error {
+		for _, user := range users {
+			c.batch.Touch(wire.View(user))
+		}
+		if err := c.loadRows(ctx); err != nil {
+			return err
+		}
+		for user := range c.batch.All() {
+			row := w.cache.get(user)
+			result, err := edit(c, user, row.head)
+			if err != nil {
+				return err
+			}
+			c.keep(result, row, true)
+		}
+		return nil
+	})
+}
+
+// move counts and announces a result's moves.
+func (c *commit) move(result *fold.Result) {
+	c.count(result)
+	c.announce(result)
+}
+
+// count brings the segments' sizes in line with a result's moves.
+func (c *commit) count(result *fold.Result) {
 	for i := range result.Changes {
 		change := &result.Changes[i]
 		c.worker.progress.Move(change.Slot, change.From, change.To)
 	}
-	c.record(result, was)
 }
 
-func (c *workspace) record(result *fold.Result, was []byte) {
-	if !c.folder.Provisional {
-		c.outbox.Add(c.folder, result)
-		for i := range result.Changes {
-			c.causes[changeKind{result.Changes[i].Segmentation, result.Changes[i].Cause}]++
+// announce adds a result's changes to the outbox, unless the shard is silent.
+func (c *commit) announce(result *fold.Result) {
+	if c.folder.Provisional {
+		return
+	}
+	c.outbox.Add(c.folder, result)
+	for i := range result.Changes {
+		c.causes[changeKind{result.Changes[i].Segmentation, result.Changes[i].Cause}]++
+	}
+}
+
+// keep puts a result's row in the cache, in place of was. An urgent one is stored by this commit.
+func (c *commit) keep(result *fold.Result, was cachedRow, urgent bool) {
+	w := c.worker
+	w.cache.loader.cacheFetched()
+	if len(result.Example) > 0 {
+		c.writes.Put(state.Examples, result.User, result.Example)
+		if !c.redoing {
+			w.progress.Labels++
 		}
 	}
-	if len(result.Example) > 0 {
-		c.writes.PutExample(result.User, result.Example)
-		c.worker.progress.Labels++
+	if !result.Changed || len(result.Row) == 0 && len(was.head) == 0 {
+		return
 	}
-	if result.Changed {
-		c.writes.Put(result.User, result.Row, len(was) > 0)
-		c.worker.cache.rows.Put(result.User, result.Row)
+	w.cache.update(result, was)
+	if urgent {
+		w.cache.write(result.User, &c.writes)
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
@@ -32,8 +31,7 @@ type Group struct {
 	// Lead runs beside the worker of shard 0, under its claim, until ctx ends.
 	Lead func(ctx context.Context, owner *state.Owner) error
 
-	// workspaces are shared by all shards, which bounds memory and lets a waiting shard's batch be the bigger for it.
-	workspaces chan *workspace
+	workspaces *workspaces
 	// caches outlive a rebalance, since most shards stay where they are.
 	caches map[int]*rowCache
 }
@@ -79,10 +77,7 @@ func (g *Group) serve(ctx context.Context, assignment *kafka.Assignment) error {
 // NewWorkers returns a worker for each partition of the shard topic. They replace those of any earlier call.
 func (g *Group) NewWorkers(partitions []kafka.Partition) []*Worker {
 	if g.workspaces == nil {
-		g.workspaces = make(chan *workspace, runtime.GOMAXPROCS(0)+2)
-		for range cap(g.workspaces) {
-			g.workspaces <- newWorkspace(g.Generation)
-		}
+		g.workspaces = newWorkspaces(g.Generation)
 	}
 	previous := g.caches
 	g.caches = map[int]*rowCache{}
@@ -107,7 +102,7 @@ func (g *Group) NewWorkers(partitions []kafka.Partition) []*Worker {
 			workspaces: g.workspaces,
 			cache:      cache,
 			publisher:  publisher{live: g.Generation.Live, current: g.Publication},
-			eventSize:  firstEventSize,
+			intake:     intake{eventSize: firstEventSize},
 		}
 	}
 	return workers

@@ -17,7 +17,16 @@ import (
 // checkPace is how often an idle worker looks for a lost claim or a gap.
 const checkPace = 5 * time.Second
 
-// Worker owns one shard. Redis is the truth: all that is here is either committed or about to be.
+// Worker owns one shard. It is for one goroutine.
+//
+// Invariants:
+//
+//  1. Redis and the shard topic together are the truth. All that is in memory can be redone from them.
+//  2. A commit stores every row whose segments it changes, so no change is published before Redis holds it.
+//  3. Other rows are written behind. Each holds its position in the log, and the progress holds the offset before
+//     which none lacks an event. Redo skips the events that a row already has.
+//  4. A row's head and parts are stored in one commit.
+//  5. Nobody is rescored on a partial history: not in redo, not in a recovery, and no sweep before catching up.
 type Worker struct {
 	index      int
 	generation *control.Generation
@@ -26,37 +35,33 @@ type Worker struct {
 	feed       *control.Feed
 	metrics    *control.Metrics
 	log        *zap.Logger
-	workspaces chan *workspace
+	workspaces *workspaces
 
 	owner    *state.Owner
 	progress *state.Progress
-	cache    *rowCache
 	snapshot *control.Snapshot
+	cache    *rowCache
 
-	// What has been read from the shard topic, of which waiting is the part not yet committed.
-	waiting    fold.Entries
-	marks      topology.Marks
-	offset     int64
-	taken      int64
-	oldest     time.Time // when the first of the batch reached its source topic
-	startedAt  int64     // the end of the partition at the claim
-	rowSize    int       // lately, in bytes written for each user
-	eventSize  int       // and for each event, with its changes
-	erasures   *fold.Erasures
-	erasuresAt int // how many of the snapshot's erasures have been considered
-
+	intake    intake
+	flusher   flusher
 	publisher publisher
+	recovery  recovery
 	outbox    topology.Outbox
 
-	commitAt, committedAt, sweepAt, checkAt time.Time
+	erasures *fold.Erasures
+	// erasuresRead is how many of the snapshot's erasures have been considered.
+	erasuresRead int
+	// endAtClaim is where the shard's partition ended when it was claimed.
+	endAtClaim       int64
+	sweepAt, checkAt time.Time
 }
 
 func (w *Worker) partition() kafka.Partition { return w.generation.ShardPartition(w.index) }
 
 // Offset is the next record of the shard topic that Ingest expects.
-func (w *Worker) Offset() int64 { return w.offset }
+func (w *Worker) Offset() int64 { return w.intake.offset }
 
-// Claim fences out the shard's earlier owners, and goes on from their last commit.
+// Claim fences out the shard's earlier owners, and redoes what their last commit left unwritten.
 func (w *Worker) Claim(ctx context.Context) (*state.Owner, error) {
 	var claimed *state.Claimed
 	err := w.retry.Do(ctx, "claim a shard", func() (err error) {
@@ -67,27 +72,34 @@ func (w *Worker) Claim(ctx context.Context) (*state.Owner, error) {
 		return nil, err
 	}
 	w.progress = claimed.Progress
+	w.snapshot = w.feed.Current()
 	w.publisher.resume(w.progress.Publication, claimed.Published)
-	if !claimed.Unchanged {
-		w.cache.reset(w.progress.Rows == 0)
-	}
-	w.cache.owner = w.owner
 	if w.publisher.agrees() {
 		w.outbox = claimed.Outbox
 	}
-	w.offset = w.generation.ShardOffset(w.index, w.progress)
-	w.marks = topology.Marks(w.progress.Marks).Clone()
+	if !claimed.Unchanged || w.cache.hasDirty() {
+		w.cache.reset(w.progress.Rows == 0)
+	}
+	w.cache.owner = w.owner
+	if err := w.dropOutboxIfPublished(ctx); err != nil {
+		return nil, err
+	}
+
 	span, err := w.kafka.Span(ctx, w.partition())
-	w.startedAt = span.End
-	return w.owner, err
+	if err != nil {
+		return nil, err
+	}
+	w.endAtClaim = span.End
+	return w.owner, w.redo(ctx, span)
 }
 
 func (w *Worker) run(ctx context.Context, mirror *control.OffsetMirror) error {
-	reader := w.kafka.Client.NewReader(ctx, map[kafka.Partition]int64{w.partition(): w.offset}, kafka.ReadOptions{
+	reader := w.kafka.Client.NewReader(ctx, map[kafka.Partition]int64{w.partition(): w.Offset()}, kafka.ReadOptions{
 		MaxBytes: 512 << 10,
 		Pace:     control.StreamPace,
 		Phase:    control.RoutingTime,
 		TopicIDs: w.generation.TopicIDs(),
+		Epochs:   map[kafka.Partition]kafka.Epoch{w.partition(): w.intake.epoch},
 	})
 	defer reader.Close()
 	work, cancel := control.Draining(ctx)
@@ -99,7 +111,7 @@ func (w *Worker) run(ctx context.Context, mirror *control.OffsetMirror) error {
 		if err != nil {
 			return fmt.Errorf("shard %d: %w", w.index, err)
 		}
-		mirror.Note(w.partition(), w.progress.Offset)
+		mirror.Note(w.partition(), w.progress.Folded)
 		timer.Reset(time.Until(next))
 		select {
 		case fetch, open := <-reader.Fetches():
@@ -113,7 +125,10 @@ func (w *Worker) run(ctx context.Context, mirror *control.OffsetMirror) error {
 		case <-timer.C:
 		}
 	}
-	return w.commitBatch(work)
+	if err := w.foldWaiting(work); err != nil {
+		return err
+	}
+	return w.flushAll(work)
 }
 
 // Step does whatever is due, and returns when more will be.
@@ -121,49 +136,41 @@ func (w *Worker) Step(ctx context.Context) (next time.Time, err error) {
 	known := w.snapshot
 	w.snapshot = w.feed.Current()
 	// Someone who is waiting should not have to sit out an idle spell for a gap to be found.
-	if known != nil && known.Asked != w.snapshot.Asked {
+	if known.Asked != w.snapshot.Asked {
 		w.checkAt = time.Time{}
 	}
-	if isDue(w.checkAt) {
-		if err := w.check(ctx); err != nil {
-			return next, err
-		}
-		w.checkAt = control.NextTick(checkPace)
-	}
-	if err := w.erase(ctx); err != nil {
-		return next, err
-	}
-	if isDue(w.commitAt) {
-		if err := w.commitBatch(ctx); err != nil {
-			return next, err
+	next = time.Now().Add(checkPace)
+	for _, task := range tasks {
+		if at, wanted := task.due(w); wanted && !time.Now().Before(at) {
+			if err := task.run(w, ctx); err != nil {
+				return next, err
+			}
 		}
 	}
-	if w.sweepWanted() && isDue(w.nextSweep()) {
-		if err := w.sweep(ctx); err != nil {
-			return next, err
+	for _, task := range tasks {
+		if at, wanted := task.due(w); wanted {
+			next = earlier(next, at)
 		}
-	}
-	next = w.checkAt
-	if w.uncommitted() {
-		next = earlier(next, w.commitAt)
-	}
-	if w.sweepWanted() {
-		next = earlier(next, w.nextSweep())
 	}
 	return next, nil
 }
 
-func isDue(at time.Time) bool { return !time.Now().Before(at) }
+// tasks are all that a worker does, in the order that Step tries them. The zero time means at once.
+var tasks = []struct {
+	due func(*Worker) (at time.Time, wanted bool)
+	run func(*Worker, context.Context) error
+}{
+	{(*Worker).checkDue, (*Worker).check},
+	{(*Worker).recoveryDue, (*Worker).requestBarrier},
+	{(*Worker).erasureDue, (*Worker).erase},
+	{(*Worker).foldDue, (*Worker).foldWaiting},
+	{(*Worker).flushDue, (*Worker).flush},
+	{(*Worker).sweepDue, (*Worker).sweep},
+}
 
 func earlier(a, b time.Time) time.Time {
 	if b.Before(a) {
 		return b
 	}
 	return a
-}
-
-func (w *Worker) loadRows(ctx context.Context, users []string) ([][]byte, error) {
-	return control.Get(ctx, w.retry, "load rows", func(ctx context.Context) ([][]byte, error) {
-		return w.owner.Rows.Get(ctx, users)
-	})
 }

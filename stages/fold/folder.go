@@ -9,7 +9,6 @@ import (
 	"shoal/stages/aggregate"
 	"shoal/stages/assign"
 	"shoal/stages/feature"
-	"shoal/stages/formatone"
 )
 
 const microsPerSecond = 1_000_000
@@ -56,7 +55,6 @@ type Folder struct {
 	text                userText
 	destinations        map[segment][]byte // these two hold JSON that depends only on the set
 	typicals            map[uint64][]byte
-	converter           *formatone.Converter
 }
 
 // Result is what became of a user. It is valid until the Folder's next call.
@@ -92,7 +90,6 @@ func New(plan *aggregate.Plan, slots []string) *Folder {
 		nowhere:      make([]assign.ID, len(slots)),
 		destinations: map[segment][]byte{},
 		typicals:     map[uint64][]byte{},
-		converter:    formatone.New(plan),
 	}
 	for _, s := range plan.Spec().Segmentations {
 		f.labelled = f.labelled || s.Label != ""
@@ -127,13 +124,6 @@ func (f *Folder) Use(set *assign.Set) error {
 func (f *Folder) load(user, head []byte) error {
 	f.result = Result{User: user, Changes: f.result.Changes[:0], Parts: f.result.Parts[:0], Segments: f.next}
 	f.text.user = f.text.user[:0]
-	if len(head) > 0 && head[0] == 1 { // until the store is migrated as a whole
-		var err error
-		head, err = f.converter.Row(nil, head)
-		if err != nil {
-			return err
-		}
-	}
 	if err := f.head.Read(head, len(f.slots)); err != nil {
 		return err
 	}
@@ -153,6 +143,12 @@ func (f *Folder) Read(user, head []byte) (*Stored, *feature.Values, error) {
 		return nil, nil, userError(user, err)
 	}
 	return &f.head, f.result.values, nil
+}
+
+// ReadMember is Read for a row that comes with its own Shard, which the Folder then keeps.
+func (f *Folder) ReadMember(m Member) (*Stored, *feature.Values, error) {
+	f.Shard = m.Shard
+	return f.Read(m.User, m.Row)
 }
 
 // ReadAt is the time at which the last Read evaluated its user.

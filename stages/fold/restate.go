@@ -87,3 +87,13 @@ func (f *Folder) Adopt(user, head []byte, heard Heard) (*Result, error) {
 	clear(f.head.Pending)
 	return &f.result, f.store()
 }
+
+// Clear drops a user's aggregates, and leaves their segments and version as they are.
+func (f *Folder) Clear(user, head []byte) (*Result, error) {
+	if err := f.load(user, head); err != nil {
+		return nil, userError(user, err)
+	}
+	f.row.Clear()
+	f.head.Extra = nil
+	return &f.result, f.store()
+}

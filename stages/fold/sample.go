@@ -91,8 +91,7 @@ func (f *Folder) Users(members []Member) (users []feature.User, segments [][]ass
 	users, segments = make([]feature.User, 0, len(members)), make([][]assign.ID, 0, len(members))
 	defer func(shard *Shard) { f.Shard = shard }(f.Shard)
 	for _, m := range members {
-		f.Shard = m.Shard
-		stored, values, err := f.Read(m.User, m.Row)
+		stored, values, err := f.ReadMember(m)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -108,9 +107,6 @@ func (f *Folder) Users(members []Member) (users []feature.User, segments [][]ass
 // held. The result is not Active if the label came before any activity: then pass the
 // user's row as it is now to CurrentExample.
 func (f *Folder) Example(user, example []byte) (feature.Example, error) {
-	if len(example) > 0 && example[0] == 1 { // until the store is migrated as a whole
-		example, _ = f.converter.Example(nil, example)
-	}
 	if len(example) == 0 || example[0] != rowFormat {
 		return feature.Example{}, fmt.Errorf("the example of user %q has a format that this Shoal cannot read", user)
 	}

@@ -49,7 +49,7 @@ func (s *Stored) Read(head []byte, slots int) error {
 	}
 	r := wire.NewReader(head)
 	format := r.Byte()
-	if format != rowFormat && format != 1 {
+	if format != rowFormat {
 		return fmt.Errorf("a row has format %d, and this Shoal reads format %d", format, rowFormat)
 	}
 	s.Version = int64(r.Uint())
@@ -59,9 +59,6 @@ func (s *Stored) Read(head []byte, slots int) error {
 		if slot < slots {
 			s.Segments[slot] = id
 		}
-	}
-	if format == 1 { // until the store is migrated as a whole
-		return r.Err()
 	}
 	s.stays = r.Bytes()
 	for range r.Count() {

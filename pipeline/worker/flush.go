@@ -1,0 +1,113 @@
+package worker
+
+import (
+	"context"
+	"time"
+
+	"shoal/pipeline/topology"
+	"shoal/stages/fold"
+)
+
+const (
+	// flushPace is how often dirty rows are written when there is no backlog. It keeps lookups under a second old.
+	flushPace = 700 * time.Millisecond
+	// backlogFlushAge is how long a row may stay dirty under a backlog. It bounds the redo after a crash.
+	backlogFlushAge = 3 * time.Second
+	// flushBytes bounds one commit of a flush.
+	flushBytes = 1 << 20
+	// fewRows are written with the commit that dirtied them, since that costs less than a commit of their own.
+	fewRows = 32
+)
+
+// flusher writes rows behind the commit, in rounds. A round takes every row that is dirty at its start, and writes them
+// oldest first while folding goes on. At its end, redo can start from where folding stood at its start.
+type flusher struct {
+	// foldedMarks are the marks at the progress's Folded offset.
+	foldedMarks topology.Marks
+	// dirtySince is when events were first folded that no round covers, or zero if there are none.
+	dirtySince time.Time
+	round      *flushRound
+}
+
+type flushRound struct {
+	users  fold.Entries
+	offset int64
+	marks  topology.Marks
+}
+
+func (f *flusher) noteFolding() {
+	if f.dirtySince.IsZero() {
+		f.dirtySince = time.Now()
+	}
+}
+
+func (w *Worker) flushDue() (at time.Time, wanted bool) {
+	since := w.flusher.dirtySince
+	switch {
+	case w.flusher.round != nil || w.cache.overfull():
+		return time.Time{}, w.progress.Offset != w.progress.Folded
+	case since.IsZero():
+		return time.Time{}, false
+	case w.intake.backlog:
+		return earlier(since.Add(backlogFlushAge), w.intake.fetchedAt.Add(2*backlogLull)), true
+	case w.snapshot.Asked > w.snapshot.Control.Answered:
+		return time.Time{}, true
+	}
+	// A barrier waits for the flush, so a short interval needs a short pace. Shards take turns within it.
+	pace := min(flushPace, w.generation.Spec.Interval/10)
+	turn := pace * time.Duration(w.index) / time.Duration(w.generation.Spec.Shards)
+	return since.Add(-turn).Truncate(pace).Add(turn + pace), true
+}
+
+// flush commits the next rows of a round. It writes them all if the cache must make room.
+func (w *Worker) flush(ctx context.Context) error {
+	if w.cache.overfull() {
+		return w.flushAll(ctx)
+	}
+	return w.flushSome(ctx)
+}
+
+func (w *Worker) flushSome(ctx context.Context) error {
+	return w.commit(ctx, w.cache.dirtyRows, func(c *commit) error {
+		c.flushRound()
+		return nil
+	})
+}
+
+// flushAll returns once Redis holds every row as the cache has it.
+func (w *Worker) flushAll(ctx context.Context) error {
+	for w.progress.Offset != w.progress.Folded {
+		if err := w.flushSome(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// flushAll adds a few dirty rows to the commit. Any that do not fit are left to later commits.
+func (c *commit) flushAll() {
+	if c.worker.flusher.round != nil {
+		c.flushRound()
+	}
+	c.flushRound()
+}
+
+// flushRound adds rows of the current round to the commit, starting a round if there is none.
+func (c *commit) flushRound() {
+	w := c.worker
+	if w.flusher.round == nil {
+		w.flusher.round = &flushRound{users: w.cache.takeDirty(), offset: w.progress.Folded, marks: w.flusher.foldedMarks}
+		w.flusher.dirtySince = time.Time{}
+	}
+	round := w.flusher.round
+	for limit := c.writes.Size() + flushBytes; len(round.users) > 0 && c.writes.Size() < limit; {
+		var user []byte
+		user, _, round.users = round.users.Cut()
+		w.cache.write(user, &c.writes)
+	}
+	if len(round.users) == 0 {
+		w.progress.Offset = round.offset
+		w.progress.Marks = round.marks
+		w.flusher.round = nil
+	}
+}
