@@ -27,10 +27,15 @@ const summaries = `features:
 // source gives a workload's records, each valid until the next.
 type source func() (key, value []byte)
 
-// spec is the workload's, with no margin, so that every system's answer is the nearest centroid whatever path a user took.
+// spec is the workload's, with no margin, so that every system's answer is the nearest centroid
+// whatever path a user took.
 func (w *workload) spec(name, topic string) (string, error) {
 	if w.job == "usage" {
 		return strings.NewReplacer("NAME", name, "TOPIC", topic).Replace(usageSpec), nil
+	}
+	if w.job == "usage-avro" {
+		avro := "    format: avro\n    schema: usage.avsc\n    user:"
+		return strings.NewReplacer("NAME", name, "TOPIC", topic, "    user:", avro).Replace(usageSpec), nil
 	}
 	if w.job == "usage-summaries" {
 		edits := []string{"NAME", name, "TOPIC", topic, "fields: {", "fields: {session: text, ", "features:\n", summaries}
@@ -61,10 +66,11 @@ func (w *workload) source() (source, error) {
 	if err != nil {
 		return nil, err
 	}
-	g, err := generate.New(w.job, generate.Options{Seed: 11, Users: w.users, Events: int64(w.events) * 1001 / 1000})
+	// A few more events make up for those of masked guests, which the peers do not reject.
+	g, err := generate.New(w.job, generate.Options{Seed: 11, Users: w.users, Events: int64(w.events) * 103 / 100})
 	return func() (key, value []byte) {
 		for {
-			if e := g.Next(); e.Topic == preset.Sources[0].Topic {
+			if e := g.Next(); e.Topic == preset.Sources[0].Topic && e.Key[0] != '*' {
 				return e.Key, e.Value
 			}
 		}
@@ -86,10 +92,12 @@ func usageSource(users int, zipf bool) source {
 		kind := user % 10
 		at, key = at.Add(100*time.Millisecond), strconv.AppendInt(append(key[:0], 'u'), int64(10_000_000+user), 10)
 		b = append(append(append(b[:0], `{"user_id":"`...), key...), `","at":"`...)
-		b = append(append(append(at.AppendFormat(b, time.RFC3339), `","service":"`...), services[(kind+random.IntN(2+kind%3))%4]...), '"')
+		b = append(at.AppendFormat(b, time.RFC3339), `","service":"`...)
+		b = append(append(b, services[(kind+random.IntN(2+kind%3))%4]...), '"')
 		for i, name := range [...]string{`,"amount":`, `,"minutes":`, `,"megabytes":`} {
 			cents := int64(random.IntN(1000 * (1 + (kind+3*i)%10)))
-			b = append(strconv.AppendInt(append(b, name...), cents/100, 10), '.', byte('0'+cents/10%10), byte('0'+cents%10))
+			b = strconv.AppendInt(append(b, name...), cents/100, 10)
+			b = append(b, '.', byte('0'+cents/10%10), byte('0'+cents%10))
 		}
 		b = append(strconv.AppendUint(append(b, `,"country":"CO","session":"`...), random.Uint64()>>8, 16), `"}`...)
 		return key, b

@@ -27,13 +27,16 @@ const defaultHeap = "2g"
 
 var (
 	plotFile = pflag.String("plot", "", "write an SVG of the throughputs to this file")
-	runs     = pflag.StringSlice("runs", nil, "in place of the whole plan, run these in order on one workload; any of "+strings.Join(systems, ", "))
-	job      = pflag.String("job", "usage", "with --runs: usage, the 16-feature job, or a preset; the JVM peers also have telecom and video")
-	users    = pflag.Int("users", 1_000_000, "with --runs: users in the workload")
-	events   = pflag.Int("events", 12_000_000, "with --runs: events in the workload")
-	zipf     = pflag.Bool("zipf", false, "with --runs: draw users from a Zipf distribution, not uniformly")
-	rate     = pflag.Int("latency", 0, "with --runs: measure latency at this many events a second, instead of throughput")
-	heap     = pflag.String("heap", defaultHeap, "with --runs: a JVM's greatest heap")
+	runs     = pflag.StringSlice("runs", nil,
+		"in place of the whole plan, run these in order on one workload; any of "+strings.Join(systems, ", "))
+	job = pflag.String("job", "usage",
+		"with --runs: usage, usage-avro, usage-summaries or a preset; the JVM peers lack usage-summaries, ott and ads")
+	users  = pflag.Int("users", 1_000_000, "with --runs: users in the workload")
+	events = pflag.Int("events", 12_000_000, "with --runs: events in the workload")
+	zipf   = pflag.Bool("zipf", false, "with --runs: draw users from a Zipf distribution, not uniformly")
+	rate   = pflag.Int("latency", 0,
+		"with --runs: measure latency at this many events a second, instead of throughput")
+	heap = pflag.String("heap", defaultHeap, "with --runs: a JVM's greatest heap")
 )
 
 type bench struct {
@@ -52,7 +55,8 @@ func main() {
 	pflag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		log.Fatal(err)
 	}
 }
@@ -83,7 +87,8 @@ func run(ctx context.Context) (err error) {
 	var outcomes []*outcome
 	for _, t := range plan {
 		o, failure := b.compare(ctx, t)
-		if err = errors.Join(err, failure); len(o.systems) > 0 {
+		err = errors.Join(err, failure)
+		if len(o.systems) > 0 {
 			o.print()
 			outcomes = append(outcomes, o)
 		}
@@ -104,7 +109,8 @@ func (b *bench) connect(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	b.redis = redis.NewClient(&redis.Options{Addr: strings.TrimPrefix(b.redisURL, "redis://"), Protocol: 2, ReadTimeout: time.Minute})
+	address := strings.TrimPrefix(b.redisURL, "redis://")
+	b.redis = redis.NewClient(&redis.Options{Addr: address, Protocol: 2, ReadTimeout: time.Minute})
 	b.kafka, err = kafka.New(kafka.Config{Brokers: []string{b.brokers}})
 	return err
 }
@@ -123,13 +129,16 @@ func (b *bench) compare(ctx context.Context, t trial) (o *outcome, failures erro
 		switch {
 		case system == "shoal-commands":
 			figures, err = b.commands(limited, w)
+		case system == "shoal-killed":
+			figures, err = b.recovery(limited, w)
 		case t.rate > 0:
 			figures, err = b.latency(limited, system, w, t.rate, 10*time.Second)
 		default:
 			figures, err = b.throughput(limited, system, w)
 		}
 		cancel()
-		if log.Println(system, figures, err); err != nil {
+		log.Println(system, figures, err)
+		if err != nil {
 			failures = errors.Join(failures, fmt.Errorf("%s on %v: %w", system, w, err))
 		} else {
 			o.add(system, figures)
@@ -142,8 +151,12 @@ func (b *bench) compare(ctx context.Context, t trial) (o *outcome, failures erro
 func (b *bench) clean(ctx context.Context, r *running) {
 	r.stop()
 	ctx = context.WithoutCancel(ctx)
-	err := errors.Join(b.redis.Do(ctx, "flushall", "sync").Err(), b.redis.Do(ctx, "memory", "purge").Err(), os.RemoveAll(b.path(r.name)))
-	for _, topic := range []string{r.output.Name, topology.ShardTopic(r.name, topology.FirstGeneration), topology.ShardTopic(r.name, "again"), r.name + "-users-changelog"} {
+	err := errors.Join(b.redis.Do(ctx, "flushall", "sync").Err(), b.redis.Do(ctx, "memory", "purge").Err(),
+		os.RemoveAll(b.path(r.name)))
+	for _, topic := range []string{
+		r.output.Name, r.name + "-users-changelog",
+		topology.ShardTopic(r.name, topology.FirstGeneration), topology.ShardTopic(r.name, "again"),
+	} {
 		err = errors.Join(err, b.kafka.DeleteTopic(ctx, topic))
 	}
 	if err != nil {

@@ -75,15 +75,20 @@ func plot(path string, outcomes []*outcome) error {
 		fmt.Fprintf(&body, `<text x="10" y="%d" font-weight="bold">%s</text>`+"\n", y, o.title)
 		for _, system := range o.systems {
 			rate, colour := median(o.figures[system]["events/s"]), "#999"
-			if y += line; strings.HasPrefix(system, "shoal") {
+			y += line
+			if strings.HasPrefix(system, "shoal") {
 				colour = "#0072b2"
 			}
 			width := int(longest * rate / fastest)
-			fmt.Fprintf(&body, `<text x="10" y="%d">%s</text><rect x="%d" y="%d" width="%d" height="15" fill="%s"/><text x="%d" y="%[1]d">%[8]sk events/s</text>`+"\n",
-				y, system, left, y-12, width, colour, left+width+6, short(rate/1000))
+			fmt.Fprintf(&body, `<text x="10" y="%d">%s</text>`, y, system)
+			fmt.Fprintf(&body, `<rect x="%d" y="%d" width="%d" height="15" fill="%s"/>`, left, y-12, width, colour)
+			fmt.Fprintf(&body, `<text x="%d" y="%d">%sk events/s</text>`+"\n", left+width+6, y, short(rate/1000))
 		}
 		y += line * 3 / 2
 	}
-	return os.WriteFile(path, fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="sans-serif" font-size="13">`+
-		"\n"+`<rect width="100%%" height="100%%" fill="white"/>`+"\n%s</svg>\n", left+longest+120, y-line, &body), 0o600)
+	const frame = `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="sans-serif" font-size="13">
+<rect width="100%%" height="100%%" fill="white"/>
+%s</svg>
+`
+	return os.WriteFile(path, fmt.Appendf(nil, frame, left+longest+120, y-line, &body), 0o600)
 }

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,7 +19,10 @@ import (
 
 const peers = "bench/stream/peers"
 
-var systems = []string{"shoal", "flink-hashmap", "flink-rocksdb", "streams-memory", "streams-rocksdb", "quix", "increments", "shoal-learning", "shoal-replay", "shoal-commands"}
+var systems = []string{
+	"shoal", "flink-1s", "flink-10s", "flink-rocksdb", "streams-memory", "streams-rocksdb", "quix", "increments",
+	"shoal-learning", "shoal-replay", "shoal-commands", "shoal-killed",
+}
 
 func execute(ctx context.Context, program string, args ...string) error {
 	if out, err := exec.CommandContext(ctx, program, args...).CombinedOutput(); err != nil {
@@ -31,18 +37,24 @@ func (b *bench) writeSpec(w *workload, name, topic string) (string, error) {
 		return "", err
 	}
 	path := b.path(name + ".yaml")
-	return path, os.WriteFile(path, []byte(text), 0o600)
+	return path, errors.Join(
+		os.WriteFile(path, []byte(text), 0o600), os.WriteFile(b.path("usage.avsc"), []byte(usageSchemaText), 0o600))
 }
 
 // command builds a system if need be, and returns its command line and output topic.
-func (b *bench) command(ctx context.Context, w *workload, system, name, input string) (args []string, output kafka.Topic, err error) {
+func (b *bench) command(
+	ctx context.Context, w *workload, system, name, input string,
+) (args []string, output kafka.Topic, err error) {
 	engine, variant, _ := strings.Cut(system, "-")
 	output = kafka.Topic{Name: name, Partitions: partitions}
 	common := []string{b.brokers, input, name, b.dir}
 	switch engine {
 	case "shoal":
 		spec, err := b.writeSpec(w, name, input)
-		args = []string{b.path("shoal"), "run", "--spec", spec, "--brokers", b.brokers, "--redis", b.redisURL, "--log-level", "warn"}
+		args = []string{b.path("shoal"), "run", "--spec", spec, "--brokers", b.brokers, "--redis", b.redisURL}
+		if variant != "killed" {
+			args = append(args, "--log-level", "warn")
+		}
 		if variant == "" {
 			args = append(args, "--model", b.path("model.json"))
 		}
@@ -51,24 +63,31 @@ func (b *bench) command(ctx context.Context, w *workload, system, name, input st
 		class := strings.ToUpper(engine[:1]) + engine[1:]
 		jars := filepath.Join(b.cache, class)
 		if _, missing := os.Stat(jars); missing != nil {
-			err = execute(ctx, "mvn", "-B", "-q", "-f", peers+"/java/pom.xml", "-P", class, "dependency:copy-dependencies", "-DoutputDirectory="+jars)
+			err = execute(ctx, "mvn", "-B", "-q", "-f", peers+"/java/pom.xml", "-P", class,
+				"dependency:copy-dependencies", "-DoutputDirectory="+jars)
 		}
 		if _, missing := os.Stat(b.path(class + ".class")); err == nil && missing != nil {
-			err = execute(ctx, "javac", "-cp", jars+"/*", "-d", b.dir, "-sourcepath", peers+"/java", peers+"/java/"+class+".java")
+			err = execute(ctx, "javac", "-cp", jars+"/*", "-d", b.dir,
+				"-sourcepath", peers+"/java", peers+"/java/"+class+".java")
 		}
-		java := []string{"java", "-Xmx" + b.heap, "-XX:+UseParallelGC", "--add-opens=java.base/java.util=ALL-UNNAMED", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error", "-cp", b.dir + ":" + jars + "/*", class}
+		java := []string{
+			"java", "-Xmx" + b.heap, "-XX:+UseParallelGC", "--add-opens=java.base/java.util=ALL-UNNAMED",
+			"-Dorg.slf4j.simpleLogger.defaultLogLevel=error", "-cp", b.dir + ":" + jars + "/*", class,
+		}
 		return append(append(java, common...), b.path(name), variant, w.job), output, err
 	case "quix":
 		return append(append([]string{"python3", peers + "/quix.py"}, common...), b.path(name)), output, nil
 	case "increments":
-		return append(append([]string{b.path(engine)}, common...), b.redisURL), output, execute(ctx, "go", "build", "-o", b.path(engine), "./"+peers+"/increments")
+		err = execute(ctx, "go", "build", "-o", b.path(engine), "./"+peers+"/increments")
+		return append(append([]string{b.path(engine)}, common...), b.redisURL), output, err
 	}
 	return nil, output, fmt.Errorf("no system %q; there are %v", system, systems)
 }
 
 // shoal runs a command on a running pipeline.
 func (b *bench) shoal(ctx context.Context, r *running, args ...string) error {
-	return execute(ctx, b.path("shoal"), append(args, "--spec", b.path(r.name+".yaml"), "--brokers", b.brokers, "--redis", b.redisURL)...)
+	args = append(args, "--spec", b.path(r.name+".yaml"), "--brokers", b.brokers, "--redis", b.redisURL)
+	return execute(ctx, b.path("shoal"), args...)
 }
 
 // running is a system at work. ctx ends if it exits.
@@ -78,10 +97,13 @@ type running struct {
 	output kafka.Topic
 	pid    int
 	stop   func()
+	// log is what it has printed. It may be read after stop.
+	log         bytes.Buffer
+	logsMarkers bool
 }
 
-func (b *bench) start(ctx context.Context, w *workload, system, input string) (*running, error) {
-	r := &running{name: b.newName()}
+func (b *bench) start(ctx context.Context, w *workload, system, input, name string) (*running, error) {
+	r := &running{name: name}
 	args, output, err := b.command(ctx, w, system, r.name, input)
 	if err != nil {
 		return nil, err
@@ -91,7 +113,8 @@ func (b *bench) start(ctx context.Context, w *workload, system, input string) (*
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
-	cmd.Stderr = os.Stderr
+	cmd.Stderr = io.MultiWriter(os.Stderr, &r.log)
+	r.logsMarkers = args[0] == "java"
 	if err := cmd.Start(); err != nil {
 		cancel(err)
 		return nil, err
@@ -101,7 +124,11 @@ func (b *bench) start(ctx context.Context, w *workload, system, input string) (*
 		cancel(fmt.Errorf("%s exited: %w", system, cmd.Wait()))
 		close(exited)
 	}()
-	r.ctx, r.output, r.pid, r.stop = ctx, output, cmd.Process.Pid, func() { cancel(nil); <-exited }
+	r.ctx, r.output, r.pid = ctx, output, cmd.Process.Pid
+	r.stop = func() {
+		cancel(nil)
+		<-exited
+	}
 	return r, nil
 }
 

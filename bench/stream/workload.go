@@ -18,9 +18,6 @@ import (
 
 const (
 	partitions = 8
-	// Markers are one-event users. Their first change shows how far a system has got, on every partition and shard.
-	markers      = 400
-	markerPrefix = '#'
 	// warmShare of the events come before the timed part.
 	warmShare = 0.3
 	// sampleUsers, about, are those that the fixed model is fitted on and the answers are checked for.
@@ -33,7 +30,8 @@ type workload struct {
 	users, events int
 	zipf          bool
 	topic         string
-	seen          map[uint64]struct{}
+	// seen holds each user's hash, and whether they must be published: one who ends by cancelling may have nothing left.
+	seen map[uint64]bool
 	// want is the sample's segments by `shoal segment`, by user and segmentation.
 	want map[[2]string]string
 }
@@ -48,15 +46,27 @@ func (w *workload) String() string {
 
 func (w *workload) sampled(hash uint64) bool { return hash%uint64(w.users/sampleUsers+1) == 0 }
 
-// addMarker sends a record as if it were a new user's.
-func addMarker(ctx context.Context, producer *send.Producer, topic, name string, key, value []byte) error {
-	marker := append([]byte{markerPrefix}, name...)
-	return producer.Add(ctx, topic, marker, bytes.Replace(value, key, marker, 1))
+func (w *workload) send(ctx context.Context, producer *send.Producer, key, value []byte) error {
+	encoded, err := w.encode(value)
+	if err != nil {
+		return err
+	}
+	return producer.Add(ctx, w.topic, key, encoded)
 }
+
+// sendMarker sends a record as if it were a new user's.
+func (w *workload) sendMarker(ctx context.Context, producer *send.Producer, name string, key, value []byte) error {
+	marker := append([]byte{markerPrefix}, name...)
+	value = bytes.Replace(value, cancelled, []byte(`"confirmed"`), 1) // a marker must join a segment
+	return w.send(ctx, producer, marker, bytes.Replace(value, key, marker, 1))
+}
+
+var cancelled = []byte(`"cancelled"`)
 
 // fill writes the topic, keyed by user, and fits the fixed model on a sample of the users.
 func (b *bench) fill(ctx context.Context, w *workload) error {
-	w.topic, w.seen = b.newName(), map[uint64]struct{}{}
+	w.topic = b.newName()
+	w.seen = map[uint64]bool{}
 	producer, err := send.NewProducer(ctx, b.kafka, partitions)
 	if err != nil {
 		return err
@@ -68,30 +78,36 @@ func (b *bench) fill(ctx context.Context, w *workload) error {
 	var sample bytes.Buffer
 	for i := 1; i <= w.events && err == nil; i++ {
 		key, value := next()
-		err = producer.Add(ctx, w.topic, key, value)
+		err = w.send(ctx, producer, key, value)
 		hash := xxhash.Sum64(key)
-		if w.seen[hash] = struct{}{}; w.sampled(hash) {
+		w.seen[hash] = w.job != "hotel" || !bytes.Contains(value, cancelled)
+		if w.sampled(hash) {
 			sample.Write(value)
 			sample.WriteByte('\n')
 		}
 		if i == int(warmShare*float64(w.events)) || i == w.events {
 			for m := range markers {
-				err = cmp.Or(err, addMarker(ctx, producer, w.topic, fmt.Sprint(i/w.events, "-", m), key, value))
+				err = cmp.Or(err, w.sendMarker(ctx, producer, fmt.Sprint(i/w.events, "-", m), key, value))
 			}
 		}
 	}
-	if err := cmp.Or(err, producer.Flush(ctx), os.WriteFile(b.path("sample.jsonl"), sample.Bytes(), 0o600)); err != nil {
+	err = cmp.Or(err, producer.Flush(ctx), os.WriteFile(b.path("sample.jsonl"), sample.Bytes(), 0o600))
+	if err != nil {
 		return err
 	}
 	return b.fit(ctx, w)
 }
 
+// usesRecency lists the segmentations that cannot be checked, as they depend on when a system last looked at a user.
+var usesRecency = map[string]bool{"telecom/rfm": true, "hotel/value": true}
+
 func (b *bench) fit(ctx context.Context, w *workload) error {
-	spec, err := b.writeSpec(w, "fit", w.topic)
+	spec, err := b.writeSpec(&workload{job: strings.TrimSuffix(w.job, "-avro")}, "fit", w.topic)
 	if err != nil {
 		return err
 	}
-	if err := execute(ctx, b.path("shoal"), "segment", b.path("sample.jsonl"), "--spec", spec, "--out", b.dir); err != nil {
+	err = execute(ctx, b.path("shoal"), "segment", b.path("sample.jsonl"), "--spec", spec, "--out", b.dir)
+	if err != nil {
 		return err
 	}
 	text, err := os.ReadFile(b.path("assignments.csv"))
@@ -104,17 +120,18 @@ func (b *bench) fit(ctx context.Context, w *workload) error {
 	}
 	w.want = map[[2]string]string{}
 	for _, row := range rows[1:] {
-		if row[1] != "rfm" { // its recency depends on when a system last looked at the user
+		if !usesRecency[w.job+"/"+row[1]] && row[2] != "" {
 			w.want[[2]string{row[0], row[1]}] = row[2]
 		}
 	}
-	if w.job != "usage" {
+	if !strings.HasPrefix(w.job, "usage") {
 		return nil
 	}
 	return b.writeCentroids()
 }
 
-// writeCentroids gives the 16-feature job's peers a line for each segment: its id, then its centroid in original units.
+// writeCentroids gives the 16-feature job's peers a line for each segment:
+// its id, then its centroid in original units.
 func (b *bench) writeCentroids() error {
 	set, err := results.ReadModel(b.path("model.json"))
 	if err != nil {
@@ -145,7 +162,8 @@ func (w *workload) newAnswers() *answers {
 
 func (a *answers) add(key, value []byte) error {
 	hash := xxhash.Sum64(key)
-	if a.published[hash] = struct{}{}; !a.sampled(hash) {
+	a.published[hash] = struct{}{}
+	if !a.sampled(hash) || value == nil {
 		return nil
 	}
 	var change struct{ Segmentation, To string }
@@ -154,7 +172,8 @@ func (a *answers) add(key, value []byte) error {
 	return err
 }
 
-// check fails unless every user was published, and the sample ends in the right segments but for one near tie in 5,000.
+// check fails unless every user was published, and the sample ends in the right segments.
+// One near tie in 5,000 may differ.
 func (a *answers) check() error {
 	var wrong []string
 	for subject, segment := range a.want {
@@ -162,7 +181,13 @@ func (a *answers) check() error {
 			wrong = append(wrong, fmt.Sprintf("%v is in %q, not %s", subject, a.got[subject], segment))
 		}
 	}
-	if len(a.published) == len(a.seen) && len(wrong) <= len(a.want)/5000 {
+	unpublished := 0
+	for hash, required := range a.seen {
+		if _, published := a.published[hash]; required && !published {
+			unpublished++
+		}
+	}
+	if unpublished == 0 && len(a.published) <= len(a.seen) && len(wrong) <= len(a.want)/5000 {
 		return nil
 	}
 	return fmt.Errorf("%d of %d users were published, and %d of %d segments are wrong: %s",

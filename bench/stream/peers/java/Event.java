@@ -6,6 +6,11 @@ public final class Event {
   public String title;
   public String genres;
   public int month;
+  public int day;
+  public int checkin;
+  public int checkout;
+  public double updated;
+  public boolean cancelled;
   public int service;
   public int direction;
   public int network = 4;

@@ -20,17 +20,21 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.util.Collector;
 import org.apache.kafka.clients.producer.ProducerRecord;
 
-/** Arguments: brokers, input topic, output topic, model folder, state folder, hashmap or rocksdb, and the workload. */
+/**
+ * Arguments: brokers, input topic, output topic, model folder, state folder, variant, and the workload.
+ * The variant is rocksdb, or else the time between checkpoints of heap state.
+ */
 public final class Flink {
   private static final int PARALLELISM = Runtime.getRuntime().availableProcessors();
   private static final int KEY_GROUPS = 128;
 
   public static void main(String[] args) throws Exception {
     String output = args[2];
-    Job job = Job.open(args[6], args[3]);
+    Job job = Job.open(args[6], args[3], args[4]);
     Configuration config = new Configuration();
-    config.setString("state.backend.type", args[5]);
-    config.setString("execution.checkpointing.interval", "1s");
+    boolean rocksDB = args[5].equals("rocksdb");
+    config.setString("state.backend.type", rocksDB ? "rocksdb" : "hashmap");
+    config.setString("execution.checkpointing.interval", rocksDB ? "1s" : args[5]);
     config.setString("execution.checkpointing.incremental", "true");
     config.setString("execution.checkpointing.dir", "file://" + args[4]);
     config.setString("io.tmp.dirs", args[4]);
@@ -89,7 +93,7 @@ public final class Flink {
 
     @Override
     public void flatMap(Event event, Collector<Tuple2<String, byte[]>> out) throws Exception {
-      users.update(job.fold(users.value(), event, change -> out.collect(Tuple2.of(event.user, change))));
+      users.update(job.process(users.value(), event, change -> out.collect(Tuple2.of(event.user, change))));
     }
   }
 }

@@ -5,9 +5,11 @@ import java.util.List;
 
 /** One part of a model in model.json, over dense features: scaling, PCA and the nearest centroid, or else bands. */
 final class Part implements Serializable {
-  private record Column(int feature, double logUnit, double[] edges, double centre, double factor) implements Serializable {
+  private record Column(
+      int feature, double low, double high, double logUnit, double[] edges, double centre, double factor)
+      implements Serializable {
     double cell(double[] features) {
-      double x = features[feature];
+      double x = Math.min(Math.max(features[feature], low), high);
       return ((logUnit != 0 ? Math.log(1 + x / logUnit) : edges.length > 0 ? bin(edges, x) : x) - centre) * factor;
     }
   }
@@ -31,12 +33,16 @@ final class Part implements Serializable {
       for (int i = 0; i < Math.max(1, keys.size()); i++) {
         JsonNode scale = scales.get(Math.min(i, scales.size() - 1));
         int feature = features.indexOf(field.get("feature").asText() + (keys.isEmpty() ? "" : "=" + keys.get(i).asText()));
-        columns.add(new Column(feature, scale.path("log_unit").asDouble(), numbers(scale.path("edges")), scale.path("centre").asDouble(), scale.get("factor").asDouble()));
+        columns.add(new Column(
+            feature, scale.at("/clip/low").asDouble(-Double.MAX_VALUE), scale.at("/clip/high").asDouble(Double.MAX_VALUE),
+            scale.path("log_unit").asDouble(), numbers(scale.path("edges")),
+            scale.path("centre").asDouble(), scale.get("factor").asDouble()));
       }
     }
     JsonNode banded = part.at("/bands/features");
     for (int i = 0; i < banded.size(); i++) {
-      columns.add(new Column(features.indexOf(banded.get(i).asText()), 0, numbers(part.at("/bands/edges/" + i)), 0, 1));
+      columns.add(new Column(features.indexOf(banded.get(i).asText()), -Double.MAX_VALUE, Double.MAX_VALUE, 0,
+          numbers(part.at("/bands/edges/" + i)), 0, 1));
     }
   }
 

@@ -13,7 +13,7 @@ import org.apache.kafka.streams.state.Stores;
 /** Arguments: brokers, input topic, output topic, model folder, state folder, memory or rocksdb, and the workload. */
 public final class Streams {
   public static void main(String[] args) throws Exception {
-    Job job = Job.open(args[6], args[3]);
+    Job job = Job.open(args[6], args[3], args[4]);
     var bytes = Serdes.ByteArray();
     var store = args[5].equals("memory")
         ? Stores.keyValueStoreBuilder(Stores.inMemoryKeyValueStore("users"), bytes, bytes)
@@ -56,7 +56,7 @@ public final class Streams {
         state = new double[stored.length / 8];
         ByteBuffer.wrap(stored).asDoubleBuffer().get(state);
       }
-      state = job.fold(state, job.parse(record.value()), change -> context.forward(record.withValue(change)));
+      state = job.process(state, job.parse(record.value()), change -> context.forward(record.withValue(change)));
       ByteBuffer packed = ByteBuffer.allocate(8 * state.length);
       packed.asDoubleBuffer().put(state);
       users.put(record.key(), packed.array());

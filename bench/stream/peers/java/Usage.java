@@ -6,7 +6,7 @@ import java.util.Arrays;
 import java.util.function.Consumer;
 
 /** The 16-feature job. A user's state is the features and a segment. */
-final class Usage extends Job {
+class Usage extends Job {
   private static final int FEATURES = 16;
 
   /** Each is a segment's id and then its centroid. */
@@ -22,17 +22,21 @@ final class Usage extends Job {
   void read(Event event, String field, JsonParser parser) throws IOException {
     switch (field) {
       case "user_id" -> event.user = parser.getText();
-      case "service" -> event.service = switch (parser.getText()) {
-        case "voice" -> 0;
-        case "video" -> 1;
-        case "music" -> 2;
-        default -> 3;
-      };
+      case "service" -> event.service = service(parser.getText());
       case "amount" -> event.amount = parser.getDoubleValue();
       case "minutes" -> event.duration = parser.getDoubleValue();
       case "megabytes" -> event.size = parser.getDoubleValue();
       default -> parser.skipChildren();
     }
+  }
+
+  static int service(String name) {
+    return switch (name) {
+      case "voice" -> 0;
+      case "video" -> 1;
+      case "music" -> 2;
+      default -> 3;
+    };
   }
 
   @Override
