@@ -28,6 +28,10 @@ func User(w io.Writer, view *query.View, u *query.User) error {
 				value, typical := Value(reason.Value), Value(reason.Typical)
 				t.row("", "", fmt.Sprintf("  %s %s, typically %s", reason.Feature, value, typical))
 			}
+			if move, waits := u.Pending[name]; waits {
+				target := cmp.Or(strings.TrimSpace(move.To.String()+" "+move.Name), "no segment")
+				t.row("", "", fmt.Sprintf("  pending: moves to %s at %s, if that stays right", target, moment(move.Due)))
+			}
 		}
 	}
 	for _, offer := range u.Offers {

@@ -24,6 +24,8 @@ type User struct {
 	At       time.Time            `json:"at,omitzero"`
 	Segments map[string]assign.ID `json:"segments"`
 	Names    map[string]string    `json:"names"`
+	// Pending holds the moves that wait to settle, by segmentation.
+	Pending map[string]PendingMove `json:"pending,omitempty"`
 	// Features holds numbers, texts and maps of numbers; nil where missing.
 	Features map[string]any `json:"features"`
 	// Why holds, for each segmentation, the features that put the user in their segment.
@@ -103,6 +105,7 @@ func (v *View) readUser(f *fold.Folder, id string, row fold.Member) (*User, erro
 		Why:      map[string][]Reason{},
 	}
 	u.Features = featureMap(v.Plan.Schema(), &u.Values)
+	u.Pending = v.pendingMoves(stored)
 	for slot, segment := range stored.Segments {
 		if segment == 0 {
 			continue

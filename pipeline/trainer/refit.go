@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"shoal/stages/assign"
 	"shoal/stages/describe"
 	"shoal/stages/feature"
 	"shoal/stages/learn"
@@ -117,8 +118,10 @@ func (t *trainer) describe(sample userSample, census state.Census) ([]byte, erro
 	if err != nil {
 		return nil, err
 	}
+	pending := make([]assign.Pending, len(slots))
 	for i, segments := range in.Segments {
-		assigner.Assign([]byte(in.Users[i].ID), &in.Users[i].Values, segments, segments)
+		clear(pending) // A user whose move must wait is described where they are.
+		assigner.Settle([]byte(in.Users[i].ID), &in.Users[i].Values, in.At, segments, pending, segments)
 		for slot, id := range segments {
 			if id != 0 {
 				in.Sizes[slots[slot]][id]++

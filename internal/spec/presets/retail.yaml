@@ -22,7 +22,7 @@ sources:
 
 features:
   # A return lowers what a customer has spent, but is neither an order nor a visit.
-  recency: {op: days_since_last, where: not returned}
+  recency: {op: days_since_last, where: not returned, title: time since the last order}
   numbered_orders: {op: distinct, of: order_id, where: not returned}
   other_orders: {op: count, where: not returned and missing(order_id)}
   bought: {op: sum, of: value, where: not returned}
