@@ -85,7 +85,11 @@ func (r *avroReader) read(t *avroType, depth int) {
 	case avroFixed:
 		c.kind, c.text = t.cell, r.take(int64(t.size))
 	case avroLong:
-		c.kind, c.bits = integerCell, uint64(r.long())
+		count := r.long()
+		c.kind, c.bits = integerCell, uint64(count)
+		if t.unit.kind != absent {
+			c.kind, c.bits = t.unit.scale(count)
+		}
 	case avroDouble:
 		c.kind, c.bits = floatCell, binary.LittleEndian.Uint64(r.take(8))
 	case avroFloat:
@@ -122,8 +126,6 @@ func (r *avroReader) read(t *avroType, depth int) {
 
 func (r *avroReader) putMeaning(t *avroType, c *cell) {
 	switch t.meaning {
-	case meansTime:
-		*c = t.unit.cell(int64(c.bits))
 	case meansDecimal:
 		*c = r.cells.decimalCell(c.text, t.scale)
 	case meansBigDecimal:

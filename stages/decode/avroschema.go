@@ -51,7 +51,6 @@ type avroMeaning uint8
 
 const (
 	meansItself avroMeaning = iota
-	meansTime
 	meansDecimal
 	meansBigDecimal      // bytes that hold their own scale
 	meansVariableDecimal // Debezium's record of a scale and bytes
@@ -214,8 +213,6 @@ func (t *avroType) interpret(schema avro.Schema, logical avro.LogicalSchema, pro
 	t.unit = cmp.Or(avroTimes[name], connectTimes[connectName])
 	t.cell, t.scale = bytesCell, int(scale)
 	switch {
-	case t.kind == avroLong && t.unit.kind != absent:
-		t.cell, t.meaning = integerCell, meansTime
 	case t.kind == avroLong:
 		t.cell = integerCell
 	case schema.Type() == avro.String:

@@ -55,15 +55,17 @@ func avroBytes(t testing.TB, schema string, record map[string]any) []byte {
 	return data
 }
 
+func protoDescriptor(t testing.TB, schema string, name protoreflect.FullName) protoreflect.MessageDescriptor {
+	t.Helper()
+	resolver := &protocompile.SourceResolver{Accessor: protocompile.SourceAccessorFromMap(map[string]string{"main": schema})}
+	compiler := protocompile.Compiler{Resolver: protocompile.WithStandardImports(resolver)}
+	return must(compiler.Compile(t.Context(), "main"))[0].FindDescriptorByName(name).(protoreflect.MessageDescriptor)
+}
+
 // protoBytes writes with Google's marshaller.
 func protoBytes(t testing.TB, schema string, name protoreflect.FullName, record string) []byte {
 	t.Helper()
-	resolver := &protocompile.SourceResolver{Accessor: protocompile.SourceAccessorFromMap(map[string]string{"main": schema})}
-	files, err := (&protocompile.Compiler{Resolver: protocompile.WithStandardImports(resolver)}).Compile(t.Context(), "main")
-	if err != nil {
-		t.Fatal(err)
-	}
-	message := dynamicpb.NewMessage(files[0].FindDescriptorByName(name).(protoreflect.MessageDescriptor))
+	message := dynamicpb.NewMessage(protoDescriptor(t, schema, name))
 	if err := protojson.Unmarshal([]byte(record), message); err != nil {
 		t.Fatal(err)
 	}

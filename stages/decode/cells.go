@@ -166,17 +166,21 @@ type timeUnit struct {
 	micros int64
 }
 
-// cell scales a count. One beyond every calendar, such as PostgreSQL's infinity, is no time.
 func (u timeUnit) cell(count int64) cell {
+	kind, bits := u.scale(count)
+	return cell{kind: kind, bits: bits}
+}
+
+// scale turns a count into microseconds. One beyond every calendar, such as PostgreSQL's infinity, is no time.
+func (u timeUnit) scale(count int64) (cellKind, uint64) {
 	const limit = 1 << 58
-	scaled := float64(count) * float64(max(u.micros, 1))
 	switch {
 	case u.micros < 0 && !isInfinity(count):
-		return cell{kind: u.kind, bits: uint64(count / -u.micros)}
-	case math.Abs(scaled) > limit:
-		return cell{}
+		return u.kind, uint64(count / -u.micros)
+	case math.Abs(float64(count)*float64(u.micros)) > limit:
+		return absent, 0
 	}
-	return cell{kind: u.kind, bits: uint64(count * u.micros)}
+	return u.kind, uint64(count * u.micros)
 }
 
 // isInfinity spots the counts near either end of an int64 that Debezium writes for an infinite time.

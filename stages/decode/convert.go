@@ -27,12 +27,16 @@ func (d *Decoder) fill(fields []*field) error {
 			case c.kind == absent || c.kind <= textCell && len(c.text) == 0:
 				*v, ok = f.fallback, !f.required
 			case f.kind == formula.Text:
-				isValid := c.kind == asciiCell || c.kind == numeralCell
-				if isValid || c.kind == textCell && (f.listed != nil || utf8.Valid(c.text)) {
-					v.Text, ok = c.text, f.takesAsItIs(c.text)
-				}
+				text := c.text
+				isValid := c.kind == asciiCell || c.kind == numeralCell ||
+					c.kind == textCell && (isShortASCII(text) || utf8.Valid(text))
+				v.Text, ok = text, isValid && f.isOrdinary(text) && (f.takesAnyText || f.takesAsItIs(text))
 			case f.kind == formula.Number:
-				v.Number, ok = c.number(d.notation.Decimal)
+				if c.kind == numeralCell || c.kind == textCell && d.notation.Decimal == 0 {
+					v.Number, ok = scalar.Number(c.text)
+				} else {
+					v.Number, ok = c.number(d.notation.Decimal)
+				}
 			case f.kind == formula.Time:
 				var micros int64
 				micros, ok = c.time(d.source.zone)

@@ -52,9 +52,15 @@ func (s *csvScanner) scan(value, _ []byte) error {
 		return rejectf(Malformed, "%v", err)
 	case len(scalar.Trim(rest)) > 0:
 		return rejectf(Malformed, "the message holds several rows; produce one in each")
-	case delimited.Blank(row) || len(row) >= len(t.header) && t.isHeader(row):
+	case delimited.Blank(row) || len(row) >= len(t.header) && mayBeName(row[0], t.header[0]) && t.isHeader(row):
 		return ErrSkipped
 	default:
 		return t.scan(s.cells, row)
 	}
+}
+
+// mayBeName spares nearly every row the comparison with the header.
+func mayBeName(cell []byte, name string) bool {
+	cell = scalar.Trim(cell)
+	return len(cell) == 0 || name == "" || cell[len(cell)-1]|0x20 == name[len(name)-1]|0x20
 }

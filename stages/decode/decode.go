@@ -83,7 +83,7 @@ func (d *Decoder) Decode(m *Message, latest int64) ([]Record, error) {
 	if err == nil {
 		err = d.value.scan(m.Value, m.header(SchemaHeader))
 	}
-	if err == nil {
+	if err == nil && d.isUnsettled() {
 		err = d.settle()
 	}
 	if err != nil {
@@ -115,7 +115,7 @@ func (d *Decoder) JSON(value []byte, latest int64) ([]Record, error) {
 	if err == nil {
 		err = d.cells.json.record(value, d.source.root)
 	}
-	if err == nil {
+	if err == nil && d.isUnsettled() {
 		err = d.settle()
 	}
 	if err != nil {
@@ -133,6 +133,11 @@ func (d *Decoder) begin(value []byte) error {
 		return Oversized()
 	}
 	return nil
+}
+
+func (d *Decoder) isUnsettled() bool {
+	c := d.cells
+	return c.fault != nil || c.copies != nil || c.json.visited(d.source.wrapper.payloadNode)
 }
 
 // settle completes the cells once a format has filled them.

@@ -161,7 +161,10 @@ func (l *pathList) addProto(message protoreflect.MessageDescriptor, parent strin
 		}
 		path, goOn := l.add(parent, name, depth)
 		inner := field.Message()
-		if goOn && inner != nil && !field.IsMap() && wellKnownTypes[inner.FullName()] == nil && !isTransparent(inner, nil) {
+		if !goOn || inner == nil || field.IsMap() {
+			continue
+		}
+		if wellKnownTypes[inner.FullName()] == ordinaryMessage && !isTransparent(inner, nil) {
 			l.addProto(inner, path, depth+1)
 		}
 	}

@@ -19,17 +19,19 @@ type field struct {
 	slot, input int
 	kind        formula.Type
 	// simple says that a well-formed cell needs no more than its type's conversion.
-	simple     bool
-	optional   bool
-	required   bool // a record must hold its path
-	isID       bool // the user or the event's id
-	isUser     bool
-	isIP       bool
-	isDuration bool
-	isList     bool // its path has [*]
-	maxBytes   int
-	program    *formula.Program
-	fallback   formula.Value // the default or the constant; missing if there is neither
+	simple bool
+	// takesAnyText says that no text is special to it.
+	takesAnyText bool
+	optional     bool
+	required     bool // a record must hold its path
+	isID         bool // the user or the event's id
+	isUser       bool
+	isIP         bool
+	isDuration   bool
+	isList       bool // its path has [*]
+	maxBytes     int
+	program      *formula.Program
+	fallback     formula.Value // the default or the constant; missing if there is neither
 
 	missing *spellings
 	listed  [][]byte
@@ -91,6 +93,7 @@ func (s *Source) newField(slot int, described *spec.Field) (*field, error) {
 		}
 	}
 	hasOptions := f.lookup != nil || f.layout != nil || described.Scale != nil || f.missing != nil && f.kind != formula.Text
+	f.takesAnyText = f.missing == nil && f.listed == nil && !f.isID
 	f.simple = f.input != noInput && !hasOptions && !f.isIP && !f.isDuration && source.Envelope == ""
 	return f, nil
 }

@@ -168,7 +168,7 @@ func (item *protoItem) read(into *cells, v *protoValue) bool {
 			c = cell{kind: asciiCell, text: symbol}
 		}
 		into.put(item.node, c)
-	case item.wellKnown != nil:
+	case item.wellKnown != ordinaryMessage:
 		return item.readWellKnown(into, v.text) && (item.node.isLeaf || item.message.read(into, v.text))
 	default:
 		if !item.isTransparent {

@@ -24,36 +24,24 @@ func isTransparent(message protoreflect.MessageDescriptor, n *node) bool {
 	return false
 }
 
-// protoParts are the first fields of a message, by number, and its one field of bytes.
-type protoParts struct {
-	numbers [4]int64
-	bytes   []byte
-}
+// wellKnownType marks the messages that stand for one value.
+type wellKnownType uint8
 
-// wellKnownType reads a message that stands for one value.
-type wellKnownType func(into *cells, parts protoParts) cell
+const (
+	ordinaryMessage wellKnownType = iota
+	timestampMessage
+	durationMessage
+	moneyMessage
+	dateMessage
+	decimalMessage
+)
 
 var wellKnownTypes = map[protoreflect.FullName]wellKnownType{
-	"google.protobuf.Timestamp": func(_ *cells, parts protoParts) cell {
-		c := timeUnit{instantCell, scalar.Second}.cell(parts.numbers[1])
-		c.bits += uint64(int32(parts.numbers[2]) / 1000)
-		return c
-	},
-	"google.protobuf.Duration": func(_ *cells, parts protoParts) cell {
-		return wholeAndNanos(parts.numbers[1], parts.numbers[2])
-	},
-	"google.type.Money": func(_ *cells, parts protoParts) cell {
-		return wholeAndNanos(parts.numbers[2], parts.numbers[3])
-	},
-	"google.type.Date": func(_ *cells, parts protoParts) cell {
-		if wall, ok := scalar.Date(int(parts.numbers[1]), int(parts.numbers[2]), int(parts.numbers[3])); ok {
-			return cell{kind: wallCell, bits: uint64(wall)}
-		}
-		return cell{}
-	},
-	"confluent.type.Decimal": func(into *cells, parts protoParts) cell {
-		return into.decimalCell(parts.bytes, int(int32(parts.numbers[3])))
-	},
+	"google.protobuf.Timestamp": timestampMessage,
+	"google.protobuf.Duration":  durationMessage,
+	"google.type.Money":         moneyMessage,
+	"google.type.Date":          dateMessage,
+	"confluent.type.Decimal":    decimalMessage,
 }
 
 // wholeAndNanos divides last where it can, so that 19 and 990000000 give the 19.99 of JSON.
@@ -67,7 +55,8 @@ func wholeAndNanos(whole, nanos int64) cell {
 }
 
 func (item *protoItem) readWellKnown(into *cells, data []byte) (ok bool) {
-	parts := protoParts{bytes: zeros[:1]}
+	var numbers [4]int64 // the message's first fields, by number
+	unscaled := zeros[:1]
 	var v protoValue
 	for len(data) > 0 {
 		data, ok = v.next(data)
@@ -75,11 +64,27 @@ func (item *protoItem) readWellKnown(into *cells, data []byte) (ok bool) {
 		case !ok:
 			return false
 		case v.wire == protowire.BytesType:
-			parts.bytes = v.text
-		case int(v.number) < len(parts.numbers):
-			parts.numbers[v.number] = int64(v.bits)
+			unscaled = v.text
+		case int(v.number) < len(numbers):
+			numbers[v.number] = int64(v.bits)
 		}
 	}
-	into.at[item.node.input] = item.wellKnown(into, parts)
+	c := &into.at[item.node.input]
+	switch item.wellKnown {
+	case timestampMessage:
+		kind, micros := timeUnit{instantCell, scalar.Second}.scale(numbers[1])
+		c.kind, c.bits = kind, micros+uint64(int32(numbers[2])/1000)
+	case durationMessage:
+		*c = wholeAndNanos(numbers[1], numbers[2])
+	case moneyMessage:
+		*c = wholeAndNanos(numbers[2], numbers[3])
+	case dateMessage:
+		if wall, ok := scalar.Date(int(numbers[1]), int(numbers[2]), int(numbers[3])); ok {
+			c.kind, c.bits = wallCell, uint64(wall)
+		}
+	case decimalMessage:
+		*c = into.decimalCell(unscaled, int(int32(numbers[3])))
+	case ordinaryMessage:
+	}
 	return true
 }

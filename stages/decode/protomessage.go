@@ -138,6 +138,10 @@ func (f *protoField) compile(field protoreflect.FieldDescriptor) {
 		for name, child := range f.node.children {
 			f.entries[name] = compileItem(value, child)
 		}
+		isIndexed := func(p pick) bool { return p.step.selector == indexedEntry }
+		if f.item != nil && slices.ContainsFunc(f.node.list.picks, isIndexed) {
+			f.item = nil // in a map, a number is a key
+		}
 	}
 }
 

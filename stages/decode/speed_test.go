@@ -5,6 +5,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hamba/avro/v2"
+	"github.com/linkedin/goavro/v2"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/dynamicpb"
+
 	"shoal/stages/decode"
 )
 
@@ -67,12 +72,39 @@ func BenchmarkMessage(b *testing.B) {
 	for _, format := range formats {
 		d, messages := orders(b, format)
 		b.Run(format, func(b *testing.B) {
+			var m decode.Message
 			for i := range b.N {
-				if _, err := d.Message(messages[i%256], latest); err != nil {
+				m.Value = messages[i%256]
+				if _, err := d.Decode(&m, latest); err != nil {
 					b.Fatal(err)
 				}
 			}
 			b.ReportMetric(float64(len(messages[100])), "bytes/record")
+		})
+	}
+}
+
+// BenchmarkLibrary times the libraries' readers for a schema that is known only at run time, on the same records.
+// They only decode, where BenchmarkMessage also gives each value its field's type and checks it.
+func BenchmarkLibrary(b *testing.B) {
+	_, inAvro := orders(b, "avro")
+	_, inProtobuf := orders(b, "protobuf")
+	schema, codec := avro.MustParse(orderAvro), must(goavro.NewCodec(orderAvro))
+	record, message := map[string]any{}, dynamicpb.NewMessage(protoDescriptor(b, orderProto, "Order"))
+	for name, read := range map[string]func(i int) error{
+		"hamba":     func(i int) error { return avro.Unmarshal(schema, inAvro[i][5:], &record) },
+		"dynamicpb": func(i int) error { return proto.Unmarshal(inProtobuf[i][6:], message) },
+		"goavro": func(i int) error {
+			_, _, err := codec.NativeFromBinary(inAvro[i][5:])
+			return err
+		},
+	} {
+		b.Run(name, func(b *testing.B) {
+			for i := range b.N {
+				if err := read(i % 256); err != nil {
+					b.Fatal(err)
+				}
+			}
 		})
 	}
 }

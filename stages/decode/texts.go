@@ -2,6 +2,7 @@ package decode
 
 import (
 	"bytes"
+	"encoding/binary"
 	"net/netip"
 	"regexp"
 	"slices"
@@ -11,12 +12,28 @@ import (
 	"shoal/stages/scalar"
 )
 
-// takesAsItIs reports whether valid text is sure to be the field's value, with nothing to trim, respell or refuse.
+// isShortASCII is quicker than utf8.Valid on the short texts that most fields hold.
+func isShortASCII(text []byte) bool {
+	n := len(text)
+	if n >= 8 {
+		return n <= 16 && (binary.LittleEndian.Uint64(text)|binary.LittleEndian.Uint64(text[n-8:]))&0x8080808080808080 == 0
+	}
+	var all byte
+	for _, c := range text {
+		all |= c
+	}
+	return all < utf8.RuneSelf
+}
+
+// isOrdinary reports whether text, which is not empty, is sure to need no trimming and to be within its limit.
+// Debezium's stand-in for a value starts with an underscore.
+func (f *field) isOrdinary(text []byte) bool {
+	return len(text) <= f.maxBytes && scalar.IsTrimmed(text) && text[0] != unavailableValue[0]
+}
+
+// takesAsItIs reports whether ordinary text is sure to be the field's value, with nothing to respell or refuse.
 func (f *field) takesAsItIs(text []byte) bool {
 	n := len(text)
-	if n == 0 || n > f.maxBytes || n == len(unavailableValue) && text[0] == '_' || !scalar.IsTrimmed(text) {
-		return false
-	}
 	if f.missing != nil && f.missing.match(text) {
 		return false
 	}

@@ -158,7 +158,11 @@ func retype(_ *compiler, args []term) term { return numberTerm(Number, args[0].n
 
 func textToNumber(_ *compiler, args []term) term {
 	return numberTerm(Number, func(e *Env) float64 {
-		if n, ok := scalar.Number(scalar.Trim(args[0].text(e))); ok {
+		text := scalar.Trim(args[0].text(e))
+		if n, ok := scalar.Number(text); ok {
+			return n
+		}
+		if n, ok := scalar.CutAmount(text).Value(0); ok {
 			return n
 		}
 		return math.NaN()
