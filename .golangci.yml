@@ -47,10 +47,11 @@ linters:
         - pattern: ^(fmt\.Print(f|ln)?|print|println)$
           msg: stages do no I/O
         - pattern: ^kafka\.(NewReader|NewConsumerGroup|Conn\.ReadBatch|Client\.Fetch)$
-          msg: use pipeline/broker
+          msg: use pipeline/kafka
   exclusions:
     presets: [std-error-handling]
     rules:
+      - { linters: [forbidigo], text: pipeline/kafka, path: ^pipeline/kafka/ }
       - { linters: [forbidigo], text: stages, path-except: ^stages/ }
       - { linters: [forbidigo], text: stages, path: _test\.go$ }
 

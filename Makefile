@@ -60,7 +60,7 @@ faults:
 		go test -timeout 1h ./pipeline -run TestSimulation -schedules 10000 && deploy/mutations.sh
 	go test -v -count=1 -timeout 2h ./cmd/shoal/e2e -run TestFaults -faults 100
 
-verify: lint test test-real test-faults
+verify: lint test test-real test-faults test-deploy
 
 dist:
 	rm -rf dist

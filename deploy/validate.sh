@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Checks the compose file and the Kubernetes manifests against their schemas, and that the mounted spec loads.
-# It needs kubectl, check-jsonschema and kubernetes-validate, and contacts no cluster.
+# It needs kustomize, check-jsonschema and kubernetes-validate, and contacts no cluster.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 work=$(mktemp -d)
@@ -10,7 +10,7 @@ check-jsonschema --builtin-schema vendor.compose-spec docker-compose.yml
 
 cp -R deploy/kubernetes "$work/manifests"
 echo 'namePrefix: crm-' >>"$work/manifests/kustomization.yaml"
-kubectl kustomize "$work/manifests" >"$work/built.yaml"
+kustomize build "$work/manifests" >"$work/built.yaml"
 kubernetes-validate --strict "$work/built.yaml" # it has no schema for KEDA's ScaledObject, and says so
 grep -q 'client_id="crm-shoal"' "$work/built.yaml"
 grep -q 'value: crm-shoal' "$work/built.yaml"

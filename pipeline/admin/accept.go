@@ -90,7 +90,7 @@ func (a *Admin) acceptRecreations(
 	topics, err := a.Kafka.Topics(ctx, slices.Collect(maps.Keys(g.Topics))...)
 	for name, topic := range topics {
 		known, as := g.Topics[name], accept.recreatedAs(topic, earlier)
-		if topic.ID == known.ID || as == "" {
+		if known.Is(topic.ID) || as == "" {
 			continue
 		}
 		known.ID = topic.ID

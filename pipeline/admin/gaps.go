@@ -26,7 +26,7 @@ func (a *Admin) findGaps(ctx context.Context, g *state.Generation) (found []topi
 		return nil, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(topics)) {
-		if topics[name].ID != g.Topics[name].ID {
+		if !g.Topics[name].Is(topics[name].ID) {
 			continue
 		}
 		some, err := a.findGapsIn(ctx, g, topics[name])

@@ -22,7 +22,7 @@ func (k Kafka) SourcePartitions(ctx context.Context, g *state.Generation) ([]kaf
 		if known == nil {
 			continue
 		}
-		if topics[name].ID != known.ID {
+		if topics[name].Partitions == 0 || !known.Is(topics[name].ID) {
 			return nil, &kafka.TopicChangedError{Topic: name, Was: known.ID, Now: topics[name].ID}
 		}
 		partitions = append(partitions, topics[name].All()...)

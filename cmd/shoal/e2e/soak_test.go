@@ -34,7 +34,7 @@ const (
 const soakSpec = `
 name: NAME
 shards: 6
-interval: 10s
+interval: 20s
 sources:
   orders: {topic: NAME, user: user, time: at, id: order, fields: {amount: number, item: text}}
 features:
@@ -80,11 +80,12 @@ func TestSoak(t *testing.T) {
 			s.measure()
 		}
 	}
+	t.Logf("%d simulated days, with %d orders", days, days*soakOrders)
+	s.judge()
+	s.rig.shoal("pin") // or a refit could move users between the export and the reading of the changes
 	s.rig.shoal("wait")
 	s.rig.shoal("export", "--out", "out")
 	s.rig.wantChangesToMatch("out")
-	t.Logf("%d simulated days, with %d orders", days, days*soakOrders)
-	s.judge()
 }
 
 func newSoaker(r *rig, days int) *soaker {
@@ -100,7 +101,7 @@ func newSoaker(r *rig, days int) *soaker {
 	s.redis, err = connect.Redis{URL: r.env.Redis}.Open(r.ctx)
 	r.ok(err)
 	r.Cleanup(func() { r.ok(s.redis.Close()) })
-	s.process = r.watch()
+	s.process = r.watch("--log-level", "warn")
 	return s
 }
 

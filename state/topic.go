@@ -11,6 +11,10 @@ type LeaderEpoch struct {
 	Topic uint32 `json:"topic"`
 }
 
+// Is reports whether a topic that now has this id is the same one. Any is, if the brokers had no ids when it was
+// entered, as an upgrade gives every topic one.
+func (t *Topic) Is(id [16]byte) bool { return t.ID == id || t.ID == [16]byte{} }
+
 // NoteEpoch returns what to store beside an offset in the topic.
 func (t *Topic) NoteEpoch(offset int64, epoch int32) LeaderEpoch {
 	return LeaderEpoch{epoch, offset, binary.BigEndian.Uint32(t.ID[:])}
