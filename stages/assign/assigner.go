@@ -90,7 +90,8 @@ func (b *boundModel) partFor(v *feature.Values) *boundPart {
 	if b.splitter == nil {
 		return &b.parts[0]
 	}
-	if i := b.splitter.Find(v); i != none {
+	i := b.splitter.Find(v)
+	if i != none {
 		return &b.parts[i]
 	}
 	return nil

@@ -34,7 +34,9 @@ func (a *Assigner) Projections() []feature.Projection {
 func (a *Assigner) Reads(column feature.Column) bool { return slices.Contains(a.read, column) }
 
 func (a *Assigner) readsWhole(vector int) bool {
-	return slices.ContainsFunc(a.read, func(c feature.Column) bool { return c.Kind == feature.Vector && c.Index == vector })
+	return slices.ContainsFunc(a.read, func(c feature.Column) bool {
+		return c.Kind == feature.Vector && c.Index == vector
+	})
 }
 
 func (b *boundModel) projectable(p *boundPart) []int {

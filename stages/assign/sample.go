@@ -39,7 +39,10 @@ func (s *Splitter) Value(v *feature.Values) []byte {
 	s.text = s.text[:0]
 	if s.column.Kind == feature.Text {
 		s.text = append(s.text, v.Texts[s.column.Index]...)
-	} else if x := v.Numbers[s.column.Index]; !math.IsNaN(x) {
+		return s.text
+	}
+	x := v.Numbers[s.column.Index]
+	if !math.IsNaN(x) {
 		s.text = strconv.AppendFloat(s.text, x+0, 'g', -1, 64)
 	}
 	return s.text
@@ -137,6 +140,7 @@ func preparePart(p *Part, schema feature.Schema, splitBy string, users []feature
 	if err != nil {
 		return Prepared{}, err
 	}
-	rows, kept := encoder.CompleteMatrix(users, func(v *feature.Values) bool { return v.Active && splitter.Find(v) != none })
+	isMember := func(v *feature.Values) bool { return v.Active && splitter.Find(v) != none }
+	rows, kept := encoder.CompleteMatrix(users, isMember)
 	return Prepared{p, kept, rows}, nil
 }

@@ -142,7 +142,8 @@ func (ids IDs) translate(segmentation, text string) string {
 		return ""
 	}
 	id, _ := assign.ParseID(text)
-	if lasting := ids[segmentation][id]; lasting != 0 {
+	lasting := ids[segmentation][id]
+	if lasting != 0 {
 		return lasting.String()
 	}
 	return "former " + strings.TrimPrefix(text, "former ")

@@ -14,7 +14,8 @@ import (
 func TestAGivenNameLasts(t *testing.T) {
 	r := started(t, threeMeans, corners...)
 	earlier := r.set
-	if out := r.must(r.Rename("s", 2, "big spenders", 0)); len(out.Announcements) != 1 || out.Announcements[0].Name != "big spenders" {
+	out := r.must(r.Rename("s", 2, "big spenders", 0))
+	if len(out.Announcements) != 1 || out.Announcements[0].Name != "big spenders" {
 		t.Errorf("announced %v", out.Announcements)
 	}
 	if r.must(r.Rename("s", 2, "big spenders", 0)).Changed {
@@ -52,7 +53,8 @@ func TestAnEarlierSetComesBackWithItsOwnIDs(t *testing.T) {
 }
 
 func TestAForeignSetGivesNoIDANewMeaning(t *testing.T) {
-	foreign := started(t, "s: {features: [x, y], k: 4}", blob{10, 30, 400, 2}, blob{50, 50, 300, 3}, blob{30, 10, 200, 1}, blob{10, 10, 100, 0}).set
+	groups := []blob{{10, 30, 400, 2}, {50, 50, 300, 3}, {30, 10, 200, 1}, {10, 10, 100, 0}}
+	foreign := started(t, "s: {features: [x, y], k: 4}", groups...).set
 
 	r := newRig(t, threeMeans)
 	if r.must(r.Adopt(foreign, nil, 0)); r.segmentAt(10, 30) != 1 || r.segmentAt(10, 10) != 4 {
@@ -60,12 +62,14 @@ func TestAForeignSetGivesNoIDANewMeaning(t *testing.T) {
 	}
 	r = started(t, threeMeans, corners...)
 	r.must(r.Adopt(foreign, population(1, corners...), 0))
-	if got := []assign.ID{r.segmentAt(10, 10), r.segmentAt(30, 10), r.segmentAt(10, 30), r.segmentAt(50, 50)}; !slices.Equal(got, []assign.ID{1, 2, 3, 4}) {
+	got := []assign.ID{r.segmentAt(10, 10), r.segmentAt(30, 10), r.segmentAt(10, 30), r.segmentAt(50, 50)}
+	if !slices.Equal(got, []assign.ID{1, 2, 3, 4}) {
 		t.Errorf("matched by members: %v", got)
 	}
 	r = started(t, threeMeans, corners...)
 	r.must(r.Adopt(foreign, nil, 0))
-	if got := r.segments(population(1, blob{10, 30, 1, 0}, blob{50, 50, 1, 0}, blob{30, 10, 1, 0}, blob{10, 10, 1, 0})); slices.Min(got) < 4 || distinct(got) != 4 {
+	got = r.segments(population(1, blob{10, 30, 1, 0}, blob{50, 50, 1, 0}, blob{30, 10, 1, 0}, blob{10, 10, 1, 0}))
+	if slices.Min(got) < 4 || distinct(got) != 4 {
 		t.Errorf("with no members to go by: %v", got)
 	}
 }
@@ -81,7 +85,9 @@ func TestPromotionRelabelsACandidateAndItsInputs(t *testing.T) {
 	pairings["a"] = learn.Pairing{Live: liveInputs, Candidate: candidateInputs}
 
 	out, ids := live.Promote(candidate.set, pairings, 0)
-	if live.must(out, nil); !slices.Equal(live.segments(users), before) || ids["s"][provisional[0]] != before[0] || provisional[0] == before[0] {
+	live.must(out, nil)
+	if !slices.Equal(live.segments(users), before) || ids["s"][provisional[0]] != before[0] ||
+		provisional[0] == before[0] {
 		t.Errorf("users moved; the ids went %v", ids)
 	}
 	live.wantEvents()

@@ -60,7 +60,8 @@ func TestEachSplitValueHasSegmentsOfItsOwn(t *testing.T) {
 			t.Fatalf("a %s user is in %q", users[i].Texts[0], name)
 		}
 	}
-	if r.log = nil; len(r.names()) != 6 {
+	r.log = nil
+	if len(r.names()) != 6 {
 		t.Fatalf("got %q", r.names())
 	}
 	r.refit(slices.DeleteFunc(slices.Clone(users), func(u feature.User) bool { return u.Texts[0] == "contract" }))
@@ -95,7 +96,8 @@ func TestDBSCANHasNoiseAndACalmEdge(t *testing.T) {
 	if r.set.Name("s", noise) != "noise" || inside != r.segmentAt(0, 0) {
 		t.Fatalf("got %q", r.names())
 	}
-	if ids := r.segments([]feature.User{point(1.01, 0), point(1.1, 0)}, inside, inside); ids[0] != inside || ids[1] != noise {
+	ids := r.segments([]feature.User{point(1.01, 0), point(1.1, 0)}, inside, inside)
+	if ids[0] != inside || ids[1] != noise {
 		t.Errorf("members just and well past eps went to %v", ids)
 	}
 }
@@ -128,7 +130,8 @@ func TestNamesSayWhatSetsSegmentsApart(t *testing.T) {
 			t.Errorf("%s: got %q", segmentation, got)
 		}
 	}
-	if name := started(t, "s: {method: spherical, features: [items], k: 3}", corners...).names()[1]; !strings.HasPrefix(name, "more t1-") {
+	name := started(t, "s: {method: spherical, features: [items], k: 3}", corners...).names()[1]
+	if !strings.HasPrefix(name, "more t1-") {
 		t.Errorf("got %q", name)
 	}
 	for _, name := range started(t, "s: {features: [x], k: 9}", blob{100, 0, 2000, 0}).names() {

@@ -24,7 +24,9 @@ type purchase struct {
 	quantity, amount float64
 }
 
-var cdnowSchema = feature.Schema{{Name: "recency"}, {Name: "frequency", Index: 1}, {Name: "amount", Index: 2}, {Name: "quantity", Index: 3}}
+var cdnowSchema = feature.Schema{
+	{Name: "recency"}, {Name: "frequency", Index: 1}, {Name: "amount", Index: 2}, {Name: "quantity", Index: 3},
+}
 
 func readCDNOW(t *testing.T) map[string][]purchase {
 	file, err := os.Open(testenv.Data(t, "cdnow.txt"))
@@ -56,18 +58,21 @@ func customersOn(day time.Time, ids []string, purchases map[string][]purchase) [
 			if p.day.After(day) {
 				continue
 			}
-			if count, amount, quantity = count+1, amount+p.amount, quantity+p.quantity; p.day.After(last) {
+			count, amount, quantity = count+1, amount+p.amount, quantity+p.quantity
+			if p.day.After(last) {
 				last = p.day
 			}
 		}
-		users[i] = feature.User{ID: id, Values: feature.Values{Active: true, Numbers: []float64{day.Sub(last).Hours() / 24, count, amount / count, quantity / count}}}
+		numbers := []float64{day.Sub(last).Hours() / 24, count, amount / count, quantity / count}
+		users[i] = feature.User{ID: id, Values: feature.Values{Active: true, Numbers: numbers}}
 	}
 	return users
 }
 
 // costRatio compares the segments' sum of squares, in the week's own scaling, with that of a fit from scratch.
 func costRatio(users []feature.User, segments []assign.ID) float64 {
-	encoder, _ := prepare.Fit(cdnowSchema, users, prepare.Options{Clip: spec.ClipIQR, Scale: spec.ScaleMinMax}, nil).Bind(cdnowSchema)
+	options := prepare.Options{Clip: spec.ClipIQR, Scale: spec.ScaleMinMax}
+	encoder, _ := prepare.Fit(cdnowSchema, users, options, nil).Bind(cdnowSchema)
 	x, _ := encoder.Matrix(users, nil)
 	labels := make([]int32, len(segments))
 	for i, id := range segments {
@@ -123,7 +128,8 @@ func TestAYearOfCDNOWIsCalm(t *testing.T) {
 		ratio := costRatio(users, next)
 		earlier, current, mean, worst = current, next, mean+ratio/weeks, max(worst, ratio)
 	}
-	t.Logf("%d changes, %d flips; cost against a weekly refit: %.4f on average, %.4f at worst", changes, flips, mean, worst)
+	t.Logf("%d changes, %d flips; cost against a weekly refit: %.4f on average, %.4f at worst",
+		changes, flips, mean, worst)
 	if changes > 10_000 || flips > 50 || mean > 1.06 {
 		t.Error("want at most 10,000 changes, 50 flips and 1.06 on average")
 	}

@@ -56,7 +56,8 @@ func TestUpdatesIgnoreSamplingNoise(t *testing.T) {
 func TestASplitAndAMergeAreReported(t *testing.T) {
 	r := started(t, autoMeans, corners...)
 	apart := func(gap float64, seed int) []feature.User {
-		return population(uint64(seed), blob{10 + gap/3, 10 + gap/3, 250, 0}, blob{10 - gap/2, 10 - gap/2, 150, 0}, corners[1], corners[2])
+		larger, smaller := blob{10 + gap/3, 10 + gap/3, 250, 0}, blob{10 - gap/2, 10 - gap/2, 150, 0}
+		return population(uint64(seed), larger, smaller, corners[1], corners[2])
 	}
 	for step := range 20 {
 		r.step(apart(min(float64(step), 14), step))
@@ -75,7 +76,8 @@ func TestASplitAndAMergeAreReported(t *testing.T) {
 }
 
 func TestAClusterDiesAndAnotherAppears(t *testing.T) {
-	for name, newcomer := range map[string]blob{"beside the dead one": {30, 45, 200, 3}, "beside a living one": {50, 8, 200, 3}} {
+	newcomers := map[string]blob{"beside the dead one": {30, 45, 200, 3}, "beside a living one": {50, 8, 200, 3}}
+	for name, newcomer := range newcomers {
 		t.Run(name, func(t *testing.T) {
 			r := started(t, threeMeans, corners...)
 			users := population(2, corners[0], corners[1], newcomer)
@@ -149,7 +151,8 @@ func TestAUserOnABoundaryDoesNotFlap(t *testing.T) {
 		}
 		return moves
 	}
-	if calm, eager := flaps("s: {features: [x], k: 2}"), flaps("s: {features: [x], k: 2, margin: 0}"); calm != 0 || eager != 20 {
+	calm, eager := flaps("s: {features: [x], k: 2}"), flaps("s: {features: [x], k: 2, margin: 0}")
+	if calm != 0 || eager != 20 {
 		t.Errorf("%d moves with the default margin, and %d with none", calm, eager)
 	}
 }
@@ -165,7 +168,8 @@ func TestASilentUserMovesForRecency(t *testing.T) {
 	if r.set.Name("s", before) != "recent" || r.set.Name("s", after) != "lapsed" {
 		t.Errorf("moved from %q to %q", r.set.Name("s", before), r.set.Name("s", after))
 	}
-	if len(why) != 1 || why[0].Feature != "recency" || why[0].Value != 90 || math.Abs(why[0].From-25) > 3 || math.Abs(why[0].To-75) > 3 {
+	if len(why) != 1 || why[0].Feature != "recency" || why[0].Value != 90 ||
+		math.Abs(why[0].From-25) > 3 || math.Abs(why[0].To-75) > 3 {
 		t.Errorf("because %v", why)
 	}
 }
@@ -173,13 +177,15 @@ func TestASilentUserMovesForRecency(t *testing.T) {
 func TestAnEditKeepsIDsWhereMembersMatch(t *testing.T) {
 	users := population(1, corners...)
 	for edit, events := range map[string][]string{
-		"s: {features: [y, x], k: 3, scale: minmax}":                             nil,
-		"s: {method: spherical, features: [items], k: 3}":                        nil,
-		"s: {features: [x, y], k: 3, margin: 0.3}":                               nil,
-		"s: {method: dbscan, features: [x, y], eps: 0.5}":                        {"birth s4"},
-		"s: {features: [x], k: 2}":                                               {"merge s3 [s1]"},
-		"s: {method: bands, rules: {east: {when: x > 20}, rest: {}}}":            {"merge s3 [s1]"},
-		"other: {method: bands, features: [x], edges: [20]}":                     {"birth s1", "birth s2", "retirement s1", "retirement s2", "retirement s3"},
+		"s: {features: [y, x], k: 3, scale: minmax}":                  nil,
+		"s: {method: spherical, features: [items], k: 3}":             nil,
+		"s: {features: [x, y], k: 3, margin: 0.3}":                    nil,
+		"s: {method: dbscan, features: [x, y], eps: 0.5}":             {"birth s4"},
+		"s: {features: [x], k: 2}":                                    {"merge s3 [s1]"},
+		"s: {method: bands, rules: {east: {when: x > 20}, rest: {}}}": {"merge s3 [s1]"},
+		"other: {method: bands, features: [x], edges: [20]}": {
+			"birth s1", "birth s2", "retirement s1", "retirement s2", "retirement s3",
+		},
 		"s: {method: classifier, features: [x, y], label: label, learner: tree}": nil,
 	} {
 		t.Run(edit, func(t *testing.T) {
@@ -212,7 +218,9 @@ func TestAShowChangesSegmentWithItsNeighbours(t *testing.T) {
 		users := population(seed, blob{0, 0, 50, 0})
 		for i := range users {
 			appeal, noise := users[i].Numbers[2], users[i].Numbers[0]
-			users[i].Vectors[0] = []feature.Entry{{Key: "a", Value: appeal}, {Key: "b", Value: appeal + 10 + noise}, {Key: "c", Value: appeal + c}}
+			users[i].Vectors[0] = []feature.Entry{
+				{Key: "a", Value: appeal}, {Key: "b", Value: appeal + 10 + noise}, {Key: "c", Value: appeal + c},
+			}
 		}
 		return users
 	}
@@ -223,7 +231,8 @@ func TestAShowChangesSegmentWithItsNeighbours(t *testing.T) {
 		id := r.segments(show)[0]
 		history = append(history, id.String()+" "+r.set.Name("s", id))
 	}
-	if want := []string{"s1 a is like b", "s1 a is like b", "s1 a is like b", "s4 a is like c", "s5 a is like b"}; !slices.Equal(history, want) {
+	want := []string{"s1 a is like b", "s1 a is like b", "s1 a is like b", "s4 a is like c", "s5 a is like b"}
+	if !slices.Equal(history, want) {
 		t.Errorf("got %q", history)
 	}
 	if !slices.Equal(r.set.Subjects(), []string{"a", "b", "c"}) {
@@ -232,7 +241,8 @@ func TestAShowChangesSegmentWithItsNeighbours(t *testing.T) {
 }
 
 func TestClassesStartFromClustersAndKeepTheirIDs(t *testing.T) {
-	r := newRig(t, "a: {features: [x, y], k: 3}\ns: {method: classifier, features: [x, y], label: label, start_from: a, order_by: x, classes: [class0, class1, class2], learner: tree}")
+	r := newRig(t, "a: {features: [x, y], k: 3}\ns: {method: classifier, features: [x, y], label: label, "+
+		"start_from: a, order_by: x, classes: [class0, class1, class2], learner: tree}")
 	unlabelled := population(1, blob{50, 10, 100, 0}, blob{10, 10, 300, 1}, blob{30, 10, 200, 2})
 	out := r.must(r.Refit(unlabelled, nil, 0), nil)
 	r.wantNote(out, "only measure agreement")

@@ -63,7 +63,8 @@ func (l *Learner) Follow(leader *assign.Set, at int64) Outcome {
 func (r *revision) refitUnlessHeld(
 	ctx context.Context, t *track, users []feature.User, examples []feature.Example,
 ) *assign.Model {
-	if m := r.set.Model(t.Name); m != nil && slices.Contains(r.held, t.Name) {
+	m := r.set.Model(t.Name)
+	if m != nil && slices.Contains(r.held, t.Name) {
 		return m
 	}
 	return r.refit(ctx, t, users, examples)

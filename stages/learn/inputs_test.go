@@ -58,7 +58,8 @@ func TestAnUnknownBandNameIsAnError(t *testing.T) {
 }
 
 func TestARuleFollowsAGivenName(t *testing.T) {
-	r := newRig(t, "value: {features: [x, y], k: 3}\n"+`s: {method: bands, rules: {vip: {when: value == "VIP"}, rest: {}}}`)
+	r := newRig(t, "value: {features: [x, y], k: 3}\n"+
+		`s: {method: bands, rules: {vip: {when: value == "VIP"}, rest: {}}}`)
 	users := population(1, corners...)
 	r.wantNote(r.refit(users), `no segment of value has the name or id "VIP"`)
 	r.must(r.Rename("value", 2, "VIP", 0))

@@ -8,7 +8,8 @@ import (
 	"shoal/stages/feature"
 )
 
-// Announcement is a record of the models topic. Each describes its segment in full, since the topic keeps only the last.
+// Announcement is a record of the models topic. Each describes its segment in full, since the topic keeps
+// only the last.
 type Announcement struct {
 	Segmentation string    `json:"segmentation"`
 	Segment      assign.ID `json:"segment"`
@@ -45,7 +46,9 @@ func (s *succession) parents(next assign.ID) []assign.ID {
 	var parents []assign.ID
 	for i := 0; s.shared != nil && i < len(s.old.Segments); i++ {
 		old := &s.old.Segments[i]
-		if both := s.count(old.ID, next); both > 0 && both >= notableShare*s.count(0, next) && !old.Noise && s.related(old.ID, next) {
+		both := s.count(old.ID, next)
+		notable := both > 0 && both >= notableShare*s.count(0, next)
+		if notable && !old.Noise && s.related(old.ID, next) {
 			parents = append(parents, old.ID)
 		}
 	}
@@ -65,7 +68,9 @@ func (s *succession) endings() []assign.Event {
 		for n := 0; s.shared != nil && n < len(s.next.Segments); n++ {
 			next := &s.next.Segments[n]
 			both := s.count(old.ID, next.ID)
-			if both > 0 && both >= notableShare*s.count(old.ID, 0) && both >= remnantShare*s.count(0, next.ID) && !next.Noise && s.related(old.ID, next.ID) {
+			notable := both > 0 && both >= notableShare*s.count(old.ID, 0)
+			remnant := both < remnantShare*s.count(0, next.ID)
+			if notable && !remnant && !next.Noise && s.related(old.ID, next.ID) {
 				heirs = append(heirs, s.ids[next.ID])
 			}
 		}
@@ -87,7 +92,8 @@ func (r *revision) record(old, m *assign.Model, events []assign.Event) {
 	for i := range events {
 		e := &events[i]
 		e.At, e.Model = r.next.At, r.next.Number
-		if segment := m.Segment(e.Segment); segment != nil {
+		segment := m.Segment(e.Segment)
+		if segment != nil {
 			r.announce(m, segment, e.Kind)
 			continue
 		}
@@ -95,7 +101,8 @@ func (r *revision) record(old, m *assign.Model, events []assign.Event) {
 		a.Live, a.Share, a.Into = false, 0, e.Related
 	}
 	for i := range m.Segments {
-		if before := old.Segment(m.Segments[i].ID); before != nil && before.Name != m.Segments[i].Name {
+		before := old.Segment(m.Segments[i].ID)
+		if before != nil && before.Name != m.Segments[i].Name {
 			r.announce(m, &m.Segments[i], Renamed)
 		}
 	}
@@ -121,7 +128,8 @@ func (r *revision) summarise(p *assign.Part, segment *assign.Segment) map[string
 	typical := map[string]float64{}
 	for c, name := range p.Columns() {
 		column, ok := r.schema.Find(name)
-		if ok && column.Kind == feature.Number || slices.ContainsFunc(segment.Traits, func(t assign.Trait) bool { return t.Column == name }) {
+		mentioned := slices.ContainsFunc(segment.Traits, func(t assign.Trait) bool { return t.Column == name })
+		if mentioned || ok && column.Kind == feature.Number {
 			typical[name] = segment.Typical[c]
 		}
 	}

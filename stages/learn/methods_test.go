@@ -27,11 +27,13 @@ var methods = map[string]struct {
 	"dbscan cosine": {"s: {method: dbscan, features: [items], eps: 0.3}", true},
 	"overall":       {"a: {features: [x], k: 2}\nb: {features: [y], k: 2}\ns: {features: [a, b], k: 3}", true},
 	"edges":         {"s: {method: bands, features: [x], edges: [20, 31]}", false},
-	"rules":         {"s: {method: bands, rules: {east: {when: x > 20}, north: {when: y > 20 and plan != \"none\"}, rest: {}}}", true},
-	"scores":        {"s: {method: bands, features: [recency, x], bins: 3, reverse: [recency]}", false},
-	"classifier":    {"s: {method: classifier, features: [x, y, items], label: label, learner: tree}", true},
-	"from clusters": {"a: {features: [x, y], k: 3}\ns: {method: classifier, features: [x, y], start_from: a, order_by: x, classes: [low, mid, high], learner: tree}", true},
-	"affinity":      {"s: {method: affinity, features: [items], neighbours: 1, max_deviation: 5}", false},
+	"rules": {"s: {method: bands, rules: {east: {when: x > 20}, " +
+		"north: {when: y > 20 and plan != \"none\"}, rest: {}}}", true},
+	"scores":     {"s: {method: bands, features: [recency, x], bins: 3, reverse: [recency]}", false},
+	"classifier": {"s: {method: classifier, features: [x, y, items], label: label, learner: tree}", true},
+	"from clusters": {"a: {features: [x, y], k: 3}\ns: {method: classifier, features: [x, y], " +
+		"start_from: a, order_by: x, classes: [low, mid, high], learner: tree}", true},
+	"affinity": {"s: {method: affinity, features: [items], neighbours: 1, max_deviation: 5}", false},
 }
 
 // eachMethod runs a check after a first fit. Its users include any subjects.
@@ -73,7 +75,8 @@ func TestPlantedGroupsAreFound(t *testing.T) {
 func TestSetsRoundTripThroughJSON(t *testing.T) {
 	eachMethod(t, func(r *rig, _ string, users []feature.User) {
 		before, text := r.segments(users), marshal(r.T, r.set)
-		if r.set = reread(r.T, r.set); marshal(r.T, r.set) != text || !slices.Equal(r.segments(users), before) {
+		r.set = reread(r.T, r.set)
+		if marshal(r.T, r.set) != text || !slices.Equal(r.segments(users), before) {
 			r.Error("the Set read back differs")
 		}
 	})
@@ -82,7 +85,8 @@ func TestSetsRoundTripThroughJSON(t *testing.T) {
 func TestAssignAndWhyDoNotAllocate(t *testing.T) {
 	eachMethod(t, func(r *rig, _ string, users []feature.User) {
 		a, _ := r.set.Bind(schema, []string{"unknown", "s"})
-		current, next, reasons, user := []assign.ID{7, 1}, make([]assign.ID, 2), make([]assign.Reason, 0, 3), make([]byte, 0, 64)
+		current, next := []assign.ID{7, 1}, make([]assign.ID, 2)
+		reasons, user := make([]assign.Reason, 0, 3), make([]byte, 0, 64)
 		allocations := testing.AllocsPerRun(1, func() {
 			for i := range users {
 				a.Assign(append(user, users[i].ID...), &users[i].Values, current, next)
@@ -167,7 +171,8 @@ func TestExtremeValuesGiveAValidModel(t *testing.T) {
 	for name, method := range methods {
 		t.Run(name, func(t *testing.T) {
 			r, users := newRig(t, method.spec), population(1, corners...)
-			for i, x := range []float64{math.MaxFloat64, math.MaxFloat64, -math.MaxFloat64, math.SmallestNonzeroFloat64, math.NaN()} {
+			const largest = math.MaxFloat64
+			for i, x := range []float64{largest, largest, -largest, math.SmallestNonzeroFloat64, math.NaN()} {
 				users[5*i].Numbers[0] = x
 			}
 			users[1].Vectors[0], users[2].Vectors[0][0].Value = nil, 1e30

@@ -211,7 +211,8 @@ func (n namer) setApart(c, rival int, traits []assign.Trait) []assign.Trait {
 			continue
 		}
 		longer := slices.Clone(traits)
-		if i := slices.IndexFunc(traits, func(t assign.Trait) bool { return t.Column == found[0].Column }); i >= 0 {
+		i := slices.IndexFunc(traits, func(t assign.Trait) bool { return t.Column == found[0].Column })
+		if i >= 0 {
 			longer[i] = found[0]
 		} else {
 			longer = append(longer, found[0])

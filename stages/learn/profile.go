@@ -17,12 +17,18 @@ type averages struct {
 }
 
 func newAverages(segments, width int) *averages {
-	return &averages{width: width, sizes: make([]int, segments), sums: make([]float64, segments*width), missing: map[int]int{}}
+	return &averages{
+		width:   width,
+		sizes:   make([]int, segments),
+		sums:    make([]float64, segments*width),
+		missing: map[int]int{},
+	}
 }
 
 func (a *averages) add(segment, column int, x float64) {
 	const largest = 1e300 // A sample's sum must not overflow.
-	switch at := segment*a.width + column; {
+	at := segment*a.width + column
+	switch {
 	case math.IsNaN(x):
 		a.missing[at]++
 	case math.Abs(x) > largest:
@@ -39,7 +45,8 @@ func (a *averages) of(segment int) []float64 {
 	}
 	means := make([]float64, a.width)
 	for column := range means {
-		if at := segment*a.width + column; a.sums[at] != 0 {
+		at := segment*a.width + column
+		if a.sums[at] != 0 {
 			means[column] = method.Round(a.sums[at] / float64(a.sizes[segment]-a.missing[at]))
 		}
 	}

@@ -24,7 +24,9 @@ type draft struct {
 }
 
 // refit returns the segmentation's next model: the old one itself if nothing changed, or nil if it has none.
-func (r *revision) refit(ctx context.Context, t *track, users []feature.User, examples []feature.Example) *assign.Model {
+func (r *revision) refit(
+	ctx context.Context, t *track, users []feature.User, examples []feature.Example,
+) *assign.Model {
 	old := r.set.Model(t.Name)
 	widened, err := r.next.WidenUsers(r.schema, t.Inputs, users)
 	if err != nil || len(users) == 0 {
@@ -162,7 +164,8 @@ func (t *track) digest(j *method.Job) string {
 	}
 	// A new title must reach the names even if no user has changed.
 	for _, name := range t.Features {
-		if title := t.Titles[name]; title != "" {
+		title := t.Titles[name]
+		if title != "" {
 			seen.Text(name + " " + title)
 		}
 	}

@@ -56,7 +56,8 @@ func population(seed uint64, blobs ...blob) []feature.User {
 			u.Texts = []string{[]string{"prepaid", "contract"}[len(users)%2], fmt.Sprint("class", b.taste)}
 			for item := range 8 {
 				if random.IntN(4) > 0 {
-					u.Vectors[0] = append(u.Vectors[0], feature.Entry{Key: fmt.Sprintf("t%d-%d", b.taste, item), Value: float64(10*(item/2+1)) + random.Float64()})
+					value := float64(10*(item/2+1)) + random.Float64()
+					u.Vectors[0] = append(u.Vectors[0], feature.Entry{Key: fmt.Sprintf("t%d-%d", b.taste, item), Value: value})
 				}
 			}
 			users = append(users, u)
@@ -66,7 +67,12 @@ func population(seed uint64, blobs ...blob) []feature.User {
 }
 
 func point(x, y float64) feature.User {
-	return feature.User{Values: feature.Values{Active: true, Numbers: []float64{x, y, 0}, Texts: []string{"", ""}, Vectors: make([][]feature.Entry, 1)}}
+	return feature.User{Values: feature.Values{
+		Active:  true,
+		Numbers: []float64{x, y, 0},
+		Texts:   []string{"", ""},
+		Vectors: make([][]feature.Entry, 1),
+	}}
 }
 
 func examplesOf(users []feature.User) []feature.Example {
@@ -106,7 +112,8 @@ func (r *rig) restart(segmentations string, seed uint64) {
 		r.Fatal(err)
 	}
 	s.Seed = seed
-	if r.Learner, err = learn.New(s, schema); err != nil {
+	r.Learner, err = learn.New(s, schema)
+	if err != nil {
 		r.Fatal(err)
 	}
 	if r.set != nil {
@@ -228,7 +235,8 @@ func (r *rig) wantEvents(want ...string) {
 			got = append(got, strings.TrimSuffix(fmt.Sprint(a.Event, " ", a.Segment, " ", related), " []"))
 		}
 	}
-	if r.log = nil; !slices.Equal(got, want) {
+	r.log = nil
+	if !slices.Equal(got, want) {
 		r.Fatalf("announced %q, want %q", got, want)
 	}
 }

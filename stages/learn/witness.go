@@ -43,7 +43,8 @@ type sortedValues struct {
 }
 
 func (w *witness) values(a aspect) *sortedValues {
-	if known := w.read[a.name]; known != nil {
+	known := w.read[a.name]
+	if known != nil {
 		return known
 	}
 	v := &sortedValues{members: make([][]float64, w.segments), gaps: make([]int, w.segments)}

@@ -39,7 +39,8 @@ func (w wording) name(traits []assign.Trait) string {
 	var phrases []string
 	for _, t := range traits {
 		var phrase string
-		switch a := w.aspects[t.Column]; {
+		a := w.aspects[t.Column]
+		switch {
 		case !a.isKey:
 			phrase = w.number(t)
 		case a.field.Kind == feature.Text:
@@ -64,7 +65,8 @@ func (w wording) meaning(traits []assign.Trait) string {
 func (w wording) keys(vector, level string, traits []assign.Trait) string {
 	var keys []string
 	for _, t := range traits {
-		if a := w.aspects[t.Column]; a.isKey && a.field.Feature == vector && t.Level == level {
+		a := w.aspects[t.Column]
+		if a.isKey && a.field.Feature == vector && t.Level == level {
 			keys = append(keys, a.key)
 		}
 	}
@@ -144,7 +146,8 @@ func (w wording) asWorded(traits []assign.Trait, name string) []assign.Trait {
 
 func (w wording) number(t assign.Trait) string {
 	if w.isAge(t.Column) {
-		if word := ageWords[w.track.features[t.Column].Op][t.Level]; word != "" {
+		word := ageWords[w.track.features[t.Column].Op][t.Level]
+		if word != "" {
 			return word
 		}
 	}

@@ -64,7 +64,10 @@ func (g *grid) Explain(r *Ranking, _ *feature.Values, from, to int) {
 	for j := range g.edges {
 		if from == None {
 			r.Offer(j, 1)
-		} else if steps := g.bin(to, j) - g.bin(from, j); steps != 0 {
+			continue
+		}
+		steps := g.bin(to, j) - g.bin(from, j)
+		if steps != 0 {
 			r.Offer(j, math.Abs(float64(steps)))
 		}
 	}

@@ -63,13 +63,14 @@ func (dbscan) Fit(j *Job) *Draft {
 			labels[i] = int32(noise)
 		}
 	}
-	if d := j.keepDensity(now, labels, noise+1); d != nil {
+	d := j.keepDensity(now, labels, noise+1)
+	if d != nil {
 		return d
 	}
 	segments := j.newClusters(noise + 1)
 	segments[noise] = Segment{Key: "noise " + j.inKey(j.Value), Name: j.Prefixed("noise"), Noise: true}
 	density := &Density{Epsilon: fit.Epsilon, MinPoints: fit.MinPoints, Cores: fit.Cores, CoreLabels: fit.CoreLabels}
-	d := NewDraft(Part{Density: density}, segments)
+	d = NewDraft(Part{Density: density}, segments)
 	means, _ := cluster.Means(now.Rows, labels, noise+1)
 	d.place(now, means, labels)
 	return d

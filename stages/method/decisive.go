@@ -60,7 +60,8 @@ func (c *centroids) Decisive(v *feature.Values, from, to int) int {
 		if distance >= c.distances[from] {
 			continue
 		}
-		if there := surprise(p, other, row.Value); there < toBeat {
+		there := surprise(p, other, row.Value)
+		if there < toBeat {
 			likeliest, toBeat = other, there
 		}
 	}

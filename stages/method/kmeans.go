@@ -79,7 +79,8 @@ func (kMeans) Fit(j *Job) *Draft {
 	}
 	fresh := cluster.Fit(now.Rows, choice.k, o)
 	var d *Draft
-	if then := j.oldView(now); then != nil {
+	then := j.oldView(now)
+	if then != nil {
 		d = j.adjustCentroids(then, now, fresh)
 	}
 	if d == nil {

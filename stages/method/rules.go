@@ -153,7 +153,8 @@ func (s *Segment) answersTo(name string) bool {
 func remarkOnRules(j *Job) {
 	inputs := map[string]input{}
 	for _, name := range j.Inputs {
-		if m := j.Earlier.Model(name); m != nil {
+		m := j.Earlier.Model(name)
+		if m != nil {
 			inputs[name] = fittedInput(m, func(unknown string) {
 				j.Notef("no segment of %s has the name or id %q, so no user matches it; `shoal name` gives names",
 					name, unknown)

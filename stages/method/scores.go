@@ -91,7 +91,8 @@ func (s *scores) Choose(user []byte, v *feature.Values, current int) int {
 	cell := 0
 	for j, edges := range s.edges {
 		bin := s.bin(exact, j)
-		if held := s.bin(current, j); s.withinMargin(s.Original(v, j), edges, held, bin) {
+		held := s.bin(current, j)
+		if s.withinMargin(s.Original(v, j), edges, held, bin) {
 			bin = held
 		}
 		cell = cell*(len(edges)+1) + bin

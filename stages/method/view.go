@@ -123,7 +123,8 @@ func (v *View) withGapsSkipped(labels []int32, centres *matrix.Matrix) []int32 {
 	finder := cluster.NewFinder(centres)
 	distances := make([]float32, centres.Rows)
 	for i := range v.Users {
-		if values := &v.Users[i].Values; v.Encoder.HasGap(values) {
+		values := &v.Users[i].Values
+		if v.Encoder.HasGap(values) {
 			row, _ := v.Encoder.Row(values)
 			finder.Distances(distances, row)
 			labels[i] = int32(v.Encoder.SkipGaps(distances, values, centres))
