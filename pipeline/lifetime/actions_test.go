@@ -45,20 +45,18 @@ func (l *life) leaveTransactionOpen(s step) {
 	}
 	l.send(s.records[half:])
 
-	if transactionsHold {
-		briefly, cancel := context.WithTimeout(l.ctx, time.Second)
-		defer cancel()
-		if l.operator.wait(briefly, "") == nil {
-			fail("promise 9", "wait returned with a transaction open")
-		}
-		during := l.operator.status(l.ctx, "")
-		partition := fmt.Sprintf("%s[%d]", held[0].topic, held[0].partition)
-		if during.Lag.Records == 0 || !strings.Contains(fmt.Sprint(during.Alarms, during.Notes), partition) {
-			fail("promise 9", "with a transaction open on %s, the status is %+v", partition, during)
-		}
-		if !l.spec.wallClock && during.Clock.After(later(before.Clock, l.oracle.latestBefore(l.spec, held[0].sentAt))) {
-			fail("promise 3", "the clock went from %v to %v with a transaction open", before.Clock, during.Clock)
-		}
+	briefly, cancel := context.WithTimeout(l.ctx, time.Second)
+	defer cancel()
+	if l.operator.wait(briefly, "") == nil {
+		fail("promise 9", "wait returned with a transaction open")
+	}
+	during := l.operator.status(l.ctx, "")
+	partition := fmt.Sprintf("%s[%d]", held[0].topic, held[0].partition)
+	if during.Lag.Records == 0 || !strings.Contains(fmt.Sprint(during.Alarms, during.Notes), partition) {
+		fail("promise 9", "with a transaction open on %s, the status is %+v", partition, during)
+	}
+	if !l.spec.wallClock && during.Clock.After(later(before.Clock, l.oracle.latestBefore(l.spec, held[0].sentAt))) {
+		fail("promise 3", "the clock went from %v to %v with a transaction open", before.Clock, during.Clock)
 	}
 	must(client.EndTransaction(l.ctx, kgo.TransactionEndTry(s.either)), "end a transaction")
 }
@@ -74,9 +72,6 @@ func (l *life) goDown(s step) {
 }
 
 func (l *life) addPartitions(s step) {
-	if !anyPartition {
-		return
-	}
 	l.servers.addPartition(l.ctx, l.producer, orders)
 	l.producer.Close()
 	l.producer = l.servers.kafkaClient() // a new one knows of the partition at once
@@ -121,7 +116,7 @@ func (l *life) edit(s step) {
 
 // startOldProcess starts one with a superseded spec, as in a rollout. It must not change a thing.
 func (l *life) startOldProcess(s step) {
-	if len(l.superseded) == 0 || !supersededSpecs {
+	if len(l.superseded) == 0 {
 		return
 	}
 	old := l.superseded[len(l.superseded)-1]
@@ -186,7 +181,7 @@ func (l *life) replay(s step) {
 		}
 	}
 	for _, foretold := range diff.Segmentations {
-		if oneMatching && still && foretold.Moved != moved[foretold.Name] {
+		if still && foretold.Moved != moved[foretold.Name] {
 			fail("promise 9", "diff said that %d would move in %s, and %d did",
 				foretold.Moved, foretold.Name, moved[foretold.Name])
 		}
@@ -210,7 +205,7 @@ func (l *life) restore(s step) {
 	restore()
 	l.start(l.spec)
 	l.wait("")
-	if !quietRecovery || !l.clockIsStill() {
+	if !l.clockIsStill() {
 		return
 	}
 	for _, c := range l.consumer.catchUp(l) {

@@ -69,7 +69,7 @@ func (l *life) checkClock(s spec, got status, asked time.Time) {
 		held := slices.ContainsFunc(got.Alarms, func(alarm string) bool {
 			return strings.Contains(alarm, " on "+topic) && strings.Contains(alarm, "the clock holds")
 		})
-		if held && (!sideTopics || l.oracle.mayHoldClock(s, topic)) {
+		if held && l.oracle.mayHoldClock(s, topic) {
 			return
 		}
 	}
@@ -77,10 +77,6 @@ func (l *life) checkClock(s spec, got status, asked time.Time) {
 	if !s.wallClock {
 		latest := l.oracle.latest(s)
 		least, most = earlier(least, latest), earlier(most, latest)
-	}
-	l.highestClock = later(l.highestClock, got.Clock)
-	if !clockGoesBack && (l.oracle.latest(s).Before(l.highestClock) || len(l.oracle.erasures) > 0) {
-		panic((*failure)(nil))
 	}
 	if got.Clock.Before(least) || got.Clock.After(most) {
 		fail("promise 3, the clock", "that of %s is %v, want %v to %v; %v",

@@ -129,7 +129,7 @@ func (c *consumer) checkMeaning(segmentation, id, name string) {
 	if given := c.givenNames[key]; given != "" && given != name {
 		fail("promise 5", "%s was named %q, and is now %q", key, given, name)
 	}
-	if !oneMatching || !slices.Contains([]string{"tier", "habit", "kind"}, segmentation) {
+	if !slices.Contains([]string{"tier", "habit", "kind"}, segmentation) {
 		return
 	}
 	if meant := c.meanings[key]; meant != "" && meant != name {

@@ -18,8 +18,6 @@ type life struct {
 	stepNumber int
 	folder     string
 
-	highestClock time.Time
-
 	servers  *servers
 	producer *kgo.Client
 	// operator runs the commands, and processes are the service.

@@ -52,9 +52,6 @@ func play(t *testing.T, s story) (failed *failure) {
 			switch thrown := recover().(type) {
 			case nil:
 			case *failure:
-				if thrown == nil {
-					return
-				}
 				failed = thrown
 				failed.detail = fmt.Sprintf("in step %d, %s", l.stepNumber, failed.detail)
 			default:

@@ -180,7 +180,7 @@ func (a *author) event(topic string) record {
 	}
 	if a.random.IntN(2) == 0 {
 		tip := pick(a.random, 0, 19.99, 150, -2.5, a.random.Float64())
-		if hugeValues && a.random.IntN(8) == 0 {
+		if a.random.IntN(8) == 0 {
 			tip = pick(a.random, 1e15, -1e15, math.MaxInt64, -math.MaxInt64)
 		}
 		r.Tip = &tip
@@ -192,9 +192,6 @@ func (a *author) event(topic string) record {
 func (a *author) version(booking record) record {
 	next := a.event(orders)
 	next.User, next.ID, next.Revision = booking.User, booking.ID, a.random.IntN(4)
-	if !anyPartition {
-		next.partition = booking.partition
-	}
 	switch a.random.IntN(5) {
 	case 0:
 		booking.partition = next.partition
@@ -223,7 +220,7 @@ func (a *author) misdated() record {
 	case 1:
 		r.fromNow = 3 * day
 	case 2:
-		r.fromNow, r.wrongClock = pick(a.random, 3*day, 36_500*day), wrongClocks
+		r.fromNow, r.wrongClock = pick(a.random, 3*day, 36_500*day), true
 	case 3:
 		r.At = time.Date(1970, 1, 2, 0, 0, 0, 0, time.UTC)
 	}
@@ -235,12 +232,7 @@ func (a *author) aroundErasure(user string) []record {
 	a.forgotten = append(a.forgotten, user)
 	late, early := a.event(orders), a.event(visits)
 	late.User, early.User = user, user
-	if erasureByOffset {
-		early.fromNow = 9 * time.Hour
-	}
-	if !anyPartition {
-		return nil
-	}
+	early.fromNow = 9 * time.Hour
 	return []record{late, early}[:a.random.IntN(3)]
 }
 
@@ -250,9 +242,6 @@ func (a *author) comeback(user string) []record {
 	old.User, order.User, order.fromNow = user, user, time.Second
 	order = a.book(order)
 	cancellation := record{topic: orders, User: user, ID: order.ID, Revision: 1, Cancelled: true}
-	if !anyPartition {
-		return nil
-	}
 	return []record{old, order, cancellation}[:a.random.IntN(4)]
 }
 

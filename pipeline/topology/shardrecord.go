@@ -132,10 +132,18 @@ func (m Marks) Clone() Marks {
 	return clone
 }
 
-// Take adds to waiting those events of a shard record that are past their mark. Two routers cut
+// Taken gathers the events that Marks.Take finds to be new.
+type Taken struct {
+	Waiting fold.Entries
+	// The events that Cuts covers leave only their times, so that a replay finds the clock that the live run had.
+	Cuts        fold.Cuts
+	ErasedTimes fold.Timeline
+}
+
+// Take adds to into those events of a shard record that are past their mark. Two routers cut
 // their batches differently, so a record may be part repeat and part new. The events of one source record
 // share its offset. They are never split between shard records, so they are taken or dropped together.
-func (m Marks) Take(waiting *fold.Entries, plan *aggregate.Plan, record []byte) (taken int64, from Arrival, err error) {
+func (m Marks) Take(into *Taken, plan *aggregate.Plan, record []byte) (taken int64, from Arrival, err error) {
 	r := wire.NewReader(record)
 	format := r.Byte()
 	var older *formatone.Converter // for what an earlier release left unread
@@ -152,6 +160,7 @@ func (m Marks) Take(waiting *fold.Entries, plan *aggregate.Plan, record []byte) 
 		next = make([]int64, sources)
 		m[string(stream)] = next
 	}
+	mayBeErased := into.Cuts.Highest(stream)
 	lastOffset, lastSource := int64(-1), 0 // of the event last taken
 	for offset := int64(0); r.Len() > 0; {
 		offset += int64(r.Uint())
@@ -164,11 +173,17 @@ func (m Marks) Take(waiting *fold.Entries, plan *aggregate.Plan, record []byte) 
 			return taken, from, wire.ErrCorrupt
 		}
 		sameRecord := offset == lastOffset && event.Source() == lastSource
-		if mark := &next[event.Source()]; offset >= *mark || sameRecord {
-			*mark = offset + 1
-			lastOffset, lastSource = offset, event.Source()
-			waiting.Add(user, event)
-			taken++
+		mark := &next[event.Source()]
+		if offset < *mark && !sameRecord {
+			continue
+		}
+		*mark = offset + 1
+		lastOffset, lastSource = offset, event.Source()
+		taken++
+		if offset >= mayBeErased || !into.Cuts.Covers(user, stream, offset) {
+			into.Waiting.Add(user, event)
+		} else if plan.IsActivity(event) {
+			into.ErasedTimes.Observe(event.Time())
 		}
 	}
 	return taken, from, r.Err()

@@ -55,16 +55,16 @@ func FuzzShardRecord(f *testing.F) {
 	}
 	f.Add(batcher.Cut()[0].Messages[0].Value)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		var waiting fold.Entries
+		var into topology.Taken
 		seen, folder := topology.Marks{}, fold.New(plan, []string{"value"})
-		if _, _, err := seen.Take(&waiting, plan, data); err != nil {
+		if _, _, err := seen.Take(&into, plan, data); err != nil {
 			return
 		}
-		if again, _, _ := seen.Take(&waiting, plan, data); again > 0 {
+		if again, _, _ := seen.Take(&into, plan, data); again > 0 {
 			t.Fatalf("%d events were taken twice", again)
 		}
 		var batch fold.Batch
-		for user, event := range waiting.All {
+		for user, event := range into.Waiting.All {
 			batch.Add(user, event)
 		}
 		for user, events := range batch.All() {

@@ -26,8 +26,8 @@ const (
 
 // intake holds what has been read from the shard topic and not yet folded.
 type intake struct {
-	waiting fold.Entries
-	count   int64
+	taken topology.Taken
+	count int64
 	// offset and marks are those after the last record read, and epoch is its leader epoch.
 	offset int64
 	epoch  kafka.Epoch
@@ -43,7 +43,7 @@ type intake struct {
 
 // take adds a record's new events.
 func (in *intake) take(plan *aggregate.Plan, partition kafka.Partition, record *kafka.Record) error {
-	taken, from, err := in.marks.Take(&in.waiting, plan, record.Value)
+	taken, from, err := in.marks.Take(&in.taken, plan, record.Value)
 	if err != nil {
 		return fmt.Errorf("%v, offset %d: %w; only Shoal may write to that topic", partition, record.Offset, err)
 	}
@@ -56,11 +56,13 @@ func (in *intake) take(plan *aggregate.Plan, partition kafka.Partition, record *
 }
 
 func (in *intake) full() bool {
-	return in.count >= commitEvents || int(in.count)*in.eventSize >= commitBytes || len(in.waiting) >= 2*commitBytes
+	bytes := max(int(in.count)*in.eventSize, len(in.taken.Waiting)/2)
+	return in.count >= commitEvents || bytes >= commitBytes
 }
 
 func (in *intake) empty() {
-	in.waiting = in.waiting[:0]
+	in.taken.Waiting = in.taken.Waiting[:0]
+	in.taken.ErasedTimes = fold.Timeline{}
 	in.count = 0
 	in.foldedAt = time.Now()
 }
@@ -103,9 +105,10 @@ func (w *Worker) foldWaiting(ctx context.Context) error {
 	}
 	version := w.progress.Version
 	err := w.commit(ctx, int(in.count), func(c *commit) error {
-		for user, event := range in.waiting.All {
+		for user, event := range in.taken.Waiting.All {
 			c.batch.Add(user, event)
 		}
+		c.folder.Timeline.Merge(&in.taken.ErasedTimes)
 		w.flusher.noteFolding()
 		if err := c.foldBatch(ctx, w.progress.Base+in.offset); err != nil {
 			return err

@@ -29,7 +29,7 @@ func (w *Worker) redo(ctx context.Context, span kafka.Span) error {
 	progress.Offset = from
 	in.offset = max(from, progress.Folded)
 	in.marks = topology.Marks(progress.Marks).Clone()
-	w.learnErasures(progress.Erased)
+	w.learn(w.newErasures(progress.Erased))
 	if from < in.offset && span.End < in.offset {
 		return &kafka.OutOfRangeError{Partition: w.partition(), Offset: in.offset, Span: span}
 	}
@@ -62,7 +62,7 @@ func (w *Worker) redoRange(ctx context.Context, from, to int64) error {
 		if err := w.intake.take(w.generation.Plan, w.partition(), record); err != nil {
 			return err
 		}
-		records = append(records, recordEnd{record.Offset, len(w.intake.waiting)})
+		records = append(records, recordEnd{record.Offset, len(w.intake.taken.Waiting)})
 		if w.intake.count < commitEvents {
 			return nil
 		}
@@ -81,7 +81,7 @@ func (w *Worker) redoWaiting(ctx context.Context, records []recordEnd) error {
 	in, base := &w.intake, w.progress.Base
 	defer in.empty()
 	return w.commit(ctx, int(in.count), func(c *commit) error {
-		for user := range in.waiting.All {
+		for user := range in.taken.Waiting.All {
 			c.batch.Touch(user)
 		}
 		if err := c.loadHeads(ctx); err != nil {
@@ -90,7 +90,7 @@ func (w *Worker) redoWaiting(ctx context.Context, records []recordEnd) error {
 		c.batch.Reset()
 		start := 0
 		for _, record := range records {
-			for user, event := range in.waiting[start:record.end].All {
+			for user, event := range in.taken.Waiting[start:record.end].All {
 				if w.cache.get(user).position <= base+record.offset {
 					c.batch.Add(user, event)
 				}

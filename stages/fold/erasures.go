@@ -45,6 +45,9 @@ func (s *Erasures) Add(e Erasure) *Erasures {
 	return s
 }
 
+// Has reports whether the set already forgets all that e does.
+func (s *Erasures) Has(e Erasure) bool { return s != nil && s.cutoffs[e.Digest] >= e.Cutoff }
+
 // Cutoff is the time up to which the user's events are forgotten, or aggregate.NoTime.
 func (s *Erasures) Cutoff(user []byte) int64 {
 	if s != nil && s.routes[murmur2(user)] {

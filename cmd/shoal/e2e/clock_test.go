@@ -46,7 +46,6 @@ func TestAnOpenTransactionHoldsTheClockAndShowsAsLag(t *testing.T) {
 }
 
 func TestHistoryThatFollowsATrialEventSetsTheClock(t *testing.T) {
-	t.Skip("not fixed yet")
 	s := newStore(t)
 	s.send(s.order("trial", time.Now(), 1))
 	s.run()

@@ -11,7 +11,6 @@ import (
 )
 
 func TestABookingAfterAnErasureCanBeCancelled(t *testing.T) {
-	t.Skip("not fixed yet")
 	s := newStore(t)
 	s.send(s.everyone(5, 0)...)
 	s.run()
@@ -27,7 +26,6 @@ func TestABookingAfterAnErasureCanBeCancelled(t *testing.T) {
 }
 
 func TestAnErasureCoversTheBacklogWhateverItsDates(t *testing.T) {
-	t.Skip("not fixed yet")
 	s := newStore(t)
 	s.send(s.everyone(5, 0)...)
 	first := s.run()
@@ -44,7 +42,6 @@ func TestAnErasureCoversTheBacklogWhateverItsDates(t *testing.T) {
 }
 
 func TestEventsThatArriveDuringAnErasureCount(t *testing.T) {
-	t.Skip("not fixed yet")
 	s := newStore(t)
 	s.send(s.everyone(5, 0)...)
 	s.run()
@@ -83,7 +80,7 @@ func TestAnErasureFinishesADropThatWasCutShort(t *testing.T) {
 	s.shoal("replay", "--generation", "old")
 
 	// This is all that a drop has done if it is killed at once.
-	catalog := "shoal:1:{" + s.name + ":0}:catalog"
+	catalog := "shoal:2:{" + s.name + ":0}:catalog"
 	entries := s.servers.redis.HGet(s.ctx, catalog, "catalog").Val()
 	marked := strings.Replace(entries, `"name":"old",`, `"name":"old","dropping":true,`, 1)
 	if marked == entries {

@@ -13,7 +13,6 @@ import (
 // These tests are about state or records that have been lost.
 
 func TestARestoreTellsConsumersNothingThatTheyKnow(t *testing.T) {
-	t.Skip("not fixed yet")
 	s := newStore(t)
 	s.servers.needSingleRedis()
 	s.send(s.everyone(100, 0)...)

@@ -11,7 +11,6 @@ import (
 // These tests are about records that are valid but awkward.
 
 func TestACancellationCountsFromAnyPartition(t *testing.T) {
-	t.Skip("not fixed yet")
 	s := newStore(t)
 	var bookings, cancellations []storedRecord
 	for n := range 1000 {
@@ -31,7 +30,6 @@ func TestACancellationCountsFromAnyPartition(t *testing.T) {
 }
 
 func TestHugeAmountsThatCancelLeaveTheRestWhole(t *testing.T) {
-	t.Skip("not fixed yet")
 	s := newStore(t)
 	want := map[string]float64{}
 	for i, order := range [][3]int{{0, 1, 2}, {1, 0, 2}, {1, 2, 0}} {
@@ -56,7 +54,6 @@ func TestHugeAmountsThatCancelLeaveTheRestWhole(t *testing.T) {
 }
 
 func TestABookingThatMovesToAnotherGuestLeavesTheFirst(t *testing.T) {
-	t.Skip("not fixed yet")
 	s := newStore(t, "    user: user\n", "    envelope: debezium\n    user: user\n")
 	const row = `{"user":%q,"id":"b1","at":"2024-03-01","amount":10}`
 	created := s.raw(`{"op":"c","after":`+row+`}`, "ana")
