@@ -6,6 +6,7 @@ from pathlib import Path
 
 import peer
 import protocols
+import unseen
 from rig import ROOT, Rig
 
 TABLES = {
@@ -13,6 +14,7 @@ TABLES = {
     "honest": protocols.honest,
     "drift": protocols.drift,
     "accuracy": peer.accuracy,
+    "unseen": unseen.tables,
     "speed": peer.speed,
 }
 

@@ -95,7 +95,7 @@ func TestEvaluateNamesWhatIsWrong(t *testing.T) {
 		{"stray.csv --label tier", `stray.csv:122: column "gigabytes" holds "lots"`, false},
 		{"blank.csv --label tier", `blank.csv:122: the label "tier" is empty`, false},
 		{"same.csv --label tier", "all of one class", false},
-		{"train.csv --label tier --learner forest", "unknown learner", true},
+		{"train.csv --label tier --learner jungle", "unknown learner", true},
 		{"train.csv --label tier --cost vip=3", `a cost names "vip"`, true},
 		{"train.csv --label tier --cost high=-1", "must be from 0", true},
 		{"train.csv --label tier --thin low=1", "each of the classes", true},

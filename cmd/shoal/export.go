@@ -21,6 +21,7 @@ func exportCommand() *cobra.Command {
 	cmd.Flags().StringArrayVar(&segments, "segment", nil,
 		"write only the members of a segment, given as `SEGMENTATION=ID` or by its name")
 	cmd.Flags().BoolVar(&export.Vectors, "vectors", false, "also write vector features, with a row for each entry")
+	cmd.Flags().BoolVar(&export.Examples, "examples", false, "also write what classifiers and predictions learn from")
 	_ = cmd.MarkFlagRequired("out") // fails only for an unknown flag
 	return pipelineCommand(cmd, takesGeneration, func(c call) error {
 		view, err := c.view()

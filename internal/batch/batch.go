@@ -17,7 +17,9 @@ import (
 	"shoal/stages/assign"
 	"shoal/stages/describe"
 	"shoal/stages/feature"
+	"shoal/stages/fold"
 	"shoal/stages/learn"
+	"shoal/stages/predict"
 )
 
 // Job is a spec, the files that feed it, and how to run it.
@@ -82,7 +84,12 @@ func newRun(s *spec.Spec, schema feature.Schema, model *assign.Set) (*Run, error
 		return r, err
 	}
 	lacking := slices.DeleteFunc(slices.Clone(r.slots), func(name string) bool { return model.Model(name) != nil })
-	if len(lacking) == len(r.slots) {
+	for _, p := range s.Predictions {
+		if predict.Find(model.Predictions, p) == nil {
+			lacking = append(lacking, p.Name)
+		}
+	}
+	if len(lacking) == len(r.slots)+len(s.Predictions) {
 		return nil, fmt.Errorf("the model file has no model of %s; use the spec that it was fitted with", strings.Join(lacking, " or "))
 	}
 	for _, name := range lacking {
@@ -103,6 +110,10 @@ func Events(ctx context.Context, job Job) (*Run, error) {
 		return nil, err
 	}
 	s := newStore(plan, r.slots)
+	s.predictions = job.Model.Predictors()
+	if err := fold.New(plan, r.slots).UsePredictions(s.predictions); err != nil {
+		return nil, err
+	}
 	seen, err := s.read(ctx, job, &r.Tally)
 	if err != nil {
 		return nil, err
@@ -135,7 +146,12 @@ func (r *Run) fitOnce(ctx context.Context, s *store, at int64) error {
 // learn moves the clock, and shows the learner the users as the waiting events will leave them.
 func (r *Run) learn(ctx context.Context, s *store, at int64) ([]learn.Announcement, error) {
 	r.at, s.clock = at, at
+	var notes []string
 	err := s.draft(ctx)
+	if err == nil && r.learner != nil {
+		notes, err = s.fitPredictions(ctx)
+		r.learner.UsePredictions(s.predictions)
+	}
 	if err == nil {
 		r.sample, r.held, err = s.sample(ctx)
 	}
@@ -147,7 +163,7 @@ func (r *Run) learn(ctx context.Context, s *store, at int64) ([]learn.Announceme
 		return nil, err
 	}
 	out := r.learner.Step(r.sample, examples, at)
-	r.Set, r.Notes = out.Set, out.Notes
+	r.Set, r.Notes = out.Set, append(notes, out.Notes...)
 	return out.Announcements, ctx.Err()
 }
 

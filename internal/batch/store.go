@@ -10,6 +10,7 @@ import (
 	"shoal/stages/assign"
 	"shoal/stages/feature"
 	"shoal/stages/fold"
+	"shoal/stages/predict"
 )
 
 // leastParts is enough for a part of a few million users' events to stay in the processor's cache.
@@ -23,6 +24,9 @@ type store struct {
 	parts            []part
 	clock            int64
 	order            []listed
+	// volumes are by shard, and decide who is in the panel.
+	volumes     []int64
+	predictions []*predict.Model
 }
 
 type part struct {
@@ -37,7 +41,10 @@ type part struct {
 func newStore(plan *aggregate.Plan, slots []string) *store {
 	shards := plan.Spec().Shards
 	perShard := (leastParts + shards - 1) / shards
-	return &store{plan: plan, slots: slots, shards: shards, perShard: perShard, parts: make([]part, shards*perShard)}
+	return &store{
+		plan: plan, slots: slots, shards: shards, perShard: perShard,
+		parts: make([]part, shards*perShard), volumes: make([]int64, shards),
+	}
 }
 
 func (s *store) indexOf(user []byte) int {
@@ -48,7 +55,8 @@ func (s *store) partOf(user []byte) *part { return &s.parts[s.indexOf(user)] }
 
 func (s *store) newFolder() *fold.Folder {
 	f := fold.New(s.plan, s.slots)
-	f.Clock = s.clock
+	f.Clock, f.InOrder, f.Timeline.Volume = s.clock, true, slices.Max(s.volumes)
+	_ = f.UsePredictions(s.predictions) // they were fitted to this plan, or have been bound to it
 	return f
 }
 
@@ -69,8 +77,24 @@ func (p *part) latest(user []byte) []byte {
 	return row
 }
 
+// latestRows yields the latest of each user who has a draft or a row.
+func (p *part) latestRows(yield func(user, row []byte) bool) {
+	for user, row := range p.drafts.All() {
+		if len(row) > 0 && !yield(user, row) {
+			return
+		}
+	}
+	for user, row := range p.rows.All() {
+		_, drafted := p.drafts.Get(user)
+		if !drafted && len(row) > 0 && !yield(user, row) {
+			return
+		}
+	}
+}
+
 // draft folds the waiting events into drafts, and keeps the examples that labels make.
 func (s *store) draft(ctx context.Context) error {
+	s.weighWaiting()
 	return inPieces(ctx, len(s.parts), func() (worker, error) {
 		folder := s.newFolder()
 		var batch fold.Batch
@@ -121,15 +145,8 @@ func (s *store) members(limit int, offer func(*fold.Sample, *part)) []fold.Membe
 // sample returns the sampled users who are active, and the segments that they hold.
 func (s *store) sample(ctx context.Context) (users []feature.User, held [][]assign.ID, err error) {
 	members := s.members(fold.SampleUsers, func(sample *fold.Sample, p *part) {
-		for user, row := range p.drafts.All() {
-			if len(row) > 0 {
-				sample.Offer(user, row)
-			}
-		}
-		for user, row := range p.rows.All() {
-			if _, drafted := p.drafts.Get(user); !drafted && len(row) > 0 {
-				sample.Offer(user, row)
-			}
+		for user, row := range p.latestRows {
+			sample.Offer(user, row)
 		}
 	})
 	users, held = make([]feature.User, 0, len(members)), make([][]assign.ID, 0, len(members))
@@ -147,24 +164,4 @@ func (s *store) sample(ctx context.Context) (users []feature.User, held [][]assi
 		}}, nil
 	})
 	return users, held, err
-}
-
-// examples returns the labelled users, each as they were when labelled, or else as they are now.
-func (s *store) examples() ([]feature.Example, error) {
-	members := s.members(fold.SampleExamples, func(sample *fold.Sample, p *part) {
-		for user, example := range p.examples.All() {
-			sample.Offer(user, example)
-		}
-	})
-	folder, examples := s.newFolder(), make([]feature.Example, len(members))
-	for i, m := range members {
-		var err error
-		if examples[i], err = folder.Example(m.User, m.Row); err == nil && !examples[i].Active {
-			examples[i], err = folder.CurrentExample(m.User, s.partOf(m.User).latest(m.User))
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return slices.DeleteFunc(examples, func(e feature.Example) bool { return !e.Active }), nil
 }

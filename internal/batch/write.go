@@ -115,10 +115,13 @@ func (w *userWriter) write(from, to int) error {
 
 func (w *userWriter) add(m member) {
 	clear(w.segments)
-	if w.walked {
-		copy(w.segments, m.held)
-	} else {
+	if !w.walked || w.block.HasProbabilities() {
 		w.assigner.Assign(m.id, m.values, w.segments, w.segments)
+		w.block.AddProbabilities(wire.String(m.id), w.assigner)
+	}
+	if w.walked {
+		clear(w.segments)
+		copy(w.segments, m.held)
 	}
 	placed := false
 	for slot, id := range w.segments {

@@ -24,6 +24,9 @@ func User(w io.Writer, view *query.View, u *query.User) error {
 	for _, name := range view.Generation.Slots {
 		if id, ok := u.Segments[name]; ok {
 			t.row(name, id, u.Names[name])
+			if chances := u.Probabilities[name]; chances != nil {
+				t.row("", "", "  probabilities: "+Value(chances))
+			}
 			for _, reason := range u.Why[name] {
 				value, typical := Value(reason.Value), Value(reason.Typical)
 				t.row("", "", fmt.Sprintf("  %s %s, typically %s", reason.Feature, value, typical))

@@ -22,8 +22,17 @@ type Result struct {
 	// Both are charged the costs of the model that made the decision, and are zero for rows with no labels.
 	Plain         classify.Scores `json:"plain,omitzero"`
 	CostSensitive classify.Scores `json:"cost_sensitive,omitzero"`
+	// AUC is the mean of ClassAUC, over the classes that have one. It is absent for rows with no labels.
+	AUC *float64 `json:"auc,omitempty"`
+	// ClassAUC is the chance that a row of the class gets a higher probability of it than a row of another.
+	// It is null for a class that has all of the rows, or none.
+	ClassAUC []*float64 `json:"class_auc,omitempty"`
 	// Models holds what was chosen in each fold.
 	Models []Choice `json:"models"`
+
+	// These hold the class and the probabilities of each row that has been scored.
+	actual        []int
+	probabilities [][]float64
 }
 
 // Choice is what a fit settled on, from its training rows alone.
@@ -62,6 +71,7 @@ func CrossValidate(ctx context.Context, e classify.Examples, p Protocol) (*Resul
 		result.add(model, e.Pick(test))
 		p.step()
 	}
+	result.rank()
 	return result, nil
 }
 
@@ -82,7 +92,9 @@ func Test(model *classify.Model, e classify.Examples, p Protocol) ([]string, *Re
 		}
 	}
 	result := newResult(p)
-	return result.add(model, e), result
+	labels := result.add(model, e)
+	result.rank()
+	return labels, result
 }
 
 func decide(model *classify.Model, t classify.Table) (labels []string) {
@@ -108,10 +120,31 @@ func (r *Result) add(model *classify.Model, test classify.Examples) (labels []st
 		tally(&r.Plain, actual, floats.MaxIdx(p), model.Costs)
 		tally(&r.CostSensitive, actual, decided, model.Costs)
 		labels = append(labels, r.Classes[decided])
+		r.actual, r.probabilities = append(r.actual, actual), append(r.probabilities, p)
 	}
 	r.Plain.Summarize()
 	r.CostSensitive.Summarize()
 	return labels
+}
+
+// rank works out the AUCs, once all rows have been added.
+func (r *Result) rank() {
+	var mean num.Moments
+	r.ClassAUC = make([]*float64, len(r.Classes))
+	scores, isMember := make([]float64, len(r.actual)), make([]bool, len(r.actual))
+	for class := range r.Classes {
+		for i, p := range r.probabilities {
+			scores[i], isMember[i] = 0, r.actual[i] == class
+			if class < len(p) {
+				scores[i] = p[class]
+			}
+		}
+		if slices.Contains(isMember, true) && slices.Contains(isMember, false) {
+			r.ClassAUC[class] = new(classify.AUC(scores, isMember))
+			mean.Add(*r.ClassAUC[class])
+			r.AUC = &mean.Mean
+		}
+	}
 }
 
 func tally(s *classify.Scores, actual, predicted int, costs [][]float64) {

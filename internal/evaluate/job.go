@@ -116,16 +116,16 @@ func (j *Job) predict(layout *Layout, examples classify.Examples) (Outcome, erro
 	if j.Out == "" {
 		return result, nil
 	}
-	return result, j.writePredictions(labels)
+	return result, j.writePredictions(labels, model.Classes, model.ProbabilitiesOf(test.Table))
 }
 
-func (j *Job) writePredictions(labels []string) error {
+func (j *Job) writePredictions(labels, classes []string, probabilities [][]float64) error {
 	out, err := results.Create(j.Out, results.CSV)
 	if err != nil {
 		return err
 	}
 	defer out.Discard()
-	if err := out.Predictions(labels); err != nil {
+	if err := out.Predictions(labels, classes, probabilities); err != nil {
 		return err
 	}
 	written, err := out.Commit(j.Path, j.Test)

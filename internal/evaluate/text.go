@@ -36,6 +36,9 @@ func (r *Result) WriteText(out io.Writer) error {
 	}
 	fmt.Fprintf(w, "macro\t\t%.3f\t\t%.3f\t%.3f\t\t%.3f\ntotal cost\t\t%.6g\t\t\t%.6g\n",
 		a.MacroRecall, a.MacroF, b.MacroRecall, b.MacroF, a.Cost, b.Cost)
+	if r.AUC != nil {
+		fmt.Fprintf(w, "\nAUC: %.3f\n", *r.AUC)
+	}
 	if len(r.Classes) > widestConfusion {
 		fmt.Fprintln(w, "\nThe confusion matrices are too wide to print: use --json.")
 	} else {

@@ -15,6 +15,7 @@ import (
 	"shoal/stages/assign"
 	"shoal/stages/classify"
 	"shoal/stages/describe"
+	"shoal/stages/predict"
 )
 
 const (
@@ -129,6 +130,9 @@ func (c *collector) addModels(s *query.Status, view *query.View) {
 	if !s.RefittedAt.IsZero() {
 		c.gauge("refit_age_seconds", "Time since the last refit. It grows while no events arrive.", time.Since(s.RefittedAt).Seconds())
 	}
+	for _, m := range view.Set().Predictors() {
+		c.addPrediction(m.Report)
+	}
 	for _, segmentation := range s.Segmentations {
 		c.gauge("segments", "Segments in a segmentation; 0 while it has no model.", float64(len(segmentation.Segments)), "segmentation", segmentation.Name)
 		for _, segment := range segmentation.Segments[:min(len(segmentation.Segments), mostSegments)] {
@@ -137,6 +141,18 @@ func (c *collector) addModels(s *query.Status, view *query.View) {
 		if model := view.Set().Model(segmentation.Name); model != nil && model.Parts[0].Classifier != nil {
 			c.addClassifier(model)
 		}
+	}
+}
+
+func (c *collector) addPrediction(r *predict.Report) {
+	for _, kind := range []string{classify.AlarmDrift, predict.AlarmAccuracy} {
+		raised := slices.ContainsFunc(r.Alarms, func(a classify.Alarm) bool { return a.Kind == kind })
+		c.gauge("prediction_alarm", "Whether a prediction's last refit raised an alarm.", flag(raised),
+			"prediction", r.Name, "kind", kind)
+	}
+	if len(r.Validations) > 0 && r.Validations[0].AUC != nil {
+		c.gauge("prediction_auc", "The AUC of the latest predictions whose horizon has ended.", *r.Validations[0].AUC,
+			"prediction", r.Name)
 	}
 }
 

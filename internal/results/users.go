@@ -30,6 +30,7 @@ type Users struct {
 	offers                table
 	rules                 *describe.Offers
 	entries, entered      table
+	probabilities         table
 }
 
 // Users adds the assignments and features tables. slots names the segmentations in the order
@@ -55,7 +56,10 @@ func (d *Directory) Users(schema feature.Schema, slots []string, set *assign.Set
 		return nil, err
 	}
 	u.features, err = d.table("features", columns)
-	return u, err
+	if err != nil {
+		return nil, err
+	}
+	return u, d.addProbabilities(u)
 }
 
 // Offers adds the table of each user's best offers under the rules. Call it before NewBlock.
@@ -71,6 +75,7 @@ type Block struct {
 	users                    *Users
 	assignments, features    rows
 	offers, entries, entered rows
+	probabilities            rows
 	offerer                  *describe.Offerer
 	// These hold the ending of each segment's rows, by slot, and of each offer's.
 	segmentEndings []map[assign.ID]func()
@@ -96,6 +101,9 @@ func (u *Users) NewBlock() *Block {
 	}
 	if u.entered != nil {
 		b.entered = u.entered.newRows()
+	}
+	if u.probabilities != nil {
+		b.probabilities = u.probabilities.newRows()
 	}
 	for range u.slots {
 		b.segmentEndings = append(b.segmentEndings, map[assign.ID]func(){})
@@ -166,7 +174,7 @@ func (o rankedOffer) write(r rows) {
 
 // Flush appends the block's users to the files and empties it.
 func (b *Block) Flush() error {
-	for _, table := range []rows{b.assignments, b.features, b.offers, b.entries, b.entered} {
+	for _, table := range []rows{b.assignments, b.features, b.offers, b.entries, b.entered, b.probabilities} {
 		if table == nil {
 			continue
 		}

@@ -17,11 +17,15 @@ func (d *Directory) Vectors(u *Users) (err error) {
 
 func (b *Block) addVectors(user string, v *feature.Values) {
 	for _, c := range b.users.vectors {
-		for _, entry := range v.Vectors[c.Index] {
-			b.entries.text(user)
-			b.entries.text(c.Name)
-			b.entries.text(entry.Key)
-			b.entries.number(entry.Value)
-		}
+		addEntries(b.entries, user, c.Name, v.Vectors[c.Index])
+	}
+}
+
+func addEntries(out rows, user, name string, vector []feature.Entry) {
+	for _, entry := range vector {
+		out.text(user)
+		out.text(name)
+		out.text(entry.Key)
+		out.number(entry.Value)
 	}
 }

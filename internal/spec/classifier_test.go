@@ -38,7 +38,7 @@ func TestWrongClassifierOptionsAreNamedWithTheirLine(t *testing.T) {
 		"costs: {high: .nan}":       "must be from 0",
 		"costs: {high: {high: 2}}":  "a right answer costs 0",
 		"recall_floor: {high: 95}":  "from 0 to 1",
-		"learner: forest":           "unknown learner",
+		"learner: jungle":           "unknown learner",
 		"bags: 1":                   "bags must be",
 		"classes: [low, low, high]": "a name of its own",
 	} {

@@ -114,14 +114,15 @@ func (s *Spec) checkOffers(o *Offers) error {
 }
 
 func (s *Spec) reportFeature(name string) (*Feature, error) {
-	var names []string
 	for _, f := range s.Features {
 		if f.Name == name {
 			return f, nil
 		}
-		names = append(names, f.Name)
 	}
-	return nil, fmt.Errorf("unknown feature %q%s", name, Hint(name, names))
+	if s.Prediction(name) != nil {
+		return &Feature{Name: name}, nil
+	}
+	return nil, fmt.Errorf("unknown feature %q%s", name, Hint(name, s.FeatureNames()))
 }
 
 func (s *Spec) reportSegmentations(wanted []string) error {

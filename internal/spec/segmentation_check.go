@@ -7,15 +7,16 @@ import (
 	"slices"
 )
 
-// checkSegmentations fills in the segmentations' defaults and validates them.
+// checkSegmentations fills in the defaults of the predictions and the segmentations, and validates them.
 // Their methods, and the kinds of their features, are checked by package method, which knows the schema.
 func (s *Spec) checkSegmentations() error {
-	var features, earlier []string
-	for _, f := range s.Features {
-		features = append(features, f.Name)
+	if err := s.checkPredictions(); err != nil {
+		return err
 	}
+	var earlier []string
+	features := s.FeatureNames()
 	for _, g := range s.Segmentations {
-		if err := g.Check(features, earlier); err != nil {
+		if err := cmp.Or(s.resolveCosts(g), g.Check(features, earlier)); err != nil {
 			return err
 		}
 		earlier = append(earlier, g.Name)

@@ -83,6 +83,10 @@ func Write(w io.Writer, r *describe.Report) error {
 		p.linef("")
 		p.segmentation(r, s)
 	}
+	for _, prediction := range r.Predictions {
+		p.linef("")
+		p.prediction(prediction)
+	}
 	p.crosses(r.Crosses)
 	p.offers(r.Offers)
 	notes := slices.DeleteFunc(slices.Clone(r.Notes), func(note string) bool { return repeatsLeftOut(r, note) })

@@ -16,6 +16,13 @@ const sharedPagesAhead = 128
 // withParts fetches the parts that reading the heads needs. A worker may commit at any time, so each
 // such head is read again together with its parts, until it asks for no others.
 func (g *Generation) withParts(ctx context.Context, index int, heads []state.Entry) ([]fold.Member, error) {
+	return g.withNeeded(ctx, index, heads, (*fold.Folder).NeedsToRead)
+}
+
+// needs lists the parts of a head that some reader will load.
+type needs func(f *fold.Folder, dst []uint32, head []byte) []uint32
+
+func (g *Generation) withNeeded(ctx context.Context, index int, heads []state.Entry, of needs) ([]fold.Member, error) {
 	reader := &partReader{ctx: ctx, keys: g.Keys.Shard(index), held: map[string][]byte{}}
 	shard := fold.NewShard(reader)
 	members := make([]fold.Member, len(heads))
@@ -28,11 +35,11 @@ func (g *Generation) withParts(ctx context.Context, index int, heads []state.Ent
 		rows, parts := &state.Lookup{Table: state.Rows}, &state.Lookup{Table: state.Parts}
 		var asked []int
 		for _, i := range unsettled {
-			needs := folder.NeedsToRead(nil, members[i].Row)
-			if !reader.holds(members[i].User, needs) {
+			numbers := of(folder, nil, members[i].Row)
+			if !reader.holds(members[i].User, numbers) {
 				asked = append(asked, i)
 				rows.Keys = append(rows.Keys, wire.String(members[i].User))
-				parts.Keys = state.AppendPartKeys(parts.Keys, members[i].User, needs)
+				parts.Keys = state.AppendPartKeys(parts.Keys, members[i].User, numbers)
 			}
 		}
 		if err := reader.keys.Load(ctx, rows, parts); err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"shoal/internal/num"
 	"shoal/stages/fold"
+	"shoal/stages/panel"
 	"shoal/stages/wire"
 	"shoal/state"
 )
@@ -20,6 +21,10 @@ const rowsInRead = 5000
 
 // Rows returns each user's row, whatever their shard. The row is empty for an unknown user.
 func (g *Generation) Rows(ctx context.Context, users []string) ([]fold.Member, error) {
+	return g.rows(ctx, users, (*fold.Folder).NeedsToRead)
+}
+
+func (g *Generation) rows(ctx context.Context, users []string, of needs) ([]fold.Member, error) {
 	places := map[int][]int{}
 	for i, user := range users {
 		shard := fold.ShardOf(wire.View(user), g.Spec.Shards)
@@ -32,7 +37,7 @@ func (g *Generation) Rows(ctx context.Context, users []string) ([]fold.Member, e
 			if err != nil {
 				return nil, err
 			}
-			read, err := g.withParts(ctx, shard, heads)
+			read, err := g.withNeeded(ctx, shard, heads, of)
 			if err != nil {
 				return nil, err
 			}
@@ -75,7 +80,7 @@ func (g *Generation) DrawRows(ctx context.Context, shard, count int) ([]fold.Mem
 
 // SampleRows returns the generation's standard sample of users, sorted by id.
 func (g *Generation) SampleRows(ctx context.Context) ([]fold.Member, error) {
-	members, err := g.sample(ctx, state.Rows, fold.SampleUsers)
+	members, err := g.sample(ctx, state.Rows, fold.SampleUsers, 1)
 	if err != nil {
 		return nil, err
 	}
@@ -98,17 +103,14 @@ func (g *Generation) SampleRows(ctx context.Context) ([]fold.Member, error) {
 	return members, nil
 }
 
-// SampleExamples returns the generation's standard sample of labelled users, with their training examples.
-func (g *Generation) SampleExamples(ctx context.Context) ([]fold.Member, error) {
-	return g.sample(ctx, state.Examples, fold.SampleExamples)
-}
-
-// sample reads as few shards as fill the sample.
-func (g *Generation) sample(ctx context.Context, table state.Table, limit int) ([]fold.Member, error) {
+// sample reads as few shards as fill the sample. It takes only users whom a panel of that share admits.
+func (g *Generation) sample(ctx context.Context, table state.Table, limit int, share float64) ([]fold.Member, error) {
 	sample := fold.NewSample(limit, g.Spec.Shards)
 	for shard := 0; shard < g.Spec.Shards && !sample.Full(); shard++ {
 		err := g.Keys.Shard(shard).Each(ctx, table, func(user, value []byte) error {
-			sample.Offer(user, value)
+			if panel.Admits(user, share) {
+				sample.Offer(user, value)
+			}
 			return nil
 		})
 		if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"shoal/internal/results"
+	"shoal/stages/assign"
 	"shoal/stages/describe"
 	"shoal/stages/feature"
 	"shoal/stages/fold"
@@ -18,6 +19,8 @@ type Export struct {
 	Audience Audience
 	// Vectors adds the entries of vector features.
 	Vectors bool
+	// Examples adds what the classifiers and predictions learn from.
+	Examples bool
 }
 
 // Exported says what an export wrote.
@@ -30,6 +33,9 @@ type Exported struct {
 // Export streams the generation's users, models and report into dir, which the caller commits.
 func (v *View) Export(ctx context.Context, dir *results.Directory, e Export) (done Exported, err error) {
 	done.Users, err = v.exportUsers(ctx, dir, e)
+	if err == nil && e.Examples {
+		err = v.exportExamples(ctx, dir)
+	}
 	if err != nil || len(e.Audience) > 0 {
 		return done, err
 	}
@@ -51,10 +57,18 @@ func (v *View) exportUsers(ctx context.Context, dir *results.Directory, e Export
 	if err != nil {
 		return 0, err
 	}
-	block := tables.NewBlock()
+	assigner, err := v.Set().Bind(v.Plan.Schema(), v.Generation.Slots)
+	if err != nil {
+		return 0, err
+	}
+	block, unused := tables.NewBlock(), make([]assign.ID, len(v.Generation.Slots))
 	err = v.EachUser(ctx, func(user []byte, stored *fold.Stored, values *feature.Values) error {
 		if !e.Audience.Includes(stored.Segments) {
 			return nil
+		}
+		if block.HasProbabilities() {
+			assigner.Assign(user, values, stored.Segments, unused)
+			block.AddProbabilities(wire.String(user), assigner)
 		}
 		if !values.Active {
 			values = nil

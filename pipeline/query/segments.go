@@ -2,8 +2,10 @@ package query
 
 import (
 	"context"
+	"strings"
 
 	"shoal/stages/assign"
+	"shoal/stages/method"
 	"shoal/state"
 )
 
@@ -50,6 +52,17 @@ func (v *View) describeSegments(s *Status, sizes map[string]map[assign.ID]int64)
 				}
 			}
 		}
+		for _, note := range v.snapshot.Control.Notes {
+			waits := len(entry.Segments) == 0 && strings.HasPrefix(note, entry.Name+": ")
+			if waits && strings.Contains(note, method.AlarmNote) {
+				s.Alarms = append(s.Alarms, note)
+			}
+		}
 		s.Segmentations = append(s.Segmentations, entry)
+	}
+	for _, m := range v.Set().Predictors() {
+		for _, alarm := range m.Report.Alarms {
+			s.Alarms = append(s.Alarms, m.Name+": "+alarm.Message)
+		}
 	}
 }

@@ -29,9 +29,11 @@ type User struct {
 	// Features holds numbers, texts and maps of numbers; nil where missing.
 	Features map[string]any `json:"features"`
 	// Why holds, for each segmentation, the features that put the user in their segment.
-	Why    map[string][]Reason `json:"why"`
-	Offers []describe.Offer    `json:"offers,omitempty"`
-	Values feature.Values      `json:"-"`
+	Why map[string][]Reason `json:"why"`
+	// Probabilities holds, for each classifier, that of each class.
+	Probabilities map[string]map[string]float64 `json:"probabilities,omitempty"`
+	Offers        []describe.Offer              `json:"offers,omitempty"`
+	Values        feature.Values                `json:"-"`
 }
 
 // Reason sets a user's value of a feature beside their segment's typical one. Either is nil where there is none.
@@ -84,6 +86,10 @@ func (v *View) Users(ctx context.Context, ids []string) (*Users, error) {
 		if err != nil {
 			return nil, err
 		}
+		if f.OnlyInPanel() {
+			found.Unknown = append(found.Unknown, id)
+			continue
+		}
 		user.Offers = report.BestOffers(user.Segments, &user.Values)
 		found.Users = append(found.Users, user)
 	}
@@ -113,11 +119,26 @@ func (v *View) readUser(f *fold.Folder, id string, row fold.Member) (*User, erro
 		name := v.Generation.Slots[slot]
 		u.Segments[name] = segment
 		u.Names[name] = v.Set().Name(name, segment)
+		u.addProbabilities(name, f, slot)
 		for _, reason := range f.Why(slot) {
 			u.Why[name] = append(u.Why[name], Reason{reason.Feature, orNil(reason.Value), orNil(reason.To)})
 		}
 	}
 	return u, nil
+}
+
+func (u *User) addProbabilities(segmentation string, f *fold.Folder, slot int) {
+	classes, probabilities := f.Probabilities(slot)
+	if classes == nil {
+		return
+	}
+	if u.Probabilities == nil {
+		u.Probabilities = map[string]map[string]float64{}
+	}
+	u.Probabilities[segmentation] = map[string]float64{}
+	for i, class := range classes {
+		u.Probabilities[segmentation][class] = probabilities[i]
+	}
 }
 
 func featureMap(schema feature.Schema, values *feature.Values) map[string]any {

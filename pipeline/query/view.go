@@ -84,6 +84,7 @@ func (v *View) Report(ctx context.Context) (*describe.Report, error) {
 func (v *View) folder() *fold.Folder {
 	f := v.generation.TakeFolder()
 	f.Clock = v.snapshot.Clock()
+	_ = f.UsePredictions(v.Set().Predictors()) // the trainer has bound them to this plan
 	return f
 }
 

@@ -22,7 +22,11 @@ const awaitedGrowth, refitGrowth = 1.05, 1.5
 // settings is a digest of what a refit depends on besides the users.
 func (t *trainer) settings() string {
 	s := t.generation.Spec
-	settings, _ := json.Marshal([]any{s.Segmentations, s.Report, s.Seed, t.control.Pinned}) // a Spec always marshals
+	parts := []any{s.Segmentations, s.Report, s.Seed, t.control.Pinned}
+	if len(s.Predictions) > 0 {
+		parts = append(parts, s.Predictions)
+	}
+	settings, _ := json.Marshal(parts) // a Spec always marshals
 	return state.Digest(settings)
 }
 
@@ -36,7 +40,9 @@ func (t *trainer) refitDue(now state.Census, asked bool) bool {
 		return false
 	}
 	modelMissing := t.set == nil || len(t.set.Models) < len(t.generation.Spec.Segmentations)
-	if asked && (grown(last.Census, now, awaitedGrowth) || now.Labels != last.Labels || modelMissing) {
+	// Any event may be part of a past example, or complete a day of outcomes.
+	looksBack := now.Labels > 0 || len(t.generation.Spec.Predictions) > 0
+	if asked && (grown(last.Census, now, awaitedGrowth) || looksBack || modelMissing) {
 		return true
 	}
 	return grown(last.Census, now, refitGrowth) || time.Since(last.At) >= t.generation.Spec.Interval
@@ -50,6 +56,10 @@ func grown(before, after state.Census, factor float64) bool {
 
 func (t *trainer) refit(ctx context.Context, census state.Census) error {
 	began := time.Now()
+	notes, err := t.fitPredictions(ctx)
+	if err != nil {
+		return err
+	}
 	sample, err := t.sampleUsers(ctx)
 	if err != nil {
 		return err
@@ -58,6 +68,7 @@ func (t *trainer) refit(ctx context.Context, census state.Census) error {
 	if err != nil {
 		return err
 	}
+	outcome.Notes = append(notes, outcome.Notes...)
 	for _, topic := range t.generation.AbsentTopics() {
 		outcome.Notes = append(outcome.Notes, "labels topic "+topic+" does not exist; it will be read once it does")
 	}

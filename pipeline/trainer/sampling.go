@@ -2,15 +2,18 @@ package trainer
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"slices"
 
 	"shoal/pipeline/control"
+	"shoal/stages/aggregate"
 	"shoal/stages/assign"
 	"shoal/stages/feature"
 	"shoal/stages/fold"
 	"shoal/stages/learn"
+	"shoal/stages/predict"
 )
 
 // shardsInDraw is how many shards a mini-batch is drawn from. Users are spread by hash, so a few stand for all.
@@ -42,6 +45,9 @@ func (t *trainer) readUsers(ctx context.Context, read func(context.Context) ([]f
 
 // draw picks a mini-batch of users, not of events, so that heavy users do not own the centroids.
 func (t *trainer) draw(ctx context.Context) ([]feature.User, error) {
+	if err := t.folder.UsePredictions(t.set.Predictors()); err != nil {
+		return nil, err
+	}
 	shards := t.generation.Spec.Shards
 	batch, err := t.readUsers(ctx, func(ctx context.Context) ([]fold.Member, error) {
 		var members []fold.Member
@@ -62,38 +68,36 @@ func (t *trainer) draw(ctx context.Context) ([]feature.User, error) {
 	return batch.users, err
 }
 
-// examples returns the labelled users, each as they were when labelled, or else as they are now.
+// examples returns the labelled users, each as they were when labelled.
 func (t *trainer) examples(ctx context.Context) ([]feature.Example, error) {
-	members, err := control.Get(ctx, t.retry, "sample users", t.generation.SampleExamples)
-	if err != nil {
-		return nil, err
-	}
-	examples := make([]feature.Example, len(members))
-	// early holds the places of the users whose labels came before any activity.
-	var early []int
-	var earlyUsers []string
-	for i, m := range members {
-		examples[i], err = t.folder.Example(m.User, m.Row)
+	return control.Get(ctx, t.retry, "sample users", func(ctx context.Context) ([]feature.Example, error) {
+		members, stored, err := t.generation.SampleLabelled(ctx)
 		if err != nil {
 			return nil, err
 		}
-		if !examples[i].Active {
-			early = append(early, i)
-			earlyUsers = append(earlyUsers, examples[i].ID)
-		}
+		return t.folder.Examples(members, stored)
+	})
+}
+
+// fitPredictions comes before the users are sampled, so that segmentations are fitted to the new predictions.
+func (t *trainer) fitPredictions(ctx context.Context) (notes []string, err error) {
+	models := t.set.Predictors()
+	switch {
+	case t.control.Pinned:
+	case len(t.generation.Spec.Predictions) == 0 || t.folder.Clock == aggregate.NoTime:
+		models = nil
+	default:
+		models, err = control.Get(ctx, t.retry, "read the panel", func(ctx context.Context) ([]*predict.Model, error) {
+			members, err := t.generation.SamplePanel(ctx)
+			var fitted []*predict.Model
+			if err == nil {
+				fitted, notes, err = t.folder.FitPredictions(ctx, members, t.set.Predictors())
+			}
+			return fitted, err
+		})
 	}
-	rows, err := t.loadRows(ctx, t.generation, earlyUsers)
-	if err != nil {
-		return nil, err
-	}
-	for j, i := range early {
-		t.folder.Shard = rows[j].Shard
-		examples[i], err = t.folder.CurrentExample(rows[j].User, rows[j].Row)
-		if err != nil {
-			return nil, err
-		}
-	}
-	return slices.DeleteFunc(examples, func(e feature.Example) bool { return !e.Active }), nil
+	t.learner.UsePredictions(models)
+	return notes, cmp.Or(err, t.folder.UsePredictions(models))
 }
 
 func (t *trainer) loadRows(ctx context.Context, g *control.Generation, users []string) ([]fold.Member, error) {

@@ -101,7 +101,7 @@ func (w *Worker) redoWaiting(ctx context.Context, records []recordEnd) error {
 			return err
 		}
 		counted := c.folder.Timeline
-		c.folder.Timeline = fold.Timeline{}
+		c.folder.Timeline = fold.Timeline{Volume: counted.Volume}
 		c.redoing = true
 		err := c.foldBatch(ctx, base+records[len(records)-1].offset+1)
 		c.folder.Timeline = counted

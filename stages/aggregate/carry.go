@@ -10,9 +10,10 @@ import (
 // at a cut in the sources. History before the cut is then read again, and feeds only what the rows lacked.
 // A Carry is immutable.
 type Carry struct {
-	old, new *Plan
-	sources  []*sourceMatch // by new source; nil if nothing of it is kept
-	groups   []groupMatch   // by new group
+	old, new     *Plan
+	sources      []*sourceMatch // by new source; nil if nothing of it is kept
+	groups       []groupMatch   // by new group
+	keptOutcomes []bool         // by new outcome
 }
 
 type groupMatch struct {
@@ -42,6 +43,7 @@ func NewCarry(old, new *Plan, clock int64) *Carry {
 			m.cells[i] = source.oldCell(m.old, newCell)
 		}
 	}
+	c.matchOutcomes()
 	return c
 }
 
@@ -127,7 +129,9 @@ func (c *Carry) restrict(dst []byte, e Event, carried bool) Event {
 			}
 		}
 	}
-	return v.appendEvent(dst, src)
+	shares, _ := c.new.Shares(e)
+	v.body = v.body[:len(v.body)-len(shares)]
+	return c.appendShares(v.appendEvent(dst, src), shares, carried)
 }
 
 func setBit(bits []byte, i int) { bits[i>>3] |= 1 << (i & 7) }

@@ -78,7 +78,7 @@ func (c *Carry) copyVersions(to, from *Row, m *sourceMatch) {
 				if from.Err() != nil {
 					return
 				}
-				body = m.appendBody(body[:0], &from.event)
+				body = c.appendShares(m.appendBody(body[:0], &from.event), from.event.rest, true)
 				v.body, v.mask = body, c.maskOf(m.new, &from.event)
 			}
 			to.foldVersion(l, &v)

@@ -18,14 +18,14 @@ type window struct {
 // Derive computes every feature at the later of the clock and the user's last event, and returns that time.
 // The values are valid until the row's next call. It reads the pages of vectors, and never those of ids.
 func (r *Row) Derive(clock int64) (values *feature.Values, at int64, err error) {
-	at = r.derive(clock, r.plan.views, r.plan.formulas)
+	at = r.derive(clock, r.plan.views, r.plan.formulas, len(r.plan.predictions) > 0)
 	if err := r.pages.Err(); err != nil {
 		return nil, 0, err
 	}
 	return &r.values, at, nil
 }
 
-func (r *Row) derive(clock int64, views []*view, formulas []derived) (at int64) {
+func (r *Row) derive(clock int64, views []*view, formulas []derived, predicts bool) (at int64) {
 	r.settle()
 	at = max(clock, r.lastActivity())
 	r.values.Active = false
@@ -43,6 +43,9 @@ func (r *Row) derive(clock int64, views []*view, formulas []derived) (at int64) 
 	}
 	for i := range formulas {
 		r.evaluate(&formulas[i])
+	}
+	if predicts {
+		r.predict(at, formulas)
 	}
 	return at
 }

@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 
@@ -16,7 +17,7 @@ import (
 //	if it feeds only some cells: a mask of those
 //	unless a removal: a bit for each condition, the numbers, the texts
 //
-// Any bytes that follow belong to the caller, and are kept with a version.
+// Its Shares of the outcomes follow, and are kept with a version.
 type Event []byte
 
 const (
@@ -84,7 +85,7 @@ func (p *Plan) Pack(dst []byte, i int, record *decode.Record, at Position) (Even
 	src, env, start := p.sources[i], &record.Env, len(dst)
 	v := version{id: record.ID, updated: record.Updated, time: record.Time, removed: record.Removed, Position: at}
 	if src.profile {
-		v.id = profileID
+		v.id, v.updated = profileID, cmp.Or(v.updated, v.time, at.Timestamp) // a tombstone has no time
 	}
 	dst = v.appendEvent(dst, src)
 	if record.Removed {
@@ -101,6 +102,7 @@ func (p *Plan) Pack(dst []byte, i int, record *decode.Record, at Position) (Even
 	for _, program := range src.texts.programs {
 		dst = wire.AppendBytes(dst, program.Text(env))
 	}
+	dst = p.appendOutcomes(dst, i, env)
 	if len(dst)-start+len(record.User) > MaxEventBytes {
 		detail := fmt.Sprintf("the texts that features read are over %d kB together", MaxEventBytes/1000)
 		return dst[:start], &decode.Reject{Cause: decode.TooLarge, Detail: detail}

@@ -49,9 +49,9 @@ func (p *Plan) planFormulas() error {
 // featureVariables lists the features, and then the user's id.
 func (p *Plan) featureVariables() []formula.Variable {
 	var variables []formula.Variable
-	for i, f := range p.spec.Features {
+	for i, name := range p.spec.FeatureNames() {
 		variable := formula.VariableOf(p.schema[i])
-		variable.Name, variable.ByEntry = f.Name, true
+		variable.Name, variable.ByEntry = name, true
 		variables = append(variables, variable)
 	}
 	return append(variables, formula.Variable{Name: formula.UserVariable, Type: formula.Text})

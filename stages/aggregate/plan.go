@@ -32,6 +32,11 @@ type Plan struct {
 	widths   [3]int // the number of features of each kind
 	labels   []labelCell
 	states   []*State
+
+	outcomes                []Outcome
+	predictions             []Prediction
+	formulasReadPredictions bool
+
 	// tables counts a row's paged tables: one for each group with `by`, and one for each versioned source.
 	tables int
 }
@@ -103,7 +108,14 @@ func Compile(s *spec.Spec) (*Plan, error) {
 			p.tables++
 		}
 	}
-	return p, p.planFormulas()
+	if err := p.planPredictions(); err != nil {
+		return nil, err
+	}
+	if err := p.planFormulas(); err != nil {
+		return nil, err
+	}
+	p.formulasReadPredictions = slices.Contains(p.predictedColumns()[:len(s.Features)], true)
+	return p, nil
 }
 
 func (p *Plan) planSources() error {
@@ -139,7 +151,7 @@ func (p *Plan) isLabel(f *spec.Feature) bool {
 // Spec returns what the plan was compiled from.
 func (p *Plan) Spec() *spec.Spec { return p.spec }
 
-// Schema lists the features.
+// Schema lists the features, and then the predictions.
 func (p *Plan) Schema() feature.Schema { return p.schema }
 
 // Source returns the compiled decoding of the spec's i-th source.

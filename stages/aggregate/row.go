@@ -15,6 +15,8 @@ type Row struct {
 	// Observe, if set, is called with 1 when an event starts to count, and with -1 when a later version takes it back.
 	// The event is valid only during the call.
 	Observe func(e Event, sign int)
+	// Predict, if set, fills in the predictions once the features are known. Without it they are missing.
+	Predict func(v *feature.Values, at int64)
 
 	plan  *Plan
 	pages paged.Pages

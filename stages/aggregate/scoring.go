@@ -22,7 +22,8 @@ type scoring struct {
 	explainingViews    []*view
 	explainingFormulas []derived
 	// skipped are the vectors that views and formulas leave out.
-	skipped []int
+	skipped  []int
+	predicts bool
 
 	sums   [][]float64
 	filled []bool
@@ -44,6 +45,7 @@ func (r *Row) Use(demand Demand) {
 		projected = append(projected, bound.column)
 		read[bound.column] = read[bound.column] || bound.reading == nil
 	}
+	s.predicts = p.readPredictors(read)
 	s.views, s.formulas = p.share(read)
 	for _, column := range p.schema {
 		if column.Kind == feature.Vector && !read[column] {
@@ -85,7 +87,7 @@ func (r *Row) Score(clock int64) (values *feature.Values, at int64, err error) {
 	for _, index := range s.skipped {
 		r.values.Vectors[index] = r.values.Vectors[index][:0]
 	}
-	at = r.derive(clock, s.views, s.formulas)
+	at = r.derive(clock, s.views, s.formulas, s.predicts)
 	for i := range s.projections {
 		p := &s.projections[i]
 		r.project(p, at)
@@ -104,7 +106,7 @@ func (r *Row) Score(clock int64) (values *feature.Values, at int64, err error) {
 // so that a move can be explained.
 func (r *Row) Expand(at int64) error {
 	if len(r.scoring.projections) > 0 {
-		r.derive(at, r.scoring.explainingViews, r.scoring.explainingFormulas)
+		r.derive(at, r.scoring.explainingViews, r.scoring.explainingFormulas, r.scoring.predicts)
 	}
 	return r.pages.Err()
 }

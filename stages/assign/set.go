@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"shoal/stages/method"
+	"shoal/stages/predict"
 )
 
 // The contents of a Set. Package method defines them, since the methods make them.
@@ -45,6 +46,8 @@ type Set struct {
 	At int64 `json:"at"`
 	// Models are in the order of the spec. A segmentation that waits or is skipped has none.
 	Models []*Model `json:"models"`
+	// Predictions are in the order of the spec too. One that waits has no model.
+	Predictions []*predict.Model `json:"predictions,omitempty"`
 	// LastIDs holds the highest id that each segmentation, present or past, has ever used.
 	LastIDs map[string]ID `json:"last_ids,omitempty"`
 }
@@ -59,6 +62,14 @@ func (s *Set) Model(segmentation string) *Model {
 		}
 	}
 	return nil
+}
+
+// Predictors returns the models of the predictions.
+func (s *Set) Predictors() []*predict.Model {
+	if s == nil {
+		return nil
+	}
+	return s.Predictions
 }
 
 // Name returns a segment's name, or "" if the Set has no such segment.
@@ -90,8 +101,13 @@ func (s *Set) Subjects() []string {
 
 // Check reports whether a Set that was read from a file is safe to use. Bind checks the models that it binds.
 func (s *Set) Check() error {
-	if s == nil || len(s.Models) == 0 || slices.Contains(s.Models, nil) {
+	if s == nil || len(s.Models)+len(s.Predictions) == 0 || slices.Contains(s.Models, nil) {
 		return errors.New("it holds no models; give a model.json that segment or export wrote")
+	}
+	for _, m := range s.Predictions {
+		if err := m.Check(); err != nil {
+			return fmt.Errorf("the model of a prediction is damaged: %w", err)
+		}
 	}
 	for _, m := range s.Models {
 		if s.Model(m.Segmentation) != m {

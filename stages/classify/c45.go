@@ -86,7 +86,8 @@ func (c *gainRatio) best(rows []int32) (split, bool) {
 	c.options = c.options[:0]
 	sum := 0.0
 	for j := range c.columns {
-		if o := c.bestOf(j, total); o.gain > 1e-9 {
+		o := c.bestOf(j, total)
+		if o.gain > 1e-9 {
 			c.options = append(c.options, o)
 			sum += o.gain
 		}
@@ -124,7 +125,8 @@ func (c *gainRatio) bestOf(j int, total int32) option {
 		}
 		if lows >= least && total-lows >= least {
 			thresholds++
-			if bits += xLogX[lows] + xLogX[total-lows]; bits < fewest {
+			bits += xLogX[lows] + xLogX[total-lows]
+			if bits < fewest {
 				best.low, best.high, fewest, bestLows = bin, bins[i+1], bits, lows
 			}
 		}

@@ -78,7 +78,7 @@ func (r *refit) candidate(t training) candidate {
 	if t.guessed {
 		table, l = r.withGuesses(table, l)
 	}
-	return candidate{training: t, superseded: superseded, data: newDataset(table, l, r.Bags, r.Seed)}
+	return candidate{training: t, superseded: superseded, data: newDataset(table, l, r.options.Bags, r.options.Seed)}
 }
 
 func (r *refit) withGuesses(t Table, l labelled) (Table, labelled) {
@@ -87,7 +87,8 @@ func (r *refit) withGuesses(t Table, l labelled) (Table, labelled) {
 	t.Values = slices.Clone(t.Values)
 	for i, user := range r.now.keys[:min(len(r.now.keys), guessesPerLabel*len(known))] {
 		class := slices.Index(r.classes, r.champion.Classes[floats.MaxIdx(r.standing[i])])
-		if _, found := slices.BinarySearch(known, user); !found && class >= 0 {
+		_, found := slices.BinarySearch(known, user)
+		if !found && class >= 0 {
 			t.Values = append(t.Values, unlabelled.Row(i)...)
 			l.classOf, l.users, l.weights = append(l.classOf, uint8(class)), append(l.users, user), append(l.weights, 1)
 		}
@@ -102,11 +103,11 @@ func (r *refit) sketch(t training) candidate {
 }
 
 // complete also chooses the learners afresh.
-func (r *refit) complete(c candidate) candidate { return r.finish(c, c.data.choose(r.Options)) }
+func (r *refit) complete(c candidate) candidate { return r.finish(c, c.data.choose(r.options)) }
 
 func (r *refit) finish(c candidate, b blend) candidate {
 	c.loss = b.loss
-	c.model, c.decisions = c.data.model(b, r.classes, r.Options)
+	c.model, c.decisions = c.data.model(b, r.classes, r.options)
 	c.model.Memory = r.memory
 	c.model.Memory.Rescaled, c.model.Memory.Seen = c.rescaled, slices.Clone(r.memory.Seen)
 	var vouched []int
@@ -125,7 +126,8 @@ func (r *refit) finish(c candidate, b blend) candidate {
 func (r *refit) challenge() candidate {
 	best := r.sketch(training{})
 	if spansGrowth(r.memory.Levels) {
-		if rescaled := r.sketch(training{rescaled: true}); rescaled.loss < best.loss {
+		rescaled := r.sketch(training{rescaled: true})
+		if rescaled.loss < best.loss {
 			best = rescaled
 		}
 	}
@@ -136,12 +138,14 @@ func (r *refit) challenge() candidate {
 	}
 	if len(r.fresh) < r.trusted.Len() && len(r.renewedClasses()) > 1 && r.clearlyBetter(perfect, best.decisions, r.fresh) {
 		recent := r.sketch(training{rescaled: best.rescaled, recent: true})
-		if r.clearlyBetter(recent.decisions, best.decisions, r.fresh) && !r.unsound(r.labelled.score(recent.decisions, r.fresh, recent.model.Costs)) {
+		sound := !r.unsound(r.labelled.score(recent.decisions, r.fresh, recent.model.Costs))
+		if sound && r.clearlyBetter(recent.decisions, best.decisions, r.fresh) {
 			best = recent
 		}
 	}
 	if r.now.Len() > 0 && !best.recent && r.clearlyBetter(perfect, best.decisions, r.fresh) {
-		if guessed := r.sketch(training{rescaled: best.rescaled, guessed: true}); r.clearlyBetter(guessed.decisions, best.decisions, r.fresh) {
+		guessed := r.sketch(training{rescaled: best.rescaled, guessed: true})
+		if r.clearlyBetter(guessed.decisions, best.decisions, r.fresh) {
 			return guessed // choosing learners afresh would reward those that mimic the champion
 		}
 	}
@@ -153,7 +157,8 @@ func (r *refit) renewedClasses() (renewed []uint8) {
 	counts := make([]int, len(r.classes))
 	for _, i := range r.fresh {
 		class := r.labelled.classOf[i]
-		if counts[class]++; counts[class] == minPerClass {
+		counts[class]++
+		if counts[class] == minPerClass {
 			renewed = append(renewed, class)
 		}
 	}
@@ -161,7 +166,7 @@ func (r *refit) renewedClasses() (renewed []uint8) {
 }
 
 func (r *refit) unsound(s Scores) bool {
-	return s.goal(r.Goal) < r.champion.Scores.goal(r.Goal)-tolerableFall
+	return s.goal(r.options.Goal) < r.champion.Scores.goal(r.options.Goal)-tolerableFall
 }
 
 // clearlyBetter is McNemar's test, at two standard errors, of whether a is right more often than b.
@@ -188,18 +193,19 @@ func (r *refit) contest(c candidate, rows []int, firstTrusted bool) (*Model, Dec
 	for i, p := range r.champion.ProbabilitiesOf(c.data.Pick(rows)) {
 		defended[rows[i]] = slices.Index(classes, r.champion.Classes[LeastRisk(p, r.champion.Costs)])
 	}
-	costs := CostMatrix(r.Costs, classes)
+	costs := CostMatrix(r.options.Costs, classes)
 	champion, challenger := r.labelled.score(defended, rows, costs), r.labelled.score(c.decisions, rows, costs)
 	d := Decision{Training: c.describe(), Classes: classes, Champion: &champion, Challenger: &challenger}
 
 	lead, figures := r.compare(challenger, champion, classes)
 	figures = fmt.Sprintf("on %d held-out labels: %s", len(rows), figures)
+	bothUnsound := r.unsound(c.model.Scores) && r.unsound(champion) && len(rows) >= minExamples
 	switch {
 	case firstTrusted && !r.clearlyBetter(defended, c.decisions, rows):
 		d.Adopted, d.Reason = true, "trusted labels take over from the clusters, "+figures
 	case lead < 0:
 		d.Reason = "the challenger is worse " + figures
-	case !firstTrusted && r.unsound(c.model.Scores) && r.unsound(champion) && len(rows) >= minExamples && !r.clearlyBetter(c.decisions, defended, rows):
+	case !firstTrusted && bothUnsound && !r.clearlyBetter(c.decisions, defended, rows):
 		d.Reason = "the new labels contradict the old ones and each other " + figures
 	default:
 		d.Adopted, d.Reason = true, "the challenger is no worse "+figures
@@ -209,18 +215,19 @@ func (r *refit) contest(c candidate, rows []int, firstTrusted bool) (*Model, Dec
 
 // compare returns a's lead over b by what the options care for: stated costs, else recall floors and then the goal.
 func (r *refit) compare(a, b Scores, classes []string) (lead float64, figures string) {
-	if !r.Costs.Auto() {
+	if !r.options.Costs.Auto() {
 		return b.Cost - a.Cost, fmt.Sprintf("cost %g against %g", a.Cost, b.Cost)
 	}
 	var shortA, shortB float64
 	for class, name := range classes {
 		if slices.Max(a.Confusion[class]) > 0 {
-			shortA += max(0, r.RecallFloor[name]-a.Recall[class])
-			shortB += max(0, r.RecallFloor[name]-b.Recall[class])
+			shortA += max(0, r.options.RecallFloor[name]-a.Recall[class])
+			shortB += max(0, r.options.RecallFloor[name]-b.Recall[class])
 		}
 	}
 	if shortA != shortB {
 		return shortB - shortA, fmt.Sprintf("%.3f short of the recall floors against %.3f", shortA, shortB)
 	}
-	return a.goal(r.Goal) - b.goal(r.Goal), fmt.Sprintf("%s %.3f against %.3f", r.Goal, a.goal(r.Goal), b.goal(r.Goal))
+	goal := r.options.Goal
+	return a.goal(goal) - b.goal(goal), fmt.Sprintf("%s %.3f against %.3f", goal, a.goal(goal), b.goal(goal))
 }

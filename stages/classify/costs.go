@@ -18,7 +18,8 @@ const maxCostRatio = 1e6
 func LeastRisk(probabilities []float64, costs [][]float64) int {
 	best, least := 0, risk(probabilities, costs, 0)
 	for class := 1; class < len(probabilities); class++ {
-		if r := risk(probabilities, costs, class); r < least || r == least && probabilities[class] > probabilities[best] {
+		r := risk(probabilities, costs, class)
+		if r < least || r == least && probabilities[class] > probabilities[best] {
 			best, least = class, r
 		}
 	}
@@ -82,7 +83,7 @@ func (d *dataset) chooseCosts(probabilities [][]float64, classes []string, o Opt
 // costSearch works with the logarithms of the costs of missing each class. It scores them by soft
 // decisions, which split a close call between the classes, so that it does not chase single examples.
 type costSearch struct {
-	*dataset
+	data      *dataset
 	goal      string
 	sharpened [][]float64
 }
@@ -91,12 +92,12 @@ type costSearch struct {
 func sharpen(x float64) float64 { return x * x * x * x }
 
 func (s costSearch) score(logCosts []float64) float64 {
-	confusion, costs := grid[float64](s.classes, s.classes), make([]float64, s.classes)
+	confusion, costs := grid[float64](s.data.classes, s.data.classes), make([]float64, s.data.classes)
 	for class, logCost := range logCosts {
 		costs[class] = sharpen(math.Exp(logCost))
 	}
 	for i, claims := range s.sharpened {
-		share, row := s.weights[i]/max(floats.Dot(claims, costs), 1e-300), confusion[s.classOf[i]]
+		share, row := s.data.weights[i]/max(floats.Dot(claims, costs), 1e-300), confusion[s.data.classOf[i]]
 		for class, claim := range claims {
 			row[class] += share * claim * costs[class]
 		}
@@ -140,7 +141,7 @@ func (s costSearch) climb(start []float64) []float64 {
 func (s costSearch) leanToRare(best, balanced []float64) []float64 {
 	const steps = 8
 	var oneExample num.Moments
-	for _, size := range s.sizes {
+	for _, size := range s.data.sizes {
 		if size > 0 {
 			oneExample.Add(1 / size)
 		}

@@ -17,7 +17,10 @@ func TestLeastRiskChargesTheActualClassForBeingMissed(t *testing.T) {
 		{spec.Costs{Missed: map[string]float64{"high": 10}}, []float64{0.8, 0.05, 0.15}, "high"},
 		{spec.Costs{Missed: map[string]float64{"high": 10}}, []float64{0.9, 0.05, 0.05}, "low"},
 		// When both far mistakes are dear, the class in between is the safe answer, although nobody thinks it likely.
-		{spec.Costs{Matrix: map[string]map[string]float64{"low": {"high": 9}, "high": {"low": 9}}}, []float64{0.5, 0, 0.5}, "medium"},
+		{
+			spec.Costs{Matrix: map[string]map[string]float64{"low": {"high": 9}, "high": {"low": 9}}},
+			[]float64{0.5, 0, 0.5}, "medium",
+		},
 		{spec.Costs{Matrix: map[string]map[string]float64{"high": {"low": 9}}}, []float64{0.7, 0, 0.3}, "high"},
 	} {
 		if got := tiers[LeastRisk(c.probabilities, CostMatrix(c.costs, tiers))]; got != c.want {
@@ -29,7 +32,8 @@ func TestLeastRiskChargesTheActualClassForBeingMissed(t *testing.T) {
 func TestScoresOfAKnownConfusion(t *testing.T) {
 	s := Scores{Confusion: [][]int{{8, 2, 0}, {1, 4, 0}, {0, 0, 0}}}
 	s.Summarize()
-	got, want := []float64{s.Recall[0], s.Precision[1], s.F[0], s.MacroRecall, s.MacroF}, []float64{0.8, 4. / 6, 16. / 19, 0.8, (16./19 + 8./11) / 2}
+	got := []float64{s.Recall[0], s.Precision[1], s.F[0], s.MacroRecall, s.MacroF}
+	want := []float64{0.8, 4. / 6, 16. / 19, 0.8, (16./19 + 8./11) / 2}
 	for i := range got {
 		if math.Abs(got[i]-want[i]) > 1e-12 {
 			t.Fatalf("got %v, want %v", got, want)
@@ -55,8 +59,10 @@ func TestCostsSteerOverlappingClasses(t *testing.T) {
 	if dear.Recall[1] < equal.Recall[1]+0.3 {
 		t.Errorf("a cost of 10 took medium's recall from %.3f to only %.3f", equal.Recall[1], dear.Recall[1])
 	}
-	if forF.MacroF <= max(equal.MacroF, dear.MacroF, forRecall.MacroF) || forRecall.MacroRecall <= max(equal.MacroRecall, forF.MacroRecall) {
-		t.Errorf("searched costs miss their goals: macro F %.3f against %.3f, macro recall %.3f against %.3f", forF.MacroF, equal.MacroF, forRecall.MacroRecall, equal.MacroRecall)
+	if forF.MacroF <= max(equal.MacroF, dear.MacroF, forRecall.MacroF) ||
+		forRecall.MacroRecall <= max(equal.MacroRecall, forF.MacroRecall) {
+		t.Errorf("searched costs miss their goals: macro F %.3f against %.3f, macro recall %.3f against %.3f",
+			forF.MacroF, equal.MacroF, forRecall.MacroRecall, equal.MacroRecall)
 	}
 	if forF.Recall[2] > 0.9 || floored.Recall[2] < 0.94 || floored.Recall[0] < 0.6 {
 		t.Errorf("recall is %v without a floor, and %v with one of 0.97 for high", forF.Recall, floored.Recall)

@@ -59,7 +59,8 @@ func (l labelled) bounded(limit int) []int {
 	var kept []int
 	counts := make([]int, l.classes)
 	for rank, row := range rows {
-		if counts[l.classOf[row]]++; rank < limit || counts[l.classOf[row]] <= min(rareRows, limit/l.classes) {
+		counts[l.classOf[row]]++
+		if rank < limit || counts[l.classOf[row]] <= min(rareRows, limit/l.classes) {
 			kept = append(kept, row)
 		}
 	}
@@ -186,7 +187,8 @@ func (d *dataset) sample(limit int) *dataset {
 }
 
 func (d *dataset) scaled(v view) scaled {
-	if _, ok := d.scalings[v]; !ok {
+	_, ok := d.scalings[v]
+	if !ok {
 		d.scalings[v] = scaleTable(d.Table, d.scaler(v))
 	}
 	return d.scalings[v]
@@ -201,7 +203,8 @@ func (d *dataset) scaler(v view) scaler {
 
 // expanded assumes that a dataset is only ever used with one degree.
 func (d *dataset) expanded(v view, degree int) expansion {
-	if _, ok := d.expansions[v]; !ok {
+	_, ok := d.expansions[v]
+	if !ok {
 		d.expansions[v] = fitKernel(d.scaled(v).Table, degree, d.seed)
 	}
 	return d.expansions[v]

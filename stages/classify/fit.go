@@ -88,20 +88,26 @@ func Usable(e Examples, listed []string) (_ Examples, classes, notes []string, e
 		delete(counts, name)
 	}
 	if len(unknown) > 0 {
-		notes = append(notes, fmt.Sprintf("unknown labels are left out (%s): correct them, or add them to classes", some(unknown)))
+		const text = "unknown labels are left out (%s): correct them, or add them to classes"
+		notes = append(notes, fmt.Sprintf(text, some(unknown)))
 	}
 	if len(rare) > 0 {
-		notes = append(notes, fmt.Sprintf("labels with under %d examples are left out (%s): label more such users", minPerClass, some(rare)))
+		const text = "labels with under %d examples are left out (%s): label more such users"
+		notes = append(notes, fmt.Sprintf(text, minPerClass, some(rare)))
 	}
 	switch {
 	case len(e.Labels) > 0 && len(e.Columns) == 0:
 		err = errors.New("the labelled users have no features to learn from")
 	case len(classes) > spec.MaxClasses:
-		err = fmt.Errorf("there are %d different labels, and the limit is %d: check that the label is a class, not an id or an amount", len(classes), spec.MaxClasses)
+		const text = "there are %d different labels, and the limit is %d: " +
+			"check that the label is a class, not an id or an amount"
+		err = fmt.Errorf(text, len(classes), spec.MaxClasses)
 	case total < minExamples:
-		err = fmt.Errorf("too few usable labels (%d of %d): a classifier needs %d, with %d each of two classes", total, len(e.Labels), minExamples, minPerClass)
+		const text = "too few usable labels (%d of %d): a classifier needs %d, with %d each of two classes"
+		err = fmt.Errorf(text, total, len(e.Labels), minExamples, minPerClass)
 	case len(classes) == 1:
-		err = fmt.Errorf("the usable labels are all of one class, %q: label at least %d users of another", classes[0], minPerClass)
+		const text = "the usable labels are all of one class, %q: label at least %d users of another"
+		err = fmt.Errorf(text, classes[0], minPerClass)
 	case total < len(e.Labels):
 		e = e.Pick(slices.DeleteFunc(num.Sequence[int](len(e.Labels)), func(i int) bool { return counts[e.Labels[i]] == 0 }))
 	}

@@ -36,13 +36,20 @@ func (c *crowd) draw(n int, scale float64, at int64) Examples {
 			e.Values = append(e.Values, float32(scale*math.Exp(level+c.noise*c.random.NormFloat64())))
 		}
 		c.made++
-		e.Labels, e.Users, e.Times = append(e.Labels, tiers[tier]), append(e.Users, fmt.Sprint("u", c.made)), append(e.Times, at)
+		e.Labels = append(e.Labels, tiers[tier])
+		e.Users = append(e.Users, fmt.Sprint("u", c.made))
+		e.Times = append(e.Times, at)
 	}
 	return e
 }
 
 func join(a, b Examples) Examples {
-	return Examples{Table{a.Columns, slices.Concat(a.Values, b.Values)}, slices.Concat(a.Labels, b.Labels), slices.Concat(a.Users, b.Users), slices.Concat(a.Times, b.Times)}
+	return Examples{
+		Table:  Table{a.Columns, slices.Concat(a.Values, b.Values)},
+		Labels: slices.Concat(a.Labels, b.Labels),
+		Users:  slices.Concat(a.Users, b.Users),
+		Times:  slices.Concat(a.Times, b.Times),
+	}
 }
 
 // swapped exchanges medium and high.

@@ -19,7 +19,8 @@ const (
 type levels struct {
 	At      int64              `json:"at"`
 	Columns wire.Packed[level] `json:"columns"`
-	// Noise is the standard error of the columns' common level. It is not theirs combined, since they rise and fall together.
+	// Noise is the standard error of the columns' common level. It is not theirs combined,
+	// since they rise and fall together.
 	Noise float64 `json:"noise"`
 }
 
@@ -74,7 +75,8 @@ type growth struct {
 func growthBetween(then, now levels) growth {
 	changes, variances := make([]float64, len(now.Columns)), make([]float64, len(now.Columns))
 	for j, b := range now.Columns {
-		if a := then.Columns[j]; a.Variance > 0 && b.Variance > 0 {
+		a := then.Columns[j]
+		if a.Variance > 0 && b.Variance > 0 {
 			changes[j], variances[j] = float64(b.Mean-a.Mean), float64(a.Variance+b.Variance)
 		}
 	}
@@ -158,13 +160,15 @@ func extendHistory(champion *Model, e Examples, now population) (history []level
 
 // spansGrowth reports whether usage today clearly differs from that at any earlier time.
 func spansGrowth(history []levels) bool {
-	return slices.ContainsFunc(history, func(then levels) bool { return growthBetween(then, history[len(history)-1]).clear })
+	differs := func(then levels) bool { return growthBetween(then, history[len(history)-1]).clear }
+	return slices.ContainsFunc(history, differs)
 }
 
 // hasGrown reports whether usage has clearly changed since the last of the earlier levels.
 func hasGrown(history, earlier []levels) bool {
 	last := len(history) - 1
-	return last > 0 && len(earlier) > 0 && history[last-1].At == earlier[len(earlier)-1].At && growthBetween(history[last-1], history[last]).clear
+	follows := last > 0 && len(earlier) > 0 && history[last-1].At == earlier[len(earlier)-1].At
+	return follows && growthBetween(history[last-1], history[last]).clear
 }
 
 // rescale multiplies each example by the population's growth since its label, interpolating the history.
@@ -180,7 +184,8 @@ func rescale(e Examples, history []levels) Table {
 	for i, at := range e.Times {
 		after := sort.Search(len(history)-1, func(h int) bool { return history[h].At >= at })
 		before, share := max(0, after-1), 0.0
-		if span := history[after].At - history[before].At; span > 0 {
+		span := history[after].At - history[before].At
+		if span > 0 {
 			share = min(1, float64(at-history[before].At)/float64(span))
 		}
 		for j, x := range out.Row(i) {

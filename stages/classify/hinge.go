@@ -13,7 +13,7 @@ import (
 // which is smooth enough to solve in the primal. Every class weighs the same, however rare.
 // A solution holds, for one class after another, a weight for each input and then a bias.
 type hinge struct {
-	*dataset
+	data    *dataset
 	inputs  Table
 	bag     int
 	rows    []int32
@@ -28,8 +28,14 @@ type hinge struct {
 func newHinge(d *dataset, inputs Table, bag int, c float64) *hinge {
 	width := len(inputs.Columns) + 1
 	return &hinge{
-		dataset: d, inputs: inputs, bag: bag, rows: d.drawn(bag), penalty: 1 / (c * d.totalWeight),
-		stretch: slices.Repeat([]float64{1}, width), relative: grid[float32](d.classes, width), pulls: grid[float32](d.classes, width),
+		data:     d,
+		inputs:   inputs,
+		bag:      bag,
+		rows:     d.drawn(bag),
+		penalty:  1 / (c * d.totalWeight),
+		stretch:  slices.Repeat([]float64{1}, width),
+		relative: grid[float32](d.classes, width),
+		pulls:    grid[float32](d.classes, width),
 	}
 }
 
@@ -37,7 +43,7 @@ func newHinge(d *dataset, inputs Table, bag int, c float64) *hinge {
 // the first solution made of it, which quiets the irrelevant ones (Grandvalet's adaptive ridge, 1998).
 func (h *hinge) solve(adaptive bool) []float64 {
 	width := len(h.stretch)
-	x := make([]float64, h.classes*width)
+	x := make([]float64, h.data.classes*width)
 	minimize(x, h.loss)
 	if !adaptive {
 		return x
@@ -63,7 +69,7 @@ func (h *hinge) solve(adaptive bool) []float64 {
 
 func (h *hinge) loss(x, gradient []float64) float64 {
 	width := len(h.stretch)
-	for class := 1; class < h.classes; class++ {
+	for class := 1; class < h.data.classes; class++ {
 		clear(h.pulls[class])
 		for j, stretch := range h.stretch {
 			h.relative[class][j] = float32((x[class*width+j] - x[j]) * stretch)
@@ -71,7 +77,7 @@ func (h *hinge) loss(x, gradient []float64) float64 {
 	}
 	loss := h.slacks()
 	clear(gradient)
-	for class := range h.classes {
+	for class := range h.data.classes {
 		for j, stretch := range h.stretch {
 			at, pull := class*width+j, float64(h.pulls[class][j])*stretch
 			gradient[at] += pull
@@ -87,16 +93,17 @@ func (h *hinge) loss(x, gradient []float64) float64 {
 
 // slacks returns the rows' share of the loss, and adds their share of the gradient to pulls.
 func (h *hinge) slacks() (loss float64) {
-	bias, draws := len(h.inputs.Columns), h.bags[h.bag]
-	scores, slopes := make([]float32, h.classes), make([]float32, h.classes)
+	bias, draws := len(h.inputs.Columns), h.data.bags[h.bag]
+	scores, slopes := make([]float32, h.data.classes), make([]float32, h.data.classes)
 	for _, i := range h.rows {
-		row, actual := h.inputs.Row(int(i)), int(h.classOf[i])
+		row, actual := h.inputs.Row(int(i)), int(h.data.classOf[i])
 		for class := 1; class < len(scores); class++ {
 			scores[class] = simd.Dot(row, h.relative[class]) + h.relative[class][bias]
 		}
 		var squares float32
 		for class, score := range scores {
-			if slack := 1 + score - scores[actual]; slack > 0 && class != actual {
+			slack := 1 + score - scores[actual]
+			if slack > 0 && class != actual {
 				squares += slack * slack
 				slopes[class] += slack
 				slopes[actual] -= slack
@@ -105,10 +112,11 @@ func (h *hinge) slacks() (loss float64) {
 		if squares == 0 {
 			continue
 		}
-		weight := float64(draws[i]) * h.balance[actual] / h.totalWeight
+		weight := float64(draws[i]) * h.data.balance[actual] / h.data.totalWeight
 		loss += weight * float64(squares)
 		for class := 1; class < len(slopes); class++ {
-			if pull := float32(2*weight) * slopes[class]; pull != 0 {
+			pull := float32(2*weight) * slopes[class]
+			if pull != 0 {
 				simd.AddScaled(h.pulls[class][:bias], pull, row)
 				h.pulls[class][bias] += pull
 			}

@@ -41,7 +41,8 @@ func fitKernel(t Table, degree int, seed uint64) expansion {
 	for ; rank < len(coordinates[0]); rank++ {
 		pivot, highest := -1, 0.0
 		for i, share := range unexplained {
-			if priority := share / (random.ExpFloat64() + 1e-300); share > 1e-3 && priority > highest {
+			priority := share / (random.ExpFloat64() + 1e-300)
+			if share > 1e-3 && priority > highest {
 				pivot, highest = i, priority
 			}
 		}
@@ -49,7 +50,8 @@ func fitKernel(t Table, degree int, seed uint64) expansion {
 			break
 		}
 		k.Landmarks = append(k.Landmarks, t.Row(pivot)...)
-		k.Factor = append(append(k.Factor, coordinates[pivot][:rank]...), float32(math.Sqrt(unexplained[pivot]*lengths[pivot])))
+		k.Factor = append(k.Factor, coordinates[pivot][:rank]...)
+		k.Factor = append(k.Factor, float32(math.Sqrt(unexplained[pivot]*lengths[pivot])))
 		for i, known := range coordinates {
 			known[rank] = k.coordinate(known[:rank], t.Row(i))
 			unexplained[i] -= float64(known[rank]) * float64(known[rank]) / lengths[i]

@@ -67,7 +67,8 @@ func searchNanoseconds(rows, columns int) float64 {
 
 func (n *neighbours) check(s shape) error {
 	rows := len(n.Classes)
-	if rows == 0 || len(n.Scaler) != s.columns || len(n.Rows) != rows*s.columns || int(slices.Max(n.Classes)) >= s.classes || !isGrid(n.Draws, s.bags, rows) {
+	shaped := len(n.Scaler) == s.columns && len(n.Rows) == rows*s.columns && isGrid(n.Draws, s.bags, rows)
+	if rows == 0 || !shaped || int(slices.Max(n.Classes)) >= s.classes {
 		return errShape
 	}
 	return nil
@@ -106,7 +107,8 @@ func (v *neighbourVoter) vote(bag int, probabilities []float64) {
 	for _, row := range v.nearest {
 		draws := min(int(v.Draws[bag][row]), neighbourCount-found)
 		probabilities[v.Classes[row]] += float64(draws)
-		if found += draws; found == neighbourCount {
+		found += draws
+		if found == neighbourCount {
 			break
 		}
 	}

@@ -38,7 +38,8 @@ func TestEveryLearnerPassesTheSharedChecks(t *testing.T) {
 		wantF(t, m, test, 0.95)
 
 		copied := restored(t, m)
-		if encode(t, copied) != before || !reflect.DeepEqual(copied.ProbabilitiesOf(test.Table), m.ProbabilitiesOf(test.Table)) {
+		if encode(t, copied) != before ||
+			!reflect.DeepEqual(copied.ProbabilitiesOf(test.Table), m.ProbabilitiesOf(test.Table)) {
 			t.Error("the model changed on its way through JSON")
 		}
 		p := m.NewPredictor()
@@ -104,7 +105,8 @@ func ring(n int, seed uint64) Examples {
 	random, e := rand.New(rand.NewPCG(seed, 0)), Examples{Table: Table{Columns: []string{"x", "y"}}}
 	for range n {
 		x, y := random.NormFloat64(), random.NormFloat64()
-		e.Values, e.Labels = append(e.Values, float32(x), float32(y)), append(e.Labels, tiers[int(num.Indicator(x*x+y*y > 1.4))])
+		e.Values = append(e.Values, float32(x), float32(y))
+		e.Labels = append(e.Labels, tiers[int(num.Indicator(x*x+y*y > 1.4))])
 	}
 	return e
 }
@@ -152,7 +154,8 @@ func TestPruningRemovesTestsThatOnlyFitNoise(t *testing.T) {
 	c := &gainRatio{classOf: make([]uint8, 16), draws: slices.Repeat([]uint8{1}, 16), counts: make([]int32, 2)}
 	c.classOf[15] = 1
 	// Quinlan's own example: leaves of 6, 9 and 1 right cases predict 3.273 errors, and one leaf fewer.
-	if got := c.pessimisticErrors(rows[:6]) + c.pessimisticErrors(rows[6:15]) + c.pessimisticErrors(rows[15:]); math.Abs(got-3.273) > 0.001 {
+	got := c.pessimisticErrors(rows[:6]) + c.pessimisticErrors(rows[6:15]) + c.pessimisticErrors(rows[15:])
+	if math.Abs(got-3.273) > 0.001 {
 		t.Errorf("the leaves predict %.3f errors, want 3.273", got)
 	}
 	if !c.prunes(rows, [][]int32{rows[:6], rows[6:15], rows[15:]}) {

@@ -37,12 +37,17 @@ func minimize(x []float64, f func(x, gradient []float64) float64) {
 			}
 		}
 		slot := 2 * (kept % (memory + 1))
-		c := curvature{step: floats.SubTo(spare[slot], trial, x), change: floats.SubTo(spare[slot+1], trialGradient, gradient)}
-		if c.product = floats.Dot(c.step, c.change); c.product > 0 {
+		c := curvature{
+			step:   floats.SubTo(spare[slot], trial, x),
+			change: floats.SubTo(spare[slot+1], trialGradient, gradient),
+		}
+		c.product = floats.Dot(c.step, c.change)
+		if c.product > 0 {
 			history = append(history[max(0, len(history)+1-memory):], c)
 			kept++
 		}
-		if slow++; value-next > tolerance*math.Abs(next) {
+		slow++
+		if value-next > tolerance*math.Abs(next) {
 			slow = 0
 		}
 		value = next

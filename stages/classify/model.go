@@ -49,8 +49,9 @@ func (m *Model) UnmarshalJSON(text []byte) error {
 
 func (m *Model) check() error {
 	s := m.shape()
-	if s.columns == 0 || s.classes < 2 || s.classes > spec.MaxClasses || s.bags < 1 || len(m.Members) == 0 || len(m.Importance) != s.columns ||
-		!isGrid(m.Costs, s.classes, s.classes) || !isGrid(m.Typical, s.classes, s.columns) || !m.Scores.fits(s.classes) || !m.Memory.fits(s) {
+	sized := s.columns > 0 && s.classes >= 2 && s.classes <= spec.MaxClasses && s.bags >= 1 && len(m.Members) > 0
+	described := len(m.Importance) == s.columns && isGrid(m.Typical, s.classes, s.columns) && m.Scores.fits(s.classes)
+	if !sized || !described || !isGrid(m.Costs, s.classes, s.classes) || !m.Memory.fits(s) {
 		return errShape
 	}
 	for _, member := range m.Members {
@@ -104,6 +105,9 @@ func (p *Predictor) Probabilities(row []float32) []float64 {
 	}
 	return p.probabilities
 }
+
+// Latest returns the probabilities of the row last given.
+func (p *Predictor) Latest() []float64 { return p.probabilities }
 
 // Classify returns the index in Classes of the class with the least risk. A user who has a class
 // (current is not -1) keeps it unless the best one's risk is lower by the share margin.

@@ -14,7 +14,8 @@ func softmax(scores []float64) float64 {
 		}
 	}
 	for i, score := range scores {
-		if scores[i] = 1; score != top {
+		scores[i] = 1
+		if score != top {
 			scores[i] = math.Exp(score - top)
 		}
 		sum += scores[i]

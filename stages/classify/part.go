@@ -67,7 +67,8 @@ func partialTree(c *gainRatio, g *grower, rows []int32, path []condition) (large
 		return whole, true
 	}
 	_, firstDraws := c.count(first.rows)
-	if _, secondDraws := c.count(second.rows); secondDraws > firstDraws {
+	_, secondDraws := c.count(second.rows)
+	if secondDraws > firstDraws {
 		return second, false
 	}
 	return first, false

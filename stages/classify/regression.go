@@ -44,16 +44,17 @@ func (r *RegressionTree) Predict(row []float32) float64 {
 // moment is a weighted sum of targets, and the sum of the weights.
 type moment struct{ sum, weight float64 }
 
-func (m *moment) add(other moment) { m.sum += other.sum; m.weight += other.weight }
+func (m *moment) add(other moment) {
+	m.sum += other.sum
+	m.weight += other.weight
+}
 
-// squaredError is the criterion of weighted least squares. With gradients for sums and second
-// derivatives for weights, it is also boosting's Newton step (Chen and Guestrin, KDD 2016).
+// squaredError is the criterion of weighted least squares.
 type squaredError struct {
 	*binned
 	targets    []moment
 	candidates []int // the columns that may be tested
 	minWeight  float64
-	ridge      float64
 
 	histogram [maxBins]moment
 	used      binSet
@@ -72,7 +73,7 @@ func (c *squaredError) best(rows []int32) (best split, found bool) {
 	if total.weight < 2*c.minWeight {
 		return best, false
 	}
-	bestScore := total.sum * total.sum / (total.weight + c.ridge) * (1 + 1e-9)
+	bestScore := total.sum * total.sum / total.weight * (1 + 1e-9)
 	for _, j := range c.candidates {
 		column, targets := c.columns[j], c.targets
 		for _, row := range rows {
@@ -83,8 +84,10 @@ func (c *squaredError) best(rows []int32) (best split, found bool) {
 		var low moment
 		var previous uint8
 		for _, bin := range c.used.drain(c.bins[:0]) {
-			if high := (moment{total.sum - low.sum, total.weight - low.weight}); low.weight >= c.minWeight && high.weight >= c.minWeight {
-				if score := low.sum*low.sum/(low.weight+c.ridge) + high.sum*high.sum/(high.weight+c.ridge); score > bestScore {
+			high := moment{total.sum - low.sum, total.weight - low.weight}
+			if low.weight >= c.minWeight && high.weight >= c.minWeight {
+				score := low.sum*low.sum/low.weight + high.sum*high.sum/high.weight
+				if score > bestScore {
 					best, bestScore, found = split{j, previous, bin}, score, true
 				}
 			}
@@ -97,8 +100,9 @@ func (c *squaredError) best(rows []int32) (best split, found bool) {
 
 // answer returns the best constant for the rows.
 func (c *squaredError) answer(rows []int32) float64 {
-	if total := c.total(rows); total.weight > 0 {
-		return total.sum / (total.weight + c.ridge)
+	total := c.total(rows)
+	if total.weight > 0 {
+		return total.sum / total.weight
 	}
 	return 0
 }

@@ -25,7 +25,9 @@ func crowned(t *testing.T, in Input, o Options) *Model {
 }
 
 func alarmed(out Outcome, kind, text string) bool {
-	return slices.ContainsFunc(out.Alarms, func(a Alarm) bool { return a.Kind == kind && strings.Contains(a.Message, text) })
+	return slices.ContainsFunc(out.Alarms, func(a Alarm) bool {
+		return a.Kind == kind && strings.Contains(a.Message, text)
+	})
 }
 
 func TestUnchangedInputKeepsTheChampion(t *testing.T) {
@@ -42,7 +44,8 @@ func TestUnchangedInputKeepsTheChampion(t *testing.T) {
 	}
 	rearranged.Table = rearranged.Align([]string{"new app", "video", "chat", "mail"})
 	o.Seed++
-	if out := Retrain(champion, input(rearranged, users.draw(500, 1, day)), o); out.Model != champion || out.Alarms != nil {
+	out := Retrain(champion, input(rearranged, users.draw(500, 1, day)), o)
+	if out.Model != champion || out.Alarms != nil {
 		t.Errorf("a new seed, sample and empty column gave %+v", out)
 	}
 	o.Costs.Missed = map[string]float64{"high": 5}
@@ -73,8 +76,9 @@ func TestAChangeOfMeaningIsFollowed(t *testing.T) {
 	trusted, population := users.draw(600, 1, 0), users.draw(500, 1, day)
 	champion := crowned(t, input(trusted, population), o)
 	for name, relabelled := range map[string]Examples{
-		"everyone is relabelled":      swapped(trusted),
-		"a third are relabelled":      join(trusted.Pick(num.Sequence[int](400)), swapped(trusted.Pick(num.Sequence[int](600)[400:]))),
+		"everyone is relabelled": swapped(trusted),
+		"a third are relabelled": join(trusted.Pick(num.Sequence[int](400)),
+			swapped(trusted.Pick(num.Sequence[int](600)[400:]))),
 		"new users are labelled anew": join(trusted, swapped(users.draw(200, 1, day))),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -84,7 +88,8 @@ func TestAChangeOfMeaningIsFollowed(t *testing.T) {
 				t.Errorf("the same labels were followed twice: %+v", again.Decision)
 			}
 			// One more label must not bring the old meaning back.
-			wantF(t, Retrain(out.Model, input(join(relabelled, users.draw(1, 1, day)), population), o).Model, swapped(population), 0.9)
+			oneMore := input(join(relabelled, users.draw(1, 1, day)), population)
+			wantF(t, Retrain(out.Model, oneMore, o).Model, swapped(population), 0.9)
 		})
 	}
 }
@@ -94,7 +99,7 @@ func TestRandomLabelsDoNotUnseatTheChampion(t *testing.T) {
 		users, o := newCrowd(seed), using(spec.LearnerTree)
 		trusted, population, noise := users.draw(300, 1, 0), users.draw(300, 1, day), users.draw(300, 1, day)
 		champion := crowned(t, input(trusted, population), o)
-		users.random.Shuffle(noise.Len(), func(a, b int) { noise.Labels[a], noise.Labels[b] = noise.Labels[b], noise.Labels[a] })
+		num.Shuffle(noise.Labels, users.random)
 		out := Retrain(champion, input(join(trusted, noise), population), o)
 		if out.Model != champion || out.Decision.Champion == nil || out.Decision.Challenger == nil {
 			t.Errorf("seed %d: %+v", seed, out.Decision)
@@ -116,7 +121,8 @@ func TestUnusableLabelsAreNamedAndTheChampionStays(t *testing.T) {
 		`all of one class, "low"`:             all("low"),
 		"too few usable labels":               trusted.Pick([]int{0, 1, 2, 3}),
 	} {
-		if out := Retrain(champion, input(labels, population), o); out.Model != champion || !alarmed(out, AlarmLabels, message) {
+		out := Retrain(champion, input(labels, population), o)
+		if out.Model != champion || !alarmed(out, AlarmLabels, message) {
 			t.Errorf("want the champion and %q, got %+v", message, out)
 		}
 	}
@@ -166,12 +172,14 @@ func TestWithoutLabelsDriftRaisesAlarmsAndChangesNothing(t *testing.T) {
 	trusted := users.draw(300, 1, 0)
 	champion := crowned(t, input(trusted, users.draw(1000, 1, 0)), o)
 	for refit := range int64(100) {
-		if out := Retrain(champion, input(trusted, users.draw(500, 1, refit*day)), o); out.Model != champion || out.Alarms != nil {
+		out := Retrain(champion, input(trusted, users.draw(500, 1, refit*day)), o)
+		if out.Model != champion || out.Alarms != nil {
 			t.Fatalf("refit %d of a steady population: %+v", refit, out)
 		}
 	}
 	out := Retrain(champion, input(trusted, users.draw(1000, 2, 101*day)), o)
-	if out.Model != champion || !alarmed(out, AlarmDrift, "times what it was") || !alarmed(out, AlarmDrift, `"video"`) || !alarmed(out, AlarmClassShare, `"low"`) {
+	if out.Model != champion || !alarmed(out, AlarmDrift, "times what it was") ||
+		!alarmed(out, AlarmDrift, `"video"`) || !alarmed(out, AlarmClassShare, `"low"`) {
 		t.Errorf("doubled usage gave %+v", out)
 	}
 }
@@ -197,8 +205,10 @@ func TestTrustedLabelsTakeOverFromClusters(t *testing.T) {
 	clusters.Provisional = true
 	champion := crowned(t, clusters, o)
 
-	noHigh := trusted.Pick(slices.DeleteFunc(num.Sequence[int](100), func(i int) bool { return trusted.Labels[i] == "high" }))
-	if out := Retrain(champion, input(noHigh, population), o); out.Model != champion || !alarmed(out, AlarmLabels, `"high"`) {
+	isHigh := func(i int) bool { return trusted.Labels[i] == "high" }
+	noHigh := trusted.Pick(slices.DeleteFunc(num.Sequence[int](100), isHigh))
+	out := Retrain(champion, input(noHigh, population), o)
+	if out.Model != champion || !alarmed(out, AlarmLabels, `"high"`) {
 		t.Errorf("labels that lack a class gave %+v", out)
 	}
 	successor := Retrain(champion, input(trusted, population), o).Model
@@ -219,7 +229,8 @@ func TestUsersToLabelMixUncertainAndRandom(t *testing.T) {
 		if slices.Contains(trusted.Users, user) || slices.Index(out.ToLabel, user) != i {
 			t.Errorf("%s is labelled already, or listed twice", user)
 		}
-		sureness[i%2] += slices.Max(out.Model.NewPredictor().Probabilities(population.Row(slices.Index(population.Users, user)))) / (labelRequests / 2)
+		row := population.Row(slices.Index(population.Users, user))
+		sureness[i%2] += slices.Max(out.Model.NewPredictor().Probabilities(row)) / (labelRequests / 2)
 	}
 	if len(out.ToLabel) != labelRequests || sureness[0] > 0.7 || sureness[1] < 0.9 {
 		t.Errorf("%d users, of whose halves the model is %.2f sure", len(out.ToLabel), sureness)
@@ -233,16 +244,20 @@ func TestGuessesAreMostProbableClassesWhateverTheCosts(t *testing.T) {
 	trusted, population := users.draw(500, 1, 0), users.draw(1000, 1, 0)
 	in := input(trusted, population)
 	champion, now := crowned(t, in, o), samplePopulation(in)
-	guessed := newRefit(champion, trusted, tiers, now, champion.ProbabilitiesOf(now.Table), o).candidate(training{guessed: true}).data
-	if decided, fed := champion.Memory.Baseline.Shares[2], guessed.sizes[2]/guessed.totalWeight; guessed.Len() != 1500 || decided < 0.3 || fed > 0.19 {
-		t.Errorf("%.2f of users are decided high, and %.2f of %d training rows are; 0.15 really are", decided, fed, guessed.Len())
+	r := newRefit(champion, trusted, tiers, now, champion.ProbabilitiesOf(now.Table), o)
+	guessed := r.candidate(training{guessed: true}).data
+	decided, fed := champion.Memory.Baseline.Shares[2], guessed.sizes[2]/guessed.totalWeight
+	if guessed.Len() != 1500 || decided < 0.3 || fed > 0.19 {
+		t.Errorf("%.2f of users are decided high, and %.2f of %d training rows are; 0.15 really are",
+			decided, fed, guessed.Len())
 	}
 }
 
 func TestTheTrainingSetIsBoundedAndKeepsRareClasses(t *testing.T) {
 	users := newCrowd(1)
 	old, recent := users.draw(500, 1, 0), users.draw(2*maxTrusted, 1, day)
-	recent = recent.Pick(slices.DeleteFunc(num.Sequence[int](recent.Len()), func(i int) bool { return recent.Labels[i] == "high" }))
+	isHigh := func(i int) bool { return recent.Labels[i] == "high" }
+	recent = recent.Pick(slices.DeleteFunc(num.Sequence[int](recent.Len()), isHigh))
 	m := crowned(t, input(join(old, recent), old), using(spec.LearnerTree))
 	if len(m.Memory.Seen) > maxTrusted+rareRows {
 		t.Errorf("the model learned from %d examples", len(m.Memory.Seen))

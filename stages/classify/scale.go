@@ -41,11 +41,13 @@ func (c *columnScale) compress(x float32) float32 {
 func scaleRow(s scaler, dst, row []float32) {
 	column := -1
 	for j := range s {
-		if column++; column == len(row) {
+		column++
+		if column == len(row) {
 			column = 0
 		}
 		c := &s[j]
-		switch x := c.compress(row[column]); {
+		x := c.compress(row[column])
+		switch {
 		case x > c.High:
 			dst[j] = (c.High - c.Centre) * c.Factor
 		case x >= c.Low:
@@ -92,7 +94,8 @@ func fitScaler(t Table, compress bool) scaler {
 		for _, x := range values {
 			m.Add(float64(max(c.Low, min(c.compress(x), c.High))))
 		}
-		if deviation := m.Deviation(); deviation > 1e-30 {
+		deviation := m.Deviation()
+		if deviation > 1e-30 {
 			c.Low, c.High = max(c.Low, Cell(m.Mean-maxDeviations*deviation)), min(c.High, Cell(m.Mean+maxDeviations*deviation))
 			c.Centre, c.Factor = float32(m.Mean), float32(1/deviation)
 			s[j] = c
@@ -140,7 +143,8 @@ func (d *dataset) relevance(t Table) []float64 {
 		var means num.Moments
 		within := 0.0
 		for _, class := range all {
-			if m := class[j]; m.N > 0 {
+			m := class[j]
+			if m.N > 0 {
 				means.Add(m.Mean)
 				within += m.Squares / m.N
 			}

@@ -47,7 +47,8 @@ func summarize[T int | float64](confusion [][]T) Scores {
 			predicted += float64(confusion[other][class])
 		}
 		present += num.Indicator(actual > 0)
-		if right := float64(row[class]); right > 0 {
+		right := float64(row[class])
+		if right > 0 {
 			s.Recall[class], s.Precision[class], s.F[class] = right/actual, right/predicted, 2*right/(actual+predicted)
 			s.MacroRecall += s.Recall[class]
 			s.MacroF += s.F[class]

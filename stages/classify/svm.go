@@ -47,7 +47,8 @@ func calibrate(d *dataset, inputs Table, weights [][]float64) (slope float64, of
 	turn := 0
 	for i := range inputs.Len() {
 		for range d.bags { // one of the bags that lack the row, in turn
-			if turn = (turn + 1) % len(d.bags); d.bags[turn][i] == 0 {
+			turn = (turn + 1) % len(d.bags)
+			if d.bags[turn][i] == 0 {
 				for w := range slices.Chunk(weights[turn], len(inputs.Columns)+1) {
 					score := w[len(w)-1]
 					for j, x := range inputs.Row(i) {
@@ -98,7 +99,8 @@ func (m *machine) newVoter(s shape) voter {
 
 func (m *machine) nanoseconds(s shape) float64 {
 	inputs := float64(m.inputs(s))
-	sum := scalingNanoseconds(m.Scaler) + float64(s.bags*s.classes)*(inputs*productNanoseconds+voteNanoseconds+logNanoseconds)
+	perScore := inputs*productNanoseconds + voteNanoseconds + logNanoseconds
+	sum := scalingNanoseconds(m.Scaler) + float64(s.bags*s.classes)*perScore
 	if m.Kernel != nil {
 		sum += inputs * ((float64(s.columns)+inputs/2)*productNanoseconds + 2*voteNanoseconds)
 	}
@@ -106,7 +108,8 @@ func (m *machine) nanoseconds(s shape) float64 {
 }
 
 func (m *machine) check(s shape) error {
-	if !isGrid(m.Weights, s.bags, s.classes*(m.inputs(s)+1)) || m.Kernel != nil && (len(m.Scaler) != s.columns || !m.Kernel.fits(s.columns)) {
+	kernelFits := m.Kernel == nil || len(m.Scaler) == s.columns && m.Kernel.fits(s.columns)
+	if !kernelFits || !isGrid(m.Weights, s.bags, s.classes*(m.inputs(s)+1)) {
 		return errShape
 	}
 	return nil

@@ -86,7 +86,12 @@ type Examples struct {
 
 // Pick copies the given examples.
 func (e Examples) Pick(rows []int) Examples {
-	return Examples{e.Table.Pick(rows), pickOptional(e.Labels, rows), pickOptional(e.Users, rows), pickOptional(e.Times, rows)}
+	return Examples{
+		Table:  e.Table.Pick(rows),
+		Labels: pickOptional(e.Labels, rows),
+		Users:  pickOptional(e.Users, rows),
+		Times:  pickOptional(e.Times, rows),
+	}
 }
 
 // pickOptional is num.Pick for a list that may be absent.

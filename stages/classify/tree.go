@@ -37,7 +37,8 @@ func (g *grower) grow(rows []int32, depth int) int32 {
 
 func (g *grower) fill(at int, rows []int32, depth int) {
 	if depth > 0 {
-		if s, ok := g.best(rows); ok {
+		s, ok := g.best(rows)
+		if ok {
 			next, firstLeaf := g.branch(at, s), len(g.leaves)
 			low, high := g.partition(rows, s)
 			g.fill(next, low, depth-1)

@@ -197,7 +197,8 @@ func worthLabelling(now population, probabilities [][]float64, in Input) (users 
 		if len(*queue) == 0 {
 			break
 		}
-		if user := now.users[(*queue)[0]]; !taken[user] {
+		user := now.users[(*queue)[0]]
+		if !taken[user] {
 			users, taken[user] = append(users, user), true
 		}
 		*queue = (*queue)[1:]

@@ -53,6 +53,9 @@ func Describe(in Input) (*Report, *Snapshot) {
 	if in.Set != nil {
 		r.Model = in.Set.Number
 	}
+	for _, m := range in.Set.Predictors() {
+		r.Predictions = append(r.Predictions, m.Report)
+	}
 	d := newDescriber(in, r)
 	d.readValue()
 	r.Offers = d.offers()

@@ -74,6 +74,8 @@ type Classifier struct {
 	Importance []Importance     `json:"importance"`
 	Decisions  []Decision       `json:"decisions,omitempty"`
 	Alarms     []classify.Alarm `json:"alarms,omitempty"`
+	// UnusableLabels counts those of which no example could be made.
+	UnusableLabels int `json:"unusable_labels,omitempty"`
 	// ToLabel lists the users most worth labelling next: the only user ids in a report.
 	ToLabel []string `json:"to_label,omitempty"`
 }
@@ -187,6 +189,7 @@ func classifierOf(p *assign.Part) *Classifier {
 	c := &Classifier{
 		Learner: m.Learner, Classes: m.Classes, Segments: p.IDs, Costs: m.Costs, Scores: m.Scores,
 		Importance: []Importance{}, Alarms: p.Classifier.Alarms, ToLabel: p.Classifier.ToLabel,
+		UnusableLabels: p.Classifier.Unusable,
 	}
 	if m.Provisional {
 		c.Caveat = "there are no labels yet, so the classes come from a clustering " +

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"shoal/stages/assign"
+	"shoal/stages/predict"
 )
 
 // Limits that bound a report's size, whatever its input.
@@ -42,9 +43,11 @@ type Report struct {
 	// Value names the feature behind each segment's Value.
 	Value         string          `json:"value,omitempty"`
 	Segmentations []*Segmentation `json:"segmentations"`
-	Crosses       []Cross         `json:"crosses,omitempty"`
-	Offers        *Offers         `json:"offers,omitempty"`
-	Notes         []string        `json:"notes,omitempty"`
+	// Predictions has none that waits for its first model; Notes say why.
+	Predictions []*predict.Report `json:"predictions,omitempty"`
+	Crosses     []Cross           `json:"crosses,omitempty"`
+	Offers      *Offers           `json:"offers,omitempty"`
+	Notes       []string          `json:"notes,omitempty"`
 	// Input says what became of the records, in a report on files.
 	Input any `json:"input,omitempty"`
 }

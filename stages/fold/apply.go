@@ -20,11 +20,15 @@ func (f *Folder) apply(user, head []byte, events Events) error {
 	if err := f.load(user, head); err != nil {
 		return err
 	}
+	if err := f.logEvents(user, events); err != nil {
+		return err
+	}
 	active, err := f.foldEvents(user, events)
 	if err != nil {
 		return err
 	}
 	f.row.Expire(min(f.Horizon, f.Clock))
+	f.expirePanel(min(f.Horizon, f.Clock))
 	pendingChanged, err := f.assign(user)
 	if err != nil {
 		return err
@@ -38,7 +42,7 @@ func (f *Folder) apply(user, head []byte, events Events) error {
 	if f.assigner != nil && f.head.Version != 0 && !f.Provisional && f.gone() {
 		f.addTombstone()
 	}
-	if moved || pendingChanged || f.row.Changed() || f.result.Tombstone != 0 {
+	if moved || pendingChanged || f.row.Changed() || f.record.Changed() || f.result.Tombstone != 0 {
 		return f.store()
 	}
 	return f.row.Err()
@@ -50,10 +54,10 @@ func (f *Folder) foldEvents(user []byte, events Events) (active bool, err error)
 		return false, nil
 	}
 	erased, labelled := f.Erasures.Cutoff(user), aggregate.NoTime
+	labelArrived := false
 	if f.labelled {
-		labelled = f.labelTime(events, erased)
+		labelled, labelArrived = f.labelTime(events, erased)
 	}
-	// An example is the row without the events, among those at hand, that came after its label.
 	folded := false
 	foldBetween := func(after, until int64) {
 		for e := range events.all {
@@ -70,34 +74,20 @@ func (f *Folder) foldEvents(user []byte, events Events) (active bool, err error)
 			}
 		}
 	}
+	// The events up to the label go first, so that the row can be copied as an example.
+	reached := labelled
 	if labelled != aggregate.NoTime {
 		foldBetween(aggregate.NoTime, labelled)
+		if f.row.LastActivity() == aggregate.NoTime {
+			reached += labelGrace
+			foldBetween(labelled, reached)
+		}
 		if folded && err == nil {
-			err = f.takeExample()
+			err = f.takeExample(labelled, labelArrived)
 		}
 	}
-	foldBetween(labelled, math.MaxInt64)
+	foldBetween(reached, math.MaxInt64)
 	return active, err
-}
-
-// labelTime is the time of the user's latest label, stored or among the events.
-func (f *Folder) labelTime(events Events, erased int64) int64 {
-	labelled := f.row.LabelTime()
-	for e := range events.all {
-		if f.plan.IsLabel(e) && e.Time() > erased {
-			labelled = max(labelled, e.Time())
-		}
-	}
-	return labelled
-}
-
-func (f *Folder) takeExample() (err error) {
-	if err := f.row.CopyTo(f.earlier); err != nil {
-		return err
-	}
-	f.example, err = f.earlier.Append(append(f.example[:0], rowFormat))
-	f.result.Example = f.example
-	return err
 }
 
 // assign works out the user's next segments, and reports whether their pending moves changed.
@@ -130,6 +120,7 @@ func (f *Folder) store() (err error) {
 	if f.result.values != nil {
 		f.head.scoredAt = f.result.At / microsPerSecond
 	}
+	f.storePanel()
 	f.packed = f.head.appendFront(f.packed[:0])
 	front := len(f.packed)
 	f.packed, err = f.row.Append(f.packed)

@@ -1,10 +1,12 @@
 package fold
 
 import (
+	"cmp"
 	"slices"
 
 	"shoal/stages/aggregate"
 	"shoal/stages/assign"
+	"shoal/stages/panel"
 )
 
 // Carrier converts rows from one plan to another. Each goroutine needs its own.
@@ -13,14 +15,16 @@ type Carrier struct {
 	from, to *aggregate.Row
 	oldSlots int
 	// oldSlotOf is, by new slot, the old one whose segments are kept, or -1.
-	oldSlotOf []int
-	old       Stored
+	oldSlotOf         []int
+	old               Stored
+	oldRecord, record *panel.Record
 }
 
 // NewCarrier returns a Carrier that also keeps the users' segments in the segmentations that kept names.
 func NewCarrier(carry *aggregate.Carry, oldSlots, newSlots, kept []string) *Carrier {
 	oldPlan, newPlan := carry.Plans()
 	c := &Carrier{carry: carry, from: oldPlan.NewRow(), to: newPlan.NewRow(), oldSlots: len(oldSlots)}
+	c.oldRecord, c.record = panel.NewRecord(panel.New(oldPlan)), panel.NewRecord(panel.New(newPlan))
 	for _, name := range newSlots {
 		slot := -1
 		if slices.Contains(kept, name) {
@@ -43,17 +47,18 @@ func (c *Carrier) Row(shard *Shard, user, head []byte) (row []byte, segments []a
 	if err := c.carry.Row(c.to, c.from); err != nil {
 		return nil, nil, userError(user, err)
 	}
-	converted := c.convertHead()
-	front := converted.appendFront(nil)
-	row, err = c.to.Append(front)
-	if err != nil {
+	state, err := c.to.Append(nil)
+	if err := cmp.Or(err, c.oldRecord.Load(c.old.Extra)); err != nil {
 		return nil, nil, userError(user, err)
 	}
+	converted := c.convertHead()
+	c.record.Carry(c.carry, c.oldRecord, state, c.to.LastActivity())
+	converted.Extra, _ = c.record.Append(nil, nil, false)
 	placed := slices.ContainsFunc(converted.Segments, func(id assign.ID) bool { return id != 0 })
-	if len(row) == len(front) && !placed {
+	if len(state)+len(converted.Extra) == 0 && !placed {
 		return nil, nil, nil
 	}
-	return row, converted.Segments, nil
+	return append(converted.appendFront(nil), state...), converted.Segments, nil
 }
 
 func (c *Carrier) convertHead() Stored {

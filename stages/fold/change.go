@@ -74,7 +74,7 @@ func (f *Folder) Erase(user, head []byte) (*Result, error) {
 	}
 	f.result.At = max(f.Clock, 0)
 	f.row.Clear()
-	f.head.Extra = nil
+	f.record.Clear()
 	clear(f.next)
 	for slot, from := range f.head.Segments {
 		if from != 0 {

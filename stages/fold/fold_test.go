@@ -161,6 +161,7 @@ func TestEachMoveHasItsCause(t *testing.T) {
 	r.commit(6, "low>high activity")
 	r.commit(10, "high>low time")
 	r.commit(16, "low> time, tombstone")
+	r.commit(400, "") // until then, the panel keeps them for a late label
 	if len(r.row) > 0 {
 		t.Error("an expired row is kept")
 	}
@@ -227,7 +228,11 @@ func TestAnExampleHasTheFeaturesOfItsLabelsTime(t *testing.T) {
 	r.commit(3, ">high first")
 	r.order(4, 500)
 	r.commit(4, "")
-	example, err := r.folder.Example(r.user, r.example)
+	examples, err := r.folder.Examples([]fold.Member{{User: r.user, Row: r.row}}, []fold.Member{{Row: r.example}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	example := examples[0]
 	if err != nil || example.Numbers[0] != 10 || example.Texts[0] != "light" || example.At != day0+2*aggregate.Day {
 		t.Errorf("%+v, %v", example, err)
 	}

@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"math"
 
+	"shoal/internal/spec"
 	"shoal/stages/aggregate"
 	"shoal/stages/assign"
 	"shoal/stages/feature"
+	"shoal/stages/panel"
+	"shoal/stages/predict"
 )
 
 const microsPerSecond = 1_000_000
@@ -30,6 +33,9 @@ type Folder struct {
 	// Provisional is for a build that nobody reads yet. It assigns with no margin, so that segments
 	// do not depend on timing, and gives changes no version, cause or reasons.
 	Provisional bool
+	// InOrder is for a caller who has all the events up to the clock at hand, and has counted the Timeline's Volume.
+	// No label is then late.
+	InOrder bool
 
 	plan     *aggregate.Plan
 	slots    []string
@@ -44,6 +50,13 @@ type Folder struct {
 	nowhere, bound []assign.ID
 	waited         []assign.Pending
 	result         Result
+
+	// panel is nil unless the plan has labels or predictions. record is the current user's share of it.
+	panel                 *panel.Panel
+	record, earlierRecord *panel.Record
+	past                  *panel.Past
+	scorers               []*predict.Scorer // by prediction
+	extra                 []byte
 
 	// earlier is for a second look at a row.
 	earlier             *aggregate.Row
@@ -94,6 +107,7 @@ func New(plan *aggregate.Plan, slots []string) *Folder {
 	for _, s := range plan.Spec().Segmentations {
 		f.labelled = f.labelled || s.Label != ""
 	}
+	f.usePanel()
 	return f
 }
 
@@ -113,6 +127,9 @@ func (f *Folder) Use(set *assign.Set) error {
 		demand.Projections = assigner.Projections()
 		demand.Reads = assigner.Reads
 	}
+	if err := f.UsePredictions(set.Predictors()); err != nil {
+		return err
+	}
 	f.set, f.assigner = set, assigner
 	f.row.Use(demand)
 	f.earlier.Use(demand)
@@ -125,6 +142,9 @@ func (f *Folder) load(user, head []byte) error {
 	f.result = Result{User: user, Changes: f.result.Changes[:0], Parts: f.result.Parts[:0], Segments: f.next}
 	f.text.user = f.text.user[:0]
 	if err := f.head.Read(head, len(f.slots)); err != nil {
+		return err
+	}
+	if err := f.record.Load(f.head.Extra); err != nil {
 		return err
 	}
 	copy(f.next, f.head.Segments)
@@ -151,8 +171,21 @@ func (f *Folder) ReadMember(m Member) (*Stored, *feature.Values, error) {
 	return f.Read(m.User, m.Row)
 }
 
+// OnlyInPanel reports whether the user of the last Read has gone, and has a row only for the sake of the panel.
+func (f *Folder) OnlyInPanel() bool { return len(f.head.Extra) > 0 && f.gone() }
+
 // ReadAt is the time at which the last Read evaluated its user.
 func (f *Folder) ReadAt() int64 { return f.result.At }
+
+// Probabilities returns a classifier's classes, and their probabilities for the user of the last Read.
+// Both are nil for any other segmentation. They are valid until the Folder's next call.
+func (f *Folder) Probabilities(slot int) (classes []string, probabilities []float64) {
+	if f.assigner == nil || f.set.Model(f.slots[slot]) == nil || f.set.Model(f.slots[slot]).Method != spec.MethodClassifier {
+		return nil, nil
+	}
+	f.assigner.Assign(f.result.User, f.result.values, f.head.Segments, f.byModel)
+	return f.assigner.Probabilities(slot)
+}
 
 // Why lists the features that put the user of the last Read in their segment.
 // It is valid until the Folder's next call.

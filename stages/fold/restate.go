@@ -94,6 +94,6 @@ func (f *Folder) Clear(user, head []byte) (*Result, error) {
 		return nil, userError(user, err)
 	}
 	f.row.Clear()
-	f.head.Extra = nil
+	f.record.Clear()
 	return &f.result, f.store()
 }

@@ -3,12 +3,10 @@ package fold
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
-	"shoal/stages/aggregate"
 	"shoal/stages/assign"
 	"shoal/stages/feature"
 )
@@ -101,34 +99,4 @@ func (f *Folder) Users(members []Member) (users []feature.User, segments [][]ass
 		}
 	}
 	return users, segments, nil
-}
-
-// Example derives a labelled user's features at the time of the label, from what Result.Example
-// held. The result is not Active if the label came before any activity: then pass the
-// user's row as it is now to CurrentExample.
-func (f *Folder) Example(user, example []byte) (feature.Example, error) {
-	if len(example) == 0 || example[0] != rowFormat {
-		return feature.Example{}, fmt.Errorf("the example of user %q has a format that this Shoal cannot read", user)
-	}
-	if err := f.row.Load(example[1:]); err != nil {
-		return feature.Example{}, fmt.Errorf("the example of user %q: %w", user, err)
-	}
-	return f.exampleAt(user, aggregate.NoTime)
-}
-
-// CurrentExample pairs a user's label with their features at the clock.
-func (f *Folder) CurrentExample(user, row []byte) (feature.Example, error) {
-	if err := f.load(user, row); err != nil {
-		return feature.Example{}, userError(user, err)
-	}
-	return f.exampleAt(user, f.Clock)
-}
-
-func (f *Folder) exampleAt(user []byte, clock int64) (feature.Example, error) {
-	labelled := f.row.LabelTime()
-	values, _, err := f.row.Derive(max(clock, labelled))
-	if err != nil {
-		return feature.Example{}, userError(user, err)
-	}
-	return feature.Example{User: feature.User{ID: string(user), Values: values.Clone()}, At: labelled}, nil
 }

@@ -15,6 +15,8 @@ import (
 type Timeline struct {
 	days  []activeDay // the latest ones, oldest first
 	total int64
+	// Volume counts the bytes of events that the panel has been offered. Once merged, it is that of the fullest shard.
+	Volume int64
 }
 
 type activeDay struct{ day, latest, count int64 }
@@ -59,6 +61,7 @@ func (t *Timeline) add(d activeDay) {
 // Merge adds another shard's events.
 func (t *Timeline) Merge(other *Timeline) {
 	t.total += other.total
+	t.Volume = max(t.Volume, other.Volume)
 	for _, d := range other.days {
 		t.add(d)
 	}
@@ -90,6 +93,9 @@ func (t *Timeline) MarshalText() ([]byte, error) {
 		packed = binary.AppendVarint(binary.AppendVarint(packed, d.latest-previous), d.count)
 		previous = d.latest
 	}
+	if t.Volume > 0 {
+		packed = binary.AppendVarint(packed, t.Volume)
+	}
 	return base64.StdEncoding.AppendEncode(nil, packed), nil
 }
 
@@ -101,6 +107,9 @@ func (t *Timeline) UnmarshalText(text []byte) error {
 	for range r.Count() {
 		latest += r.Int()
 		t.add(activeDay{aggregate.DayOf(latest), latest, r.Int()})
+	}
+	if r.Len() > 0 {
+		t.Volume = r.Int()
 	}
 	return cmp.Or(err, r.Err())
 }

@@ -15,6 +15,7 @@ import (
 	"shoal/internal/spec"
 	"shoal/stages/assign"
 	"shoal/stages/feature"
+	"shoal/stages/predict"
 )
 
 // Learner learns all of a spec's segmentations. It is not safe for concurrent use.
@@ -31,6 +32,8 @@ type Learner struct {
 
 	set     *assign.Set
 	lastIDs map[string]assign.ID
+	// predictions go into every Set.
+	predictions []*predict.Model
 	// sampled is the number of users that the last Refit saw, and updates counts the Updates since.
 	sampled, updates int
 	// inheriting says that set is another pipeline's, and so not to be handed out.
@@ -75,6 +78,7 @@ func (l *Learner) WarmUp(on bool) { l.warmingUp = on }
 // Resume continues from a Set, which may be nil or from an edited spec. New ids go above lastIDs.
 func (l *Learner) Resume(set *assign.Set, lastIDs map[string]assign.ID) {
 	l.set, l.sampled, l.updates, l.inheriting = set, 0, 0, false
+	l.predictions = set.Predictors()
 	for name, id := range lastIDs {
 		l.lastIDs[name] = max(l.lastIDs[name], id)
 	}
@@ -99,6 +103,9 @@ func (l *Learner) Resume(set *assign.Set, lastIDs map[string]assign.ID) {
 		}
 	}
 }
+
+// UsePredictions gives the next Set these models. The users of the next Refit must have been scored by them.
+func (l *Learner) UsePredictions(models []*predict.Model) { l.predictions = models }
 
 // Refit makes the first models, and reconsiders them every interval. users is a uniform sample, sorted by id.
 // A part whose sample has not changed since its last refit stays exactly as it is.
@@ -172,7 +179,7 @@ type revision struct {
 }
 
 func (l *Learner) revise(at int64) *revision {
-	r := &revision{Learner: l, next: &assign.Set{Number: 1, At: at}}
+	r := &revision{Learner: l, next: &assign.Set{Number: 1, At: at, Predictions: l.predictions}}
 	if l.set != nil {
 		r.next.Number = l.set.Number + 1
 	}
@@ -205,7 +212,9 @@ func (r *revision) finish() Outcome {
 	if r.set != nil {
 		before = r.set.Models
 	}
-	r.out.Changed = r.inheriting || !slices.Equal(before, r.next.Models)
+	predictionsChanged := !slices.Equal(r.set.Predictors(), r.next.Predictions)
+	r.out.Adopted = r.out.Adopted || predictionsChanged
+	r.out.Changed = r.inheriting || predictionsChanged || !slices.Equal(before, r.next.Models)
 	if r.out.Changed {
 		r.next.LastIDs = maps.Clone(r.lastIDs)
 		r.set, r.inheriting = r.next, false

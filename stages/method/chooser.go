@@ -63,6 +63,12 @@ type Gradual interface {
 	Common(from, a, b int) int
 }
 
+// Probabilistic is a Chooser that weighs every class.
+type Probabilistic interface {
+	// Probabilities returns those behind the last choice.
+	Probabilities() (classes []string, probabilities []float64)
+}
+
 const maxReasons = 3
 
 // Weighed is a column, with how strongly it speaks for a move.

@@ -2,6 +2,7 @@ package method
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
@@ -55,9 +56,34 @@ func (classifier) Remark(j *Job, p *Part) {
 		j.Notef("has too few labels, so its classes come from %s, and its scores only measure agreement with that",
 			j.StartFrom)
 	}
-	for _, alarm := range p.Classifier.Alarms {
-		j.Notef("%s alarm: %s", alarm.Kind, alarm.Message)
+	j.noteAlarms(p.Classifier.Alarms)
+}
+
+// AlarmNote is in each note that tells of an alarm. A classifier that has no model yet can raise one in no other way.
+const AlarmNote = " alarm: "
+
+func (j *Job) noteAlarms(alarms []classify.Alarm) {
+	for _, alarm := range alarms {
+		j.Notef("%s%s%s", alarm.Kind, AlarmNote, alarm.Message)
 	}
+}
+
+// unusableLabels counts the labelled users of whom no example could be made, and raises an alarm if there are any.
+func (j *Job) unusableLabels() (unusable int, alarms []classify.Alarm) {
+	label, ok := j.Schema.Find(j.Label)
+	labels := 0
+	for i := range j.Examples {
+		if ok && j.Examples[i].Texts[label.Index] != "" {
+			labels++
+			unusable += num.OneIf(!j.Examples[i].Active)
+		}
+	}
+	if unusable == 0 {
+		return 0, nil
+	}
+	const text = "%d of %d labels are left out, because their users' features at the label's time are not known: " +
+		"check the labels' dates; for labels that come over a day late, raise `panel` and replay"
+	return unusable, []classify.Alarm{{Kind: classify.AlarmLabels, Message: fmt.Sprintf(text, unusable, labels)}}
 }
 
 // Digest adds the labels, which a classifier learns from besides the sample.
@@ -76,8 +102,10 @@ func (classifier) Digest(j *Job, d *Digest) {
 
 func (classifier) Fit(j *Job) *Draft {
 	labelled, trusted := j.trustedLabels()
+	unusable, alarms := j.unusableLabels()
 	space, encoder := j.fitSpace(slices.Concat(j.Users, labelled))
 	if space == nil {
+		j.noteAlarms(alarms)
 		return nil
 	}
 	trusted.Table = tabulate(space, encoder, labelled)
@@ -92,6 +120,7 @@ func (classifier) Fit(j *Job) *Draft {
 	out := j.retrain(record.Model, in)
 	if out.Model == nil {
 		j.Notef("waits: %s", out.Decision.Reason)
+		j.noteAlarms(alarms)
 		return nil
 	}
 
@@ -102,7 +131,7 @@ func (classifier) Fit(j *Job) *Draft {
 	d.Adopted = out.Model != record.Model
 	decisions := record.Decisions[max(0, len(record.Decisions)-keptDecisions+1):]
 	d.Part.Classifier = &Classifier{
-		Model: out.Model, Alarms: out.Alarms, ToLabel: out.ToLabel,
+		Model: out.Model, Alarms: append(out.Alarms, alarms...), Unusable: unusable, ToLabel: out.ToLabel,
 		Decisions: append(slices.Clip(decisions), Decision{At: in.At, Decision: out.Decision}),
 	}
 	return d

@@ -40,6 +40,10 @@ func (c *classes) Choose(_ []byte, v *feature.Values, current int) int {
 	return c.predictor.Classify(c.row, current, c.margin)
 }
 
+func (c *classes) Probabilities() ([]string, []float64) {
+	return c.binding.Part.Classifier.Model.Classes, c.predictor.Latest()
+}
+
 func (c *classes) Decisive(_ *feature.Values, from, to int) int {
 	return onlyIf(c.predictor.Classify(c.row, from, decisiveMargin) == to, to)
 }

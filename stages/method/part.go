@@ -67,6 +67,8 @@ type Classifier struct {
 	// Decisions are the latest contests, oldest first.
 	Decisions []Decision       `json:"decisions,omitempty"`
 	Alarms    []classify.Alarm `json:"alarms,omitempty"`
+	// Unusable counts the labels of which no example could be made.
+	Unusable int `json:"unusable,omitempty"`
 	// ToLabel lists the users most worth labelling next.
 	ToLabel []string `json:"to_label,omitempty"`
 }

@@ -39,6 +39,11 @@ const (
 // NewShard returns a Shard that has loaded nothing yet.
 func NewShard(loader Loader) *Shard { return &Shard{loader: loader} }
 
+// Load fetches parts that belong to no Table.
+func (s *Shard) Load(user []byte, numbers []uint32) ([][]byte, error) {
+	return s.loader.Load(user, numbers)
+}
+
 // Unsaved returns the parts of the empty user that have changed since the last call. They must be stored no later
 // than any row that was folded before this call.
 func (s *Shard) Unsaved() []Part {

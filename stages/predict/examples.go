@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"shoal/internal/num"
 	"shoal/internal/spec"
 	"shoal/stages/classify"
 	"shoal/stages/feature"
@@ -18,7 +19,8 @@ const (
 	// pastOrigins is how many earlier models are fitted again, a horizon apart, to see how they fared.
 	pastOrigins = 3
 	// mostValues is how many values of a text feature are told apart.
-	mostValues = 31
+	mostValues     = 31
+	leastSightings = 5
 )
 
 // Input is a feature that a prediction learns from.
@@ -47,6 +49,8 @@ type Examples struct {
 	cutoffs []cutoff
 	// firstDay is the earliest on which any user had the outcome.
 	firstDay int32
+	// sightings counts the users who have had each value of each text feature.
+	sightings map[[2]string]int
 }
 
 // cutoff holds the users who were known at the end of one day.
@@ -66,10 +70,15 @@ const (
 	firstInput    = SummaryWidth + 1
 )
 
-// NewExamples prepares to learn from the given features, and from outcomes that are known in full from the day
-// after `since` to the day `until`.
-func NewExamples(p *spec.Prediction, features feature.Schema, since, until int32) *Examples {
+// Reach is how many days before the latest cut-off the earliest may be.
+func Reach(p *spec.Prediction) int32 {
+	return int32((pastOrigins + 1 + trainingCutoffs/min(cutoffsPerHorizon, p.Days())) * p.Days())
+}
+
+// NewExamples prepares to learn from the given features, and from the outcomes up to the end of a day.
+func NewExamples(p *spec.Prediction, features feature.Schema, until int32) *Examples {
 	e := &Examples{prediction: p, summarizer: NewSummarizer(p.Days()), firstDay: until}
+	e.sightings = map[[2]string]int{}
 	for _, column := range features {
 		if column.Kind != feature.Vector && (len(p.Features) == 0 || slices.Contains(p.Features, column.Name)) {
 			e.inputs = append(e.inputs, Input{Feature: column.Name, Text: column.Kind == feature.Text})
@@ -77,12 +86,16 @@ func NewExamples(p *spec.Prediction, features feature.Schema, since, until int32
 		}
 	}
 	for k := range (pastOrigins+1)*e.stride() + trainingCutoffs {
-		day := until - int32(k*p.Days()/e.stride())
-		if k == 0 || day >= since {
-			e.cutoffs = append(e.cutoffs, cutoff{day: day})
-		}
+		e.cutoffs = append(e.cutoffs, cutoff{day: until - int32(k*p.Days()/e.stride())})
 	}
 	return e
+}
+
+// DropBefore forgets the cut-offs before a day, for when the outcomes up to that day are not known in full.
+func (e *Examples) DropBefore(day int32) {
+	for len(e.cutoffs) > 1 && e.cutoffs[len(e.cutoffs)-1].day < day {
+		e.cutoffs = e.cutoffs[:len(e.cutoffs)-1]
+	}
 }
 
 // stride is the number of cut-offs from any one to that of a horizon before.
@@ -113,16 +126,42 @@ func (e *Examples) Add(k int, v *feature.Values, h History) {
 	c.rows = append(c.rows, float32(math.NaN()))
 	for i := range e.inputs {
 		in := &e.inputs[i]
-		if in.Text && len(in.Values) < mostValues && in.cell(v, e.indexes[i]) < 0 {
-			in.Values = append(in.Values, strings.Clone(v.Texts[e.indexes[i]]))
+		if in.Text && k == 0 {
+			e.noteText(in, v.Texts[e.indexes[i]])
 		}
 		c.rows = append(c.rows, in.cell(v, e.indexes[i]))
 	}
-	actual := h.Between(c.day, c.day+e.summarizer.horizon).Total()
-	if e.prediction.ChanceOf != nil {
-		actual = math.Ceil(max(0, min(actual, 1)))
+	c.actual = append(c.actual, e.Outcome(h, c.day))
+}
+
+// noteText counts one user's value, and tells it apart once enough users have had it. So the commonest
+// values tend to get in first, and one that could identify a person never reaches a model.
+func (e *Examples) noteText(in *Input, value string) {
+	if len(in.Values) == mostValues {
+		return
 	}
-	c.actual = append(c.actual, actual)
+	key := [2]string{in.Feature, strings.Clone(value)}
+	e.sightings[key]++
+	if e.sightings[key] == leastSightings {
+		in.Values = append(in.Values, key[1])
+	}
+}
+
+// Outcome is a history's total over the horizon after a day or, for a chance, 1 if that is above zero.
+func (e *Examples) Outcome(h History, day int32) float64 {
+	total := h.Between(day, day+e.summarizer.horizon).Total()
+	if e.prediction.ChanceOf != nil {
+		return num.Indicator(total > 0)
+	}
+	return total
+}
+
+// TrainingDays lists the days of the cut-offs that the latest trees can learn from, the latest first.
+func (e *Examples) TrainingDays() (days []int32) {
+	for _, c := range e.endedBy(0) {
+		days = append(days, c.day)
+	}
+	return days
 }
 
 func (e *Examples) row(c *cutoff, i int) []float32 { return c.rows[i*e.width():][:e.width()] }

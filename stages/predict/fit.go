@@ -1,6 +1,7 @@
 package predict
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -18,6 +19,26 @@ import (
 func Recipe(p *spec.Prediction) string {
 	settings, _ := json.Marshal(p) // a Spec always marshals
 	return strconv.FormatUint(xxhash.Sum64(settings), 16)
+}
+
+// Find returns the model that was fitted with a prediction's present settings, or nil.
+func Find(models []*Model, p *spec.Prediction) *Model {
+	for _, m := range models {
+		if m != nil && m.Name == p.Name && m.Recipe == Recipe(p) {
+			return m
+		}
+	}
+	return nil
+}
+
+// Succeed returns next, unless it is nil or no different from old, so that users are not rescored for nothing.
+func Succeed(old, next *Model) *Model {
+	before, _ := json.Marshal(old)
+	after, err := json.Marshal(next)
+	if next == nil || err != nil || bytes.Equal(before, after) {
+		return old
+	}
+	return next
 }
 
 // Fit returns the model for the latest cut-off. An error other than the context's says what the examples lack.

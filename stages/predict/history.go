@@ -73,7 +73,8 @@ const (
 	SummaryWidth
 )
 
-var summaryNames = [SummaryWidth]string{
+// SummaryNames names the numbers of a summary.
+var SummaryNames = [SummaryWidth]string{
 	sinceLast:   "outcome.days_since_last",
 	sinceFirst:  "outcome.days_since_first",
 	activeDays:  "outcome.days_active",
@@ -138,7 +139,7 @@ func (s *Summarizer) Summarize(dst []float64, h History, today int32) {
 
 // customerOf reads a summary as a buyer's history, and reports whether it has an active day.
 func customerOf(summary []float32) (bgnbd.Customer, bool) {
-	if !(summary[activeDays] > 0) {
+	if summary[activeDays] == 0 || math.IsNaN(float64(summary[sinceFirst]+summary[sinceLast])) {
 		return bgnbd.Customer{}, false
 	}
 	first, last := float64(summary[sinceFirst]), float64(summary[sinceLast])

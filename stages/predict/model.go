@@ -99,7 +99,7 @@ type Scorer struct {
 // Bind finds the model's inputs among the features.
 func (m *Model) Bind(schema feature.Schema) (*Scorer, error) {
 	s := &Scorer{model: m, row: make([]float32, firstInput+len(m.Inputs))}
-	if err := m.check(len(s.row)); err != nil {
+	if err := m.Check(); err != nil {
 		return nil, fmt.Errorf("the model of %s is damaged: %w; export it again", m.Name, err)
 	}
 	for _, in := range m.Inputs {
@@ -112,12 +112,15 @@ func (m *Model) Bind(schema feature.Schema) (*Scorer, error) {
 	return s, nil
 }
 
-func (m *Model) check(columns int) error {
+// Check reports whether a model that was read from a file is safe to use.
+func (m *Model) Check() error {
 	switch {
+	case m == nil:
+		return errors.New("it is empty")
 	case m.Trees == nil && m.Partner == nil, m.Trees != nil && m.Trees.Sum == nil, m.Report == nil:
 		return errors.New("a part is missing")
 	case m.Trees != nil:
-		return m.Trees.Sum.Check(columns)
+		return m.Trees.Sum.Check(firstInput + len(m.Inputs))
 	}
 	return nil
 }

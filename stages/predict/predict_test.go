@@ -95,6 +95,14 @@ func TestOutcomeMayBeNegative(t *testing.T) {
 	}
 }
 
+func TestATextThatIsOneUsersAloneStaysOutOfTheModel(t *testing.T) {
+	users := shoppers(200, 100, fickle)
+	users[0].values.Texts[0] = "ana@example.com"
+	if values := fit(t, chanceWithin(30), users, 99).Inputs[1].Values; !slices.Equal(values, []string{"gold", "basic"}) {
+		t.Errorf("the model holds %v", values)
+	}
+}
+
 func TestCollapseRaisesAlarms(t *testing.T) {
 	users := shoppers(2000, 170, fickle)
 	var kinds []string

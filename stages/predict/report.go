@@ -146,11 +146,11 @@ func (e *Examples) drivers(m *Model) []Driver {
 		for i, before := range predicted {
 			copy(row, e.row(c, i))
 			own, other := row[j], e.row(c, int(num.Mix(uint64(i))%uint64(users)))[j]
-			if math.IsNaN(float64(own + other)) {
-				continue
-			}
 			row[j] = other
 			difference := m.predict(row) - before
+			if math.IsNaN(float64(own+other) + difference) {
+				continue
+			}
 			change += difference * difference
 			rise += difference * math.Abs(difference) * float64(cmp.Compare(other, own))
 		}
@@ -168,7 +168,7 @@ func (e *Examples) drivers(m *Model) []Driver {
 func (e *Examples) driver(j int, change, rise float64) Driver {
 	d := Driver{Share: change, Effect: "mixed"}
 	if j < SummaryWidth {
-		d.Input = summaryNames[j]
+		d.Input = SummaryNames[j]
 	} else {
 		d.Input = e.inputs[j-firstInput].Feature
 	}

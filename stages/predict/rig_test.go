@@ -54,7 +54,7 @@ func expectedWithin(days int) *spec.Prediction {
 }
 
 func examplesOf(p *spec.Prediction, users []shopper, until int32) *Examples {
-	e := NewExamples(p, shopperSchema, 0, until)
+	e := NewExamples(p, shopperSchema, until)
 	for i := range users {
 		for k := range e.Days() {
 			e.Add(k, &users[i].values, users[i].history)

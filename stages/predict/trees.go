@@ -78,12 +78,12 @@ func (e *Examples) fitTrees(cutoffs []*cutoff, partnered bool, seed uint64) *tre
 		task.Offsets = append(task.Offsets, fitted.offset(row))
 	}
 	// Small trees and short steps: the next horizon will differ from the last ones, so fine detail does not carry over.
-	o := boost.Options{Rounds: 48, Rate: 0.12, Leaves: 10, Depth: 4, Sample: 30_000}
+	o := boost.Options{Rounds: 64, Rate: 0.1, Leaves: 8, Depth: 3}
 	o.MinHessian = num.Clamp(hessian/100, 2, 12)
 	if fitted.Link != logitLink {
 		o.MinHessian *= 5
 	}
-	o.Ridge, o.Columns, o.Seed = o.MinHessian, (e.width()+1)/2, seed
+	o.Ridge, o.Columns, o.Seed = o.MinHessian, (e.width()+1)/3, seed
 	fitted.Sum = boost.Fit(boost.NewData(t.rows, e.width()), task, o)
 	if fitted.Link == logLink {
 		fitted.matchTotal(t, e.width())

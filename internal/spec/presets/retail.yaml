@@ -34,6 +34,10 @@ features:
   order_value: {expr: bought / orders}
   return_rate: {expr: refunded / bought}
 
+predictions:
+  returns: {chance_of: {op: count, where: not returned}, within: 90d} # the chance of another purchase
+  next_spend: {expected: {op: sum, of: "returned ? -abs(value) : value"}, within: 90d}
+
 segmentations:
   # Each customer scores from 1 to 5 in each feature, by fifths of the customers. 5 is best.
   score:
@@ -61,6 +65,12 @@ segmentations:
     features: [recency, orders, order_value]
     k: auto
     profile: [return_rate, tenure, categories]
+  churn_risk:
+    method: bands
+    features: [returns]
+    edges: [0.1, 0.5]
+    names: [high, medium, low]
+    profile: [next_spend, recency, orders]
 
 report:
   value: spend
