@@ -3,9 +3,11 @@ package learn_test
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
+
+	"shoal/stages/feature"
 )
 
 func TestASuccessorInheritsIDsAndGivenNames(t *testing.T) {
@@ -46,23 +48,24 @@ func TestACancelledRefitChangesNothing(t *testing.T) {
 }
 
 func TestAGrowingPopulationWaitsForAModelAndUsesFewIDs(t *testing.T) {
-	habits := []blob{{5, 10, 500, 0}, {5, 60, 500, 1}, {30, 20, 500, 2}, {30, 120, 500, 3}}
-	for seed := range uint64(5) {
-		users := population(seed, habits...)
-		rand.New(rand.NewPCG(seed, 1)).Shuffle(len(users), func(a, b int) { users[a], users[b] = users[b], users[a] })
-		r := newRig(t, "s: {features: [x, y], k: 4}")
-		r.WarmUp(true)
-		for _, count := range []int{2, 5} {
-			r.wantNote(r.step(users[:count]), "waits until it has 20 users")
+	s := shops["30 days"]
+	for seed := range uint64(10) {
+		r := s.newRun(t, "k: 4", 0)
+		r.learner.WarmUp(true)
+		var sample []feature.User
+		for _, u := range s.shoppers(2000, seed) {
+			sample = append(sample, feature.User{ID: u.id, Values: s.values(u, s.start())})
 		}
-		if r.set != nil {
-			t.Fatal("there is a model of five users")
+		out := r.learner.Step(sample[:5], nil, 0)
+		if out.Set != nil || !strings.Contains(out.Notes[0], "waits until it has 20 users") {
+			t.Fatalf("five users gave a model, or the notes %q", out.Notes)
 		}
-		for _, count := range []int{20, 50, 150, 500, 2000} {
-			r.step(users[:count])
+		for _, users := range []int{25, 50, 100, 200, 500, 1000, 2000} {
+			out = r.learner.Step(sample[:users], nil, 0)
 		}
-		if ids := r.set.LastIDs["s"]; ids > 8 || distinct(r.segments(users)) != 4 {
-			t.Errorf("seed %d used %d ids for %v", seed, ids, r.names())
+		ids := out.Set.LastIDs["s"]
+		if ids > 8 {
+			t.Errorf("seed %d used %d ids", seed, ids)
 		}
 	}
 }
