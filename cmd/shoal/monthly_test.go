@@ -59,7 +59,8 @@ func TestMonthlyRowsGiveTheTelecomPresetsFeatures(t *testing.T) {
 		t.Fatal(err)
 	}
 	mustRun(t, "segment", in("cdrs.jsonl"), "--preset", "telecom", "--k", "2", "--out", in("long"))
-	mustRun(t, "segment", in("months.jsonl"), "--spec", "../../examples/telecom-monthly.yaml", "--k", "2", "--out", in("wide"))
+	mustRun(t, "segment", in("months.jsonl"), "--spec", "../../examples/telecom-monthly.yaml", "--k", "2", "--out",
+		in("wide"))
 	features := []string{"arpu", "frequency", "calls_out_on_net", "minutes_in_off_net", "sms_out_off_net", "kilobytes"}
 	long, wide := byUser(t, in("long/features.csv"), features...), byUser(t, in("wide/features.csv"), features...)
 	for line, want := range long {

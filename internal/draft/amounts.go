@@ -44,6 +44,8 @@ func moneyScore(c *column) float64 {
 		score = 6 + points(c.says(finalWords), 0.5) - points(c.says(partialWords), 0.75)
 	case c.says(moneyWords) || c.says(priceWords):
 		score = 4 - points(c.says(priceWords), 1)
+	case c.says(grandWords) && c.hasCents:
+		score = 3
 	case c.currencies != nil:
 		score = 2
 	default:
@@ -84,11 +86,25 @@ func (d *drafter) setAmount(c *column) {
 	if len(quantities) == 0 || !c.says(priceWords) || c.says(lineTotalWords) {
 		return
 	}
+	if c.growsWith(quantities[0].column) {
+		return
+	}
 	d.quantity = take(quantities[0].column)
 	if !c.says(unitWords) {
 		d.ask("spend", "%s is taken to be the price of one, and is multiplied by %s. If it is the price of all, "+
 			"write `of: %s`.", c.title(), d.quantity.title(), c.name)
 	}
+}
+
+// growsWith reports whether a price is already that of the whole quantity: dividing it leaves far fewer prices.
+func (c *column) growsWith(quantity *column) bool {
+	each := map[float64]bool{}
+	for row, index := range c.rows {
+		if index != noValue && quantity.rows[row] != noValue {
+			each[math.Round(100*c.values[index].number/quantity.values[quantity.rows[row]].number)] = true
+		}
+	}
+	return 3*len(each) < 2*c.distinct()
 }
 
 func (d *drafter) amountExpression() string {
@@ -190,5 +206,6 @@ func (d *drafter) askAboutNumbers() {
 		d.checkValues(c.column)
 	}
 	d.ask("features", "These are not summed, as nothing shows that they are amounts: %s. If one is, add a line such as "+
-		"`total: {op: sum, of: %s}` here, and `total` to the segmentation.", listed(unknown, (*column).extent), unknown[0].name)
+		"`total: {op: sum, of: %s}` here, and `total` to the segmentation.", listed(unknown, (*column).extent),
+		unknown[0].name)
 }

@@ -26,7 +26,9 @@ func (d *drafter) findConditions() {
 	}
 	voided := make([]bool, d.rows)
 	// Statuses come first, as they say most about why.
-	for _, find := range []func(*column) (condition, bool){d.statusCondition, flagCondition, currencyCondition} {
+	for _, find := range []func(*column) (condition, bool){
+		d.statusCondition, d.browsingCondition, flagCondition, currencyCondition,
+	} {
 		for _, c := range d.columns {
 			if c.hasRole || c.filled == 0 || c.list != "" {
 				continue
@@ -90,6 +92,30 @@ func (d *drafter) statusCondition(c *column) (condition, bool) {
 			c.title(), c.tally(), c.name, strconv.Quote(c.commonest()[c.distinct()-1].text))
 	}
 	return condition{}, false
+}
+
+// browsingCondition keeps only the purchases of a click stream in which a view has a price too.
+func (d *drafter) browsingCondition(c *column) (condition, bool) {
+	if d.amount == nil || c.kind != spec.TypeText || c.distinct() > maxStatuses {
+		return condition{}, false
+	}
+	isPurchase := func(text string) bool {
+		return purchaseWords.MatchString(snakeCase(text)) && !browsingWords.MatchString(snakeCase(text))
+	}
+	var purchases []string
+	viewHasAmount := false
+	for index, v := range c.values {
+		if isPurchase(v.text) {
+			purchases = append(purchases, strconv.Quote(v.text))
+		}
+		if browsingWords.MatchString(snakeCase(v.text)) {
+			for row, held := range c.rows {
+				viewHasAmount = viewHasAmount || int(held) == index && d.amount.rows[row] != noValue
+			}
+		}
+	}
+	expression := fmt.Sprintf("%s in [%s]", c.name, strings.Join(purchases, ", "))
+	return condition{c, expression, func(text string) bool { return !isPurchase(text) }}, viewHasAmount && purchases != nil
 }
 
 func flagCondition(c *column) (condition, bool) {

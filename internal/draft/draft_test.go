@@ -101,7 +101,20 @@ func TestDraftsFindRolesInTheValues(t *testing.T) {
 				who := pick(i/7, fmt.Sprint("c", user), fmt.Sprint("c", user), "Guest")
 				return fmt.Sprintf("%s,%s,%d.25,%s,%s", who, day, i, pick(i, "EUR", "eur", "USD"), pick(i, "0", "0", "0", "0", "1"))
 			}),
-			[]string{"missing: [Guest], optional: true", `where: is_test != true and lower(currency ?? "eur") == "eur"`, " 0 rejected"},
+			[]string{"missing: [Guest], optional: true", `where: is_test != true and lower(currency ?? "eur") == "eur"`,
+				" 0 rejected"},
+		},
+		"a view has a price but is no purchase": {
+			table("event_time,event_type,price,user_id", func(i, user int, day string) string {
+				return fmt.Sprintf("%s,%s,%d.99,%d", day, pick(i, "view", "view", "cart", "view", "purchase"), i, user)
+			}),
+			[]string{`where: event_type in ["purchase"]`, "24 used"},
+		},
+		"a price that is already for the quantity": {
+			table("buyer,date,item_price,quantity", func(i, user int, day string) string {
+				return fmt.Sprintf("b%d,%s,%.2f,%d", user, day, float64(i%3+1)*(9.99+float64(i%5)), i%3+1)
+			}),
+			[]string{"spend: {op: sum, of: item_price}", "!CHECK:"},
 		},
 		"a German spreadsheet": {
 			table("Kundennr;Datum;Menge;Einzelpreis;PLZ", func(i, user int, _ string) string {
@@ -116,7 +129,8 @@ func TestDraftsFindRolesInTheValues(t *testing.T) {
 			}),
 			[]string{"each: items", `user: $.user.id`, "of: items_qty * items_unit_price", "op: distinct, of: id", "120 used"},
 		},
-		"an open order of day and month": {"customer,day\nana,03/04/2026\n", []string{"`layout: DD/MM/YYYY` or", "ambiguous"}},
+		"an open order of day and month": {"customer,day\nana,03/04/2026\n",
+			[]string{"`layout: DD/MM/YYYY` or", "ambiguous"}},
 		"names that YAML would misread": {
 			"Customer #;when?;Total (€);in;a: b\n007;25/12/2025;1,5;web;x\n007;03/04/2026;2;;y\n",
 			[]string{"name: my-orders", "2026-04-03T00:00:00Z", "2 used"},

@@ -65,7 +65,9 @@ var (
 	voidWords   = words(`fail failed failure cancell?ed cancell?ation cancel void voided declined refunded rejected denied
 		expired error abandoned fraud fraudulent no_?show reversed chargeback deleted test unpaid trash unavailable
 		storniert cancelado annulé`)
-	successWords = words(`captured paid success successful succeeded settled livemode`)
+	purchaseWords = words(`purchase purchased buy bought order transaction sale`)
+	browsingWords = words(`view viewed pageview click clicked cart wishlist impression begin started`)
+	successWords  = words(`captured paid success successful succeeded settled livemode`)
 
 	// These refine the choices above.
 	grandWords     = words(`grand net gross sub cents`)

@@ -22,7 +22,8 @@ const (
 
 // Built-in formats have numbers in place of codes (ECMA-376, part 1, 18.8.30).
 var (
-	builtInDates   = []int{14, 15, 16, 17, 22, 27, 28, 29, 30, 31, 34, 35, 36, 50, 51, 52, 53, 54, 57, 58, 71, 72, 73, 74, 77, 81}
+	builtInDates = []int{14, 15, 16, 17, 22, 27, 28, 29, 30, 31, 34, 35, 36, 50, 51, 52, 53, 54, 57, 58, 71, 72, 73,
+		74, 77, 81}
 	builtInClocks  = []int{18, 19, 20, 21, 32, 33, 45, 47, 55, 56, 75, 76, 78, 80}
 	builtInElapsed = []int{46, 79}
 )

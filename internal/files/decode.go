@@ -17,6 +17,8 @@ type Event struct {
 	Line   int
 	// Order rises through the files, as an offset does through a topic.
 	Order int64
+	// Index is the event's place among those of its record.
+	Index int
 }
 
 // Job is some files and the spec to read them with.
@@ -151,7 +153,7 @@ func Decode[T any](
 				for n, source := range o.input.Sources {
 					events := r.decode(n, line, cells, err, &out)
 					for i := range events {
-						visit(&gathered, Event{Record: &events[i], Source: source, Line: line, Order: order})
+						visit(&gathered, Event{Record: &events[i], Source: source, Line: line, Order: order, Index: i})
 					}
 					if err == nil {
 						seen = Seen{Source: source, Line: line, Cells: cells, Decoder: r.decoders[n], Events: events}

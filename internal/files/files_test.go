@@ -56,11 +56,13 @@ func job(s *spec.Spec, args ...string) files.Job {
 }
 
 func show(r *decode.Record) string {
-	return fmt.Sprintf("%s %s %v %s", r.User, time.UnixMicro(r.Time).UTC().Format(time.RFC3339), r.Env.Values[0].Number, r.Env.Values[1].Text)
+	return fmt.Sprintf("%s %s %v %s", r.User, time.UnixMicro(r.Time).UTC().Format(time.RFC3339),
+		r.Env.Values[0].Number, r.Env.Values[1].Text)
 }
 
 func read(t testing.TB, s *spec.Spec, content string) (records, rejects []string, err error) {
-	_, err = files.Decode(t.Context(), job(s, write(t, content)), func(out *[]string, e files.Event) { *out = append(*out, show(e.Record)) },
+	visit := func(out *[]string, e files.Event) { *out = append(*out, show(e.Record)) }
+	_, err = files.Decode(t.Context(), job(s, write(t, content)), visit,
 		func(out *[]string, rejected []files.Rejected) error {
 			records, *out = append(records, *out...), nil
 			for _, r := range rejected {
@@ -74,7 +76,8 @@ func read(t testing.TB, s *spec.Spec, content string) (records, rejects []string
 // sent decodes the messages for a file as a live pipeline would.
 func sent(t *testing.T, sender, pipeline *spec.Spec, content string) (records []string) {
 	d := must(decode.Compile(pipeline, pipeline.Sources[0])).NewDecoder()
-	must(files.Messages(t.Context(), job(sender, write(t, content)), func(messages []files.Message, _ []files.Rejected) error {
+	work := job(sender, write(t, content))
+	must(files.Messages(t.Context(), work, func(messages []files.Message, _ []files.Rejected) error {
 		for _, m := range messages {
 			if r, err := d.Message(m.Value, 1<<62); err == nil && bytes.Equal(m.Key, r.User) {
 				records = append(records, show(r))
@@ -133,7 +136,8 @@ func workbookSample() string {
 	must(book.NewSheet("Orders"))
 	for cell, row := range map[string][]any{
 		"A1": {"Orders in March"}, "A3": {"User ID", "At", "Amount", "Note"},
-		"A4": {7, time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC), 12.5, "José, hi"}, "A6": {"1780921717355446273", time.Unix(1772447400, 0).UTC(), 1234},
+		"A4": {7, time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC), 12.5, "José, hi"},
+		"A6": {"1780921717355446273", time.Unix(1772447400, 0).UTC(), 1234},
 	} {
 		must(0, book.SetSheetRow("Orders", cell, &row))
 	}
@@ -146,18 +150,23 @@ func workbookSample() string {
 func TestEveryFormOfAFileGivesTheSameRecords(t *testing.T) {
 	header, body, _ := strings.Cut(cleanCSV, "\n")
 	for name, c := range map[string]struct{ content, options string }{
-		"csv":               {content: cleanCSV},
-		"mark and CRLF":     {content: "\ufeff" + strings.ReplaceAll(cleanCSV, "\n", "\r\n")},
-		"CR":                {content: strings.ReplaceAll(cleanCSV, "\n", "\r")},
-		"UTF-16":            {content: must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(cleanCSV))},
-		"stated encoding":   {strings.ReplaceAll(cleanCSV, "é", "\xe9"), "encoding: windows-1252"},
-		"title and gaps":    {content: "Orders, March,,\n\n,,,\n User ID ,AT,Amount,note\n\n" + body + ",,,\n"},
-		"joined files":      {content: strings.Replace(cleanCSV, "\n178", "\n"+header+"\n178", 1)},
-		"semicolons":        {content: "sep=;\nuser_id;at;amount;note\n007;2026-03-01;12,5;José, hi\n1780921717355446273;2026-03-02 10:30;1.234;"},
-		"stated decimal":    {"user_id\tat\tamount\tnote\n007\t20260301\t12,500\tJosé, hi\n1780921717355446273\t1772447400\t1.234\t", "decimal: ','"},
-		"no header":         {"007::2026-03-01::12.5::José, hi\n1780921717355446273::1772447400::1234::", "delimiter: '::', columns: [user_id, at, amount, note]"},
-		"csv topic":         {cleanCSV, "format: csv, columns: [note, amount, at, user_id]"},
-		"whitespace":        {content: " user_id  at amount note\n 007 20260301   12.5 \"José, hi\"\n 1780921717355446273 1772447400 1234 \"\"\n"},
+		"csv":           {content: cleanCSV},
+		"mark and CRLF": {content: "\ufeff" + strings.ReplaceAll(cleanCSV, "\n", "\r\n")},
+		"CR":            {content: strings.ReplaceAll(cleanCSV, "\n", "\r")},
+		"UTF-16": {content: must(unicode.UTF16(unicode.LittleEndian,
+			unicode.UseBOM).NewEncoder().String(cleanCSV))},
+		"stated encoding": {strings.ReplaceAll(cleanCSV, "é", "\xe9"), "encoding: windows-1252"},
+		"title and gaps":  {content: "Orders, March,,\n\n,,,\n User ID ,AT,Amount,note\n\n" + body + ",,,\n"},
+		"joined files":    {content: strings.Replace(cleanCSV, "\n178", "\n"+header+"\n178", 1)},
+		"semicolons": {content: "sep=;\nuser_id;at;amount;note\n007;2026-03-01;12,5;José, hi\n" +
+			"1780921717355446273;2026-03-02 10:30;1.234;"},
+		"stated decimal": {"user_id\tat\tamount\tnote\n007\t20260301\t12,500\tJosé, hi\n" +
+			"1780921717355446273\t1772447400\t1.234\t", "decimal: ','"},
+		"no header": {"007::2026-03-01::12.5::José, hi\n1780921717355446273::1772447400::1234::",
+			"delimiter: '::', columns: [user_id, at, amount, note]"},
+		"csv topic": {cleanCSV, "format: csv, columns: [note, amount, at, user_id]"},
+		"whitespace": {content: " user_id  at amount note\n 007 20260301   12.5 \"José, hi\"\n 1780921717355446273 " +
+			"1772447400 1234 \"\"\n"},
 		"JSON Lines":        {content: "\n" + first + "\r\n\n" + second},
 		"JSON array":        {content: "[\n" + first + ",\n" + second + "]\n"},
 		"indented objects":  {content: strings.ReplaceAll(first+second, "{", "{\n  ")},
@@ -171,7 +180,8 @@ func TestEveryFormOfAFileGivesTheSameRecords(t *testing.T) {
 		"xlsx, comma topic": {workbookSample(), "decimal: ','"},
 	} {
 		s := shop(c.options)
-		if records, rejects, err := read(t, s, c.content); strings.Join(records, "|") != clean || rejects != nil || err != nil {
+		records, rejects, err := read(t, s, c.content)
+		if strings.Join(records, "|") != clean || rejects != nil || err != nil {
 			t.Errorf("%s: got %q, %q, %v", name, records, rejects, err)
 		} else if got := strings.Join(sent(t, s, s, c.content), "|"); got != clean {
 			t.Errorf("%s, once sent: got %q", name, got)
@@ -183,7 +193,8 @@ func TestMappedColumnsReachAPipelineWithOrWithoutTheMap(t *testing.T) {
 	mapped := shop("")
 	must(0, mapped.Map("user", "client"))
 	for _, pipeline := range []*spec.Spec{mapped, shop("")} {
-		if got := strings.Join(sent(t, mapped, pipeline, strings.Replace(cleanCSV, "user_id", "client", 1)), "|"); got != clean {
+		got := strings.Join(sent(t, mapped, pipeline, strings.Replace(cleanCSV, "user_id", "client", 1)), "|")
+		if got != clean {
 			t.Errorf("got %q", got)
 		}
 	}
@@ -228,10 +239,12 @@ func TestChunksKeepOrderAndLines(t *testing.T) {
 			wantRecords = append(wantRecords, fmt.Sprintf("u 2026-03-01T00:00:00Z %d %s", i, note))
 		}
 		fmt.Fprintf(&csv, "u,2026-03-01,%s,\"%s\"\n", amount, strings.ReplaceAll(note, `"`, `""`))
-		fmt.Fprintf(&array, `{"user_id": "u", "at": "2026-03-01", "amount": %q, "note": %q%s},`, amount, note, strings.Repeat("\n", 41))
+		fmt.Fprintf(&array, `{"user_id": "u", "at": "2026-03-01", "amount": %q, "note": %q%s},`, amount, note,
+			strings.Repeat("\n", 41))
 	}
 	for _, content := range []string{csv.String(), "[\n" + strings.TrimSuffix(array.String(), ",") + "]"} {
-		if records, rejects, err := read(t, shop(""), content); err != nil || !slices.Equal(records, wantRecords) || !slices.Equal(rejects, wantRejects) {
+		records, rejects, err := read(t, shop(""), content)
+		if err != nil || !slices.Equal(records, wantRecords) || !slices.Equal(rejects, wantRejects) {
 			t.Errorf("%.20q: got %d records, %q, %v", content, len(records), rejects, err)
 		}
 	}
@@ -240,19 +253,25 @@ func TestChunksKeepOrderAndLines(t *testing.T) {
 func TestAFailureToDeliverStopsTheReading(t *testing.T) {
 	full := errors.New("disk full")
 	path := write(t, cleanCSV+strings.Repeat("a,2026-03-01,1,"+strings.Repeat("x", 1000)+"\n", 20_000))
-	if _, err := files.Decode(t.Context(), job(shop(""), path), func(*int, files.Event) {}, func(*int, []files.Rejected) error { return full }); !errors.Is(err, full) {
+	fail := func(*int, []files.Rejected) error { return full }
+	_, err := files.Decode(t.Context(), job(shop(""), path), func(*int, files.Event) {}, fail)
+	if !errors.Is(err, full) {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestAFileFeedsEverySourceOnItsTopic(t *testing.T) {
 	s := must(spec.Parse("calls.yaml", []byte(`{name: calls, features: {n: {op: count, source: out}}, sources: {
-		out: {topic: calls, user: caller, time: at}, in: {topic: calls, user: callee, time: at}, labels: {user: line, time: at}}}`), nil))
+		out: {topic: calls, user: caller, time: at}, in: {topic: calls, user: callee, time: at},
+		labels: {user: line, time: at}}}`), nil))
 	got := fmt.Sprint(files.Resolve(s, []string{"a.csv", "in=b.csv", "dir/labels.csv.gz", "labels=-", "data/day=1/c.csv"}))
-	if want := "[{a.csv calls [0 1]} {b.csv calls [0 1]} {dir/labels.csv.gz labels [2]} {- labels [2]} {data/day=1/c.csv calls [0 1]}] <nil>"; got != want {
+	const want = "[{a.csv calls [0 1]} {b.csv calls [0 1]} {dir/labels.csv.gz labels [2]} " +
+		"{- labels [2]} {data/day=1/c.csv calls [0 1]}] <nil>"
+	if got != want {
 		t.Errorf("got %s", got)
 	}
-	if _, err := files.Resolve(s, []string{"lables=a.csv"}); err == nil || !strings.Contains(err.Error(), `did you mean "labels"?`) {
+	_, err := files.Resolve(s, []string{"lables=a.csv"})
+	if err == nil || !strings.Contains(err.Error(), `did you mean "labels"?`) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -296,7 +315,8 @@ func BenchmarkCSV(b *testing.B) {
 	var csv strings.Builder
 	csv.WriteString("user_id,at,amount,note,channel,quantity\n")
 	for i := range rows {
-		fmt.Fprintf(&csv, "user-%d,%s,%.2f,sku-%d,web,%d\n", i*7919%rows, time.Unix(1767225600+int64(i), 0).UTC().Format(time.RFC3339), float64(i*31%50000)/100, i%5000, i%9)
+		fmt.Fprintf(&csv, "user-%d,%s,%.2f,sku-%d,web,%d\n", i*7919%rows,
+			time.Unix(1767225600+int64(i), 0).UTC().Format(time.RFC3339), float64(i*31%50000)/100, i%5000, i%9)
 	}
 	work := job(shop(""), write(b, csv.String()))
 	for b.Loop() {

@@ -53,6 +53,20 @@ func (m *marks) proven() byte {
 	return 0
 }
 
+// checkDoubts refuses a file in which 1.234 would be read plainly, though there are signs that it means thousands.
+func (m *marks) checkDoubts(f *file, stated string) error {
+	switch {
+	case m.doubtfulPoint == "":
+	case f.isTyped && m.commas > 0:
+		return fmt.Errorf("it has %s, which beside its texts with decimal commas may mean thousands; "+
+			"convert those columns to numbers", m.doubtfulPoint)
+	case f.delimiter == ";" && stated == "" && m.proven() == 0 && m.points == 0:
+		return fmt.Errorf(`it has %s, which among semicolons may mean thousands; `+
+			`state the source's decimal: "." or decimal: ","`, m.doubtfulPoint)
+	}
+	return nil
+}
+
 // survey gathers what the first records of a file prove about the values that some sources read.
 type survey struct {
 	marks marks
@@ -131,17 +145,17 @@ func findNotations(f *file, r readers, known currencies) ([]decode.Notation, err
 	if err := s.read(newReader(f, Input{}, r.sources, notations)); err != nil {
 		return nil, err
 	}
-	isOpen := r.settings.Decimal == "" && s.marks.proven() == 0 && s.marks.points == 0
-	if isOpen && f.delimiter == ";" && s.marks.doubtfulPoint != "" {
-		return nil, fmt.Errorf(`it has %s, which among semicolons may mean thousands; `+
-			`state the source's decimal: "." or decimal: ","`, s.marks.doubtfulPoint)
+	if f.isTyped {
+		s.marks.points = 0 // they may be typed numbers, which show nothing about those in text
+	}
+	if err := s.marks.checkDoubts(f, r.settings.Decimal); err != nil {
+		return nil, err
 	}
 	for n, source := range r.sources {
 		notations[n].DateOrder = s.dateOrder()
 		notations[n].Currencies = known[source.Spec().Name]
-		if f.isTyped {
-			notations[n].Decimal = 0
-		} else if notations[n].Decimal == 0 {
+		notations[n].PlainFirst = f.isTyped
+		if notations[n].Decimal == 0 {
 			notations[n].Decimal = s.marks.proven()
 		}
 	}

@@ -88,7 +88,8 @@ func TestRecordsAreToldFromHeadersAndComments(t *testing.T) {
 
 func TestACellsFormatDecidesWhatItsNumberIs(t *testing.T) {
 	for format, want := range map[string]string{
-		"000-00-0000": "45767.5", "?/?": "45767.5", `0" decks"`: "45767.5", `[$-409]#,##0\d`: "45767.5", "0.00E+00": "45767.5",
+		"000-00-0000": "45767.5", "?/?": "45767.5", `0" decks"`: "45767.5", `[$-409]#,##0\d`: "45767.5",
+		"0.00E+00": "45767.5",
 		"yyyymmdd": "2025-04-20T12:00:00", "ddd dd/mm/yyyy": "2025-04-20T12:00:00", "mmmm": "2025-04-20T12:00:00",
 		"[$-407]d. mmm": "2025-04-20T12:00:00", "hh:mm": "2025-04-20T12:00:00", "[h]:mm:ss": "1098420:00:00",
 	} {
@@ -99,6 +100,25 @@ func TestACellsFormatDecidesWhatItsNumberIs(t *testing.T) {
 		table := must(files.ReadTable(write(t, must(book.WriteToBuffer()).String())))
 		if name, got := table.Columns[0].Text(0), table.Columns[1].Text(0); got != want || name != "ana" {
 			t.Errorf("%s: got %s and %s, want %s", format, name, got, want)
+		}
+	}
+}
+
+func TestNumbersTypedAsTextInAWorkbook(t *testing.T) {
+	for want, amounts := range map[string][]any{
+		"1357.84 12.5":       {"1,357.84", 12.5},
+		"1357.84 0.5":        {"1.357,84", 0.5},
+		"may mean thousands": {"12,5", "1.357"},
+	} {
+		book := excelize.NewFile()
+		must(0, book.SetSheetRow("Sheet1", "A1", &[]any{"user_id", "at", "amount"}))
+		for i, amount := range amounts {
+			must(0, book.SetSheetRow("Sheet1", fmt.Sprint("A", i+2), &[]any{"a", "2025-04-03", amount}))
+		}
+		records, _, err := read(t, shop(""), must(book.WriteToBuffer()).String())
+		got := strings.ReplaceAll(fmt.Sprint(strings.Join(records, ""), err), "a 2025-04-03T00:00:00Z ", "")
+		if !strings.Contains(got, want) {
+			t.Errorf("got %s, want %s", got, want)
 		}
 	}
 }

@@ -147,24 +147,26 @@ func (s *sourceWatch) repeatHints() []string {
 	}
 	column, err := s.table.Column(eventID)
 	if err == nil && s.repeatsForOneUser(column) {
-		return []string{fmt.Sprintf("some values of %s repeat; if those records are versions of one event, "+
-			"give the source `id: %[1]s`", eventID)}
+		return []string{fmt.Sprintf("some values of %s repeat; if those records are versions of one event, and "+
+			"not the lines of an order, give the source `id: %[1]s`", eventID)}
 	}
 	return nil
 }
 
+// repeatsForOneUser reports whether two of the first records agree in an id, in their user and in their time.
 func (s *sourceWatch) repeatsForOneUser(id *files.Column) bool {
-	user, err := s.table.Column(s.spec.Field(s.spec.User).From)
-	if err != nil {
+	user, userErr := s.table.Column(s.spec.Field(s.spec.User).From)
+	at, timeErr := s.table.Column(s.spec.Field(s.spec.Time).From)
+	if userErr != nil || timeErr != nil {
 		return false
 	}
-	seen := map[[2]string]bool{}
+	seen := map[[3]string]bool{}
 	for row := range s.table.Rows() {
-		pair := [2]string{user.Text(row), id.Text(row)}
-		if seen[pair] && !id.Missing(row) {
+		event := [3]string{user.Text(row), at.Text(row), id.Text(row)}
+		if seen[event] && !id.Missing(row) {
 			return true
 		}
-		seen[pair] = true
+		seen[event] = true
 	}
 	return false
 }

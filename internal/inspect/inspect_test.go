@@ -57,7 +57,8 @@ func wantAll(t *testing.T, got string, wanted ...string) {
 }
 
 func TestCheckShowsRecordsRejectsAndHints(t *testing.T) {
-	got, err := check(t, "extends: hotel", write(t, `reservation_no,guest_id,booked_at,checkin,checkout,rooms,revenue,Booking Status
+	got, err := check(t, "extends: hotel", write(t, `
+reservation_no,guest_id,booked_at,checkin,checkout,rooms,revenue,Booking Status
 1,007.0,2026-01-05,2026-02-01,2026-02-04,1,420.5,ok
 2,008,2026-01-06,2026-02-01,2026-02-02,1,99,cancelled
 3,009,03/04/2026,2026-05-01,2026-05-02,1,99,ok
@@ -65,7 +66,8 @@ func TestCheckShowsRecordsRejectsAndHints(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	wantAll(t, got, "2 used, 0 filtered, 0 skipped, 1 rejected", "guest_id (user) 007.0 008", "looks like a formatted number", "nights 3 1", "1 bad_time line 4:", "layout: DD/MM/YYYY",
+	wantAll(t, got, "2 used, 0 filtered, 0 skipped, 1 rejected", "guest_id (user) 007.0 008",
+		"looks like a formatted number", "nights 3 1", "1 bad_time line 5:", "layout: DD/MM/YYYY",
 		"--map booking_id=reservation_no", "--map status=Booking Status")
 }
 

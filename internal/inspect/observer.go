@@ -59,7 +59,7 @@ func (o *observer) See(seen *files.Seen) {
 			p.unheld = slices.Delete(p.unheld, i, i+1)
 		}
 	}
-	if p.table != nil && p.table.Rows() < tableRows {
+	if p.table != nil && p.table.Rows() < tableRows && p.table.Rows()*len(p.table.Columns) < tableCells {
 		_ = p.table.Add(seen.Line, seen.Cells) // a bad record is reported as a reject
 	}
 	draw := uint64(seen.Line)

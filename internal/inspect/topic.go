@@ -57,7 +57,8 @@ func CheckTopic(s *spec.Spec, sample Sample, registry decode.Registry) (*Finding
 	f := c.finding
 	f.summarise(c.watcher.Summary())
 	if f.Rejected > f.Used+f.Replaced+f.Filtered {
-		return f, fmt.Errorf("%s: %w, as at offset %d: %s", f.File, files.ErrMostRejected, f.Causes[0].Line, f.Causes[0].Detail)
+		return f, fmt.Errorf("%s: %w, as at offset %d: %s", f.File, files.ErrMostRejected, f.Causes[0].Line,
+			f.Causes[0].Detail)
 	}
 	return f, nil
 }

@@ -16,6 +16,7 @@ const (
 	closeLines  = 20_000
 	closeOneIn  = 64
 	tableRows   = 2000
+	tableCells  = 1 << 17
 	maxFollowed = 1 << 20 // users, and records that may be copied
 )
 

@@ -71,7 +71,8 @@ func New(ctx context.Context, config Config) (*Client, error) {
 	if config.User != "" || config.Password != "" {
 		base.User = url.UserPassword(cmp.Or(config.User, base.User.Username()), config.Password)
 	}
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config.TLS, IdleConnTimeout: time.Minute}
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config.TLS,
+		IdleConnTimeout: time.Minute}
 	client := &http.Client{Transport: transport, Timeout: timeout}
 	return &Client{ctx: ctx, base: base, config: config, http: client, answers: map[decode.SchemaID]answer{}}, nil
 }
@@ -132,7 +133,8 @@ func (c *Client) fetch(id decode.SchemaID) (schema decode.Schema, err error) {
 			if slices.Contains(seen, reference.Name) {
 				continue
 			}
-			if seen = append(seen, reference.Name); len(seen) > maxReferences {
+			seen = append(seen, reference.Name)
+			if len(seen) > maxReferences {
 				return fmt.Errorf("it refers to over %d others, which is the limit", maxReferences)
 			}
 			subject := url.PathEscape(c.qualified(reference.Subject))

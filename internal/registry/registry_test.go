@@ -22,10 +22,12 @@ func (f *fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	f.requests.Add(1)
 	answer, found := map[string]string{
 		"/api/schemas/ids/1": `{"schema": "first"}`,
-		"/api/schemas/guids/30313233-3435-3637-3839-616263646566": `{"schemaType": "PROTOBUF", "schema": "main", "references": [
+		"/api/schemas/guids/30313233-3435-3637-3839-616263646566": `{"schemaType": "PROTOBUF", "schema": "main",
+			"references": [
 			{"name": "a.proto", "subject": "shared/a", "version": 2}, {"name": "b.proto", "subject": "b", "version": 1}]}`,
-		"/api/subjects/shared%2Fa/versions/2": `{"schema": "a", "references": [{"name": "b.proto", "subject": "b", "version": 1}]}`,
-		"/api/subjects/b/versions/1":          `{"schema": "b"}`,
+		"/api/subjects/shared%2Fa/versions/2": `{"schema": "a",
+			"references": [{"name": "b.proto", "subject": "b", "version": 1}]}`,
+		"/api/subjects/b/versions/1": `{"schema": "b"}`,
 	}[r.URL.EscapedPath()]
 	switch user, password, _ := r.BasicAuth(); {
 	case f.status.Load() != 0:
@@ -53,7 +55,8 @@ func start(t *testing.T, password string) (*fake, *registry.Client) {
 func TestReferencesComeBeforeTheirUsers(t *testing.T) {
 	_, client := start(t, "secret")
 	schema, err := client.Schema(decode.SchemaID{GUID: [16]byte([]byte("0123456789abcdef"))})
-	if got := fmt.Sprint(schema); err != nil || got != "{protobuf [{b.proto b} {a.proto a} {schema-30313233-3435-3637-3839-616263646566 main}]}" {
+	const want = "{protobuf [{b.proto b} {a.proto a} {schema-30313233-3435-3637-3839-616263646566 main}]}"
+	if got := fmt.Sprint(schema); err != nil || got != want {
 		t.Errorf("got %s, %v", got, err)
 	}
 }
@@ -84,7 +87,8 @@ func TestOnlyTheRegistrysOwnAnswerIsFinal(t *testing.T) {
 func TestAWrongPasswordIsNamedButNotShown(t *testing.T) {
 	_, client := start(t, "hunter2")
 	_, err := client.Schema(decode.SchemaID{Number: 1})
-	if err == nil || !strings.Contains(err.Error(), "check the registry's user") || strings.Contains(err.Error(), "hunter2") {
+	if err == nil || !strings.Contains(err.Error(), "check the registry's user") ||
+		strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("got %v", err)
 	}
 }

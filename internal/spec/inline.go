@@ -62,7 +62,8 @@ func (s *Source) readSchema(read fileReader) error {
 		if err != nil {
 			return err
 		}
-		if s.SchemaFiles[name] = string(text); len(s.SchemaFiles) > maxImports {
+		s.SchemaFiles[name] = string(text)
+		if len(s.SchemaFiles) > maxImports {
 			return s.Errorf("schema", "the schema imports over %d files", maxImports)
 		}
 		for _, match := range protoImport.FindAllSubmatch(text, -1) {

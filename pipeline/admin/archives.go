@@ -107,7 +107,9 @@ func (l *archiveLoader) load(ctx context.Context, job files.Job) error {
 // pack runs on many goroutines, each with a chunk of its own.
 func (l *archiveLoader) pack(chunk *packedChunk, e files.Event) {
 	if e.Time >= l.cutover && len(e.ID) == 0 {
-		chunk.late++
+		if e.Index == 0 {
+			chunk.late++
+		}
 		return
 	}
 	var err error
@@ -131,16 +133,17 @@ func (l *archiveLoader) send(ctx context.Context, chunk *packedChunk, rejects []
 		l.position.Reject(reject.Cause, 1)
 		l.rejected(reject)
 	}
+	previous := int64(-1)
 	for r := wire.NewReader(chunk.events); r.Len() > 0; {
 		order := r.Int()
+		if l.batcher.Full() && order != previous { // the events of one record stay together
+			l.position.Offset = order
+			if err := l.flush(ctx); err != nil {
+				return err
+			}
+		}
 		l.batcher.Add(order, r.Bytes(), r.Bytes())
-		if !l.batcher.Full() {
-			continue
-		}
-		l.position.Offset = order // not past it, as the record may feed another source too
-		if err := l.flush(ctx); err != nil {
-			return err
-		}
+		previous = order
 	}
 	l.position.Filtered += chunk.late
 	chunk.events = chunk.events[:0]

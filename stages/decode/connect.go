@@ -115,13 +115,13 @@ func (t *connectTypes) declare(described connectField, n *node, s *Source) {
 		return
 	}
 	scale, err := strconv.Atoi(string(described.Parameters.Scale))
-	hasScale := slices.ContainsFunc(s.fields, func(f *field) bool { return f.input == n.input && f.described.Scale != nil })
+	statesScale := func(f *field) bool { return f.input == n.input && f.described.Scale != nil }
 	declared := declaredCell{
 		cell:     n.input,
 		unit:     connectTimes[described.Name],
 		scale:    scale,
 		isBytes:  err == nil && !strings.HasPrefix(described.Type, "str"),
-		isString: described.Type == "string" && hasScale,
+		isString: described.Type == "string" && slices.ContainsFunc(s.fields, statesScale),
 	}
 	t.declared = append(t.declared, declared)
 	for _, shared := range s.tree.copies {

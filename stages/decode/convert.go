@@ -32,10 +32,10 @@ func (d *Decoder) fill(fields []*field) error {
 					c.kind == textCell && (isShortASCII(text) || utf8.Valid(text))
 				v.Text, ok = text, isValid && f.isOrdinary(text) && (f.takesAnyText || f.takesAsItIs(text))
 			case f.kind == formula.Number:
-				if c.kind == numeralCell || c.kind == textCell && d.notation.Decimal == 0 {
+				if c.kind == numeralCell || c.kind == textCell && d.decimal == 0 {
 					v.Number, ok = scalar.Number(c.text)
 				} else {
-					v.Number, ok = c.number(d.notation.Decimal)
+					v.Number, ok = c.number(d.decimal)
 				}
 			case f.kind == formula.Time:
 				var micros int64

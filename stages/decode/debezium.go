@@ -144,7 +144,8 @@ func (d *Decoder) isZero(c cell) bool {
 func (d *Decoder) addUpdate(latest int64) error {
 	e, at := d.source.envelope, d.cells.at
 	for _, moved := range e.before {
-		if after := at[moved.to]; after.kind != absent && scalar.View(after.text) == unavailableValue && !at[moved.from].isEmpty() {
+		after := at[moved.to]
+		if after.kind != absent && scalar.View(after.text) == unavailableValue && !at[moved.from].isEmpty() {
 			at[moved.to] = at[moved.from]
 		}
 	}

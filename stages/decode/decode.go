@@ -47,6 +47,7 @@ type Decoder struct {
 	source   *Source
 	cells    *cells
 	notation Notation
+	decimal  byte // the notation's first mark
 	schemas  *schemaFinder
 	// lookups replace the fields' own tables, by slot.
 	lookups []func(key []byte) []byte
@@ -65,7 +66,8 @@ type Decoder struct {
 
 // NewDecoder returns a decoder for one goroutine.
 func (s *Source) NewDecoder() *Decoder {
-	d := &Decoder{source: s, cells: newCells(s.tree), notation: s.Notation(), schemas: &schemaFinder{}}
+	d := &Decoder{source: s, cells: newCells(s.tree), schemas: &schemaFinder{}}
+	d.SetNotation(s.Notation())
 	d.value = s.format.newScanner(d.cells, d.schemas)
 	d.key = newKeyScanner(s.metadata.key, d.cells, d.schemas)
 	return d

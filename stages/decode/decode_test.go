@@ -61,8 +61,10 @@ func TestTimesOverADayAheadAreRejected(t *testing.T) {
 func TestSpellingsOfOneInstant(t *testing.T) {
 	d := decoder(t, bare)
 	for _, spelling := range []string{
-		`"2026-03-01T00:00:00Z"`, `"2026-03-01T05:30:00+05:30"`, `"2026-02-28T19:00:00.000-0500"`, `"2026-03-01 00:00:00"`, `"2026-03-01"`,
-		`20260301`, `"20260301"`, `1772323200`, `"1772323200"`, `1772323200.0`, `1772323200000`, `1772323200000000`, `1772323200000000121`,
+		`"2026-03-01T00:00:00Z"`, `"2026-03-01T05:30:00+05:30"`, `"2026-02-28T19:00:00.000-0500"`,
+		`"2026-03-01 00:00:00"`, `"2026-03-01"`,
+		`20260301`, `"20260301"`, `1772323200`, `"1772323200"`, `1772323200.0`, `1772323200000`, `1772323200000000`,
+		`1772323200000000121`,
 	} {
 		want(t, d, fmt.Appendf(nil, `{"u": "a", "t": %s}`, spelling), "u=a t=2026-03-01T00:00:00Z")
 	}
@@ -76,8 +78,10 @@ func TestStatedTimes(t *testing.T) {
 	transcript(t, decoder(t, "user: u\ntime: {from: t, layout: DD/MM/YYYY}"), `
 		{"u": "a", "t": "03/04/2026"} => t=2026-04-03T00:00:00Z u=a
 		{"u": "a", "t": "04/13/2026"} => bad_time: …layout…`)
-	transcript(t, decoder(t, "user: u\ntime: {from: t, since: 2014-01-01}"), `{"u": "a", "t": 184} => t=2014-01-01T00:03:04Z u=a`)
-	transcript(t, decoder(t, "user: u\ntime: add_days(date(y, m, d), -lead)\nfields: {y: number, m: text, d: number, lead: number}"), `
+	transcript(t, decoder(t, "user: u\ntime: {from: t, since: 2014-01-01}"),
+		`{"u": "a", "t": 184} => t=2014-01-01T00:03:04Z u=a`)
+	transcript(t, decoder(t, "user: u\ntime: add_days(date(y, m, d), -lead)\nfields: {y: number, m: text, d: number, "+
+		"lead: number}"), `
 		{"u": "a", "y": 2015, "m": "July", "d": 3, "lead": 4} => … time=2015-06-29T00:00:00Z
 		{"u": "a", "y": 2015, "m": "Julio", "d": 3, "lead": 4} => bad_time: …`)
 }
@@ -106,12 +110,15 @@ fields:
   gift: {type: bool, optional: true}
   tags: {split: "|", optional: true}
   film: {type: text, optional: true}
-  genre: {from: film, lookup: {file: films.dat, delimiter: "::", columns: [id, title, genre], value: genre}, default: other}`,
+  genre: {from: film, default: other,
+    lookup: {file: films.dat, delimiter: "::", columns: [id, title, genre], value: genre}}`,
 		"films.dat", "007::\"Heat\" (1995)::Crime|Drama\n")
 	transcript(t, d, `
 		{"customer": {"id": 5}, "t": 1} => twice=10 net=5 amount=10 side=out genre=other user=5 …
-		{"customer.id": 5, "t": 1, "amount": "NULL", "gift": "Yes", "film": "007"} => …amount=10 side=out gift=1 film=007 genre=Crime|Drama user=5 …
-		{"customer": {"id": 5}, "t": 1, "items": [{"sku": "x"}, {"sku": "y"}], "tags": ["a", 2, null, "c"]} => … first=x tags=a|2|c …
+		{"customer.id": 5, "t": 1, "amount": "NULL", "gift": "Yes", "film": "007"}
+			=> …amount=10 side=out gift=1 film=007 genre=Crime|Drama user=5 …
+		{"customer": {"id": 5}, "t": 1, "items": [{"sku": "x"}, {"sku": "y"}], "tags": ["a", 2, null, "c"]}
+			=> … first=x tags=a|2|c …
 		{"customer": {"id": 5}, "t": 1, "customer": {}} => no_user: …`)
 }
 
@@ -153,11 +160,13 @@ func TestLimits(t *testing.T) {
 
 func TestMistakesInASourceNameTheirLine(t *testing.T) {
 	for body, wanted := range map[string]string{
-		"fields:\n  amount: number\n  net: {expr: amuont * 2}": `test.yaml:8: field "net": unknown name "amuont"; did you mean "amount"?`,
-		"fields:\n  a: {expr: b}\n  b: {expr: a}":              `test.yaml:7: field "a" is computed from itself…`,
-		"fields:\n  a: {type: number, default: lots}":          `test.yaml:7: the default does not fit…`,
-		"fields:\n  a: {layout: soon}":                         `test.yaml:7: layout "soon"…`,
-		"fields:\n  a: {type: bool, expr: 1 + 1}":              `test.yaml:7: field "a" is bool, but its expression gives number`,
+		"fields:\n  amount: number\n  net: {expr: amuont * 2}": `test.yaml:8: field "net": unknown name "amuont"; ` +
+			`did you mean "amount"?`,
+		"fields:\n  a: {expr: b}\n  b: {expr: a}":     `test.yaml:7: field "a" is computed from itself…`,
+		"fields:\n  a: {type: number, default: lots}": `test.yaml:7: the default does not fit…`,
+		"fields:\n  a: {layout: soon}":                `test.yaml:7: layout "soon"…`,
+		"fields:\n  a: {type: bool, expr: 1 + 1}": `test.yaml:7: field "a" is bool, ` +
+			`but its expression gives number`,
 		"where: 1 + 1":   `test.yaml:6: where: …not a condition`,
 		"missing: [/(/]": `…missing closing )…`,
 	} {

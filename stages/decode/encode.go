@@ -149,11 +149,11 @@ func (e *RowEncoder) text(o output, row [][]byte) ([]byte, error) {
 
 func (e *RowEncoder) respellNumber(o output, text []byte) ([]byte, error) {
 	currency := e.file.Currencies[o.field.Name]
-	if e.file.Decimal == e.decimal && currency == o.field.Currency {
+	if e.file.Decimal == e.decimal && !e.file.PlainFirst && currency == o.field.Currency {
 		return text, nil
 	}
 	amount := scalar.CutAmount(text)
-	if n, ok := amount.Value(e.file.Decimal); ok && (len(amount.Currency) == 0 || string(amount.Currency) == currency) {
+	if n, ok := e.file.value(amount); ok && (len(amount.Currency) == 0 || string(amount.Currency) == currency) {
 		return bytes.Replace(scalar.AppendNumber(nil, n), []byte("."), []byte{cmp.Or(e.decimal, '.')}, 1), nil
 	}
 	if _, ok := amount.Value(e.decimal); ok && len(amount.Currency) == 0 {

@@ -92,7 +92,8 @@ func (s *Source) newField(slot int, described *spec.Field) (*field, error) {
 			return nil, err
 		}
 	}
-	hasOptions := f.lookup != nil || f.layout != nil || described.Scale != nil || f.missing != nil && f.kind != formula.Text
+	spellsMissing := f.missing != nil && f.kind != formula.Text
+	hasOptions := f.lookup != nil || f.layout != nil || described.Scale != nil || spellsMissing
 	f.takesAnyText = f.missing == nil && f.listed == nil && !f.isID
 	f.simple = f.input != noInput && !hasOptions && !f.isIP && !f.isDuration && source.Envelope == ""
 	return f, nil

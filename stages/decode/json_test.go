@@ -15,8 +15,10 @@ import (
 // It decodes two documents in a row, as the scanner remembers the shape of the one before.
 func FuzzJSON(f *testing.F) {
 	seeds := []string{
-		`{"a":"x","b":{"c":1.5e3,"d":[true,"y"]}}`, `{ "a" : "\u00e9\ud83d\ude00\ud83d\n\/" , "z":[{},[],null,-0.1] }`, `{"\u0061":false,"a":null}`,
-		`{"b":{"c":1},"b":{"d":[0,2]}}`, `{"a":"0123456789abcdéf\"","b":7}`, `{"a":01}`, `{"a":1,}`, `{,"a":1}`, `{"a":"\x"}`, `{"a":1.}`, `{"a":"x""b":1}`, `[1]`, ` null `, "{\"a\":\"\t\"}",
+		`{"a":"x","b":{"c":1.5e3,"d":[true,"y"]}}`, `{ "a" : "\u00e9\ud83d\ude00\ud83d\n\/" , "z":[{},[],null,-0.1] }`,
+		`{"\u0061":false,"a":null}`,
+		`{"b":{"c":1},"b":{"d":[0,2]}}`, `{"a":"0123456789abcdéf\"","b":7}`, `{"a":01}`, `{"a":1,}`, `{,"a":1}`,
+		`{"a":"\x"}`, `{"a":1.}`, `{"a":"x""b":1}`, `[1]`, ` null `, "{\"a\":\"\t\"}",
 	}
 	for _, seed := range seeds {
 		f.Add([]byte(seeds[0]), []byte(seed))
@@ -60,7 +62,8 @@ func agreeWithStandard(t *testing.T, d *decode.Decoder, data []byte) {
 		return
 	case (cause == decode.Malformed) == (valid && isObject):
 		t.Fatalf("%q: got %v, but encoding/json says valid=%v", data, err, valid)
-	case cause == decode.Malformed || !utf8.Valid(data) || object["b.c"] != nil || object["b.d.1"] != nil || bytes.Count(data, []byte(`"b.`)) > 0:
+	case cause == decode.Malformed || !utf8.Valid(data) || object["b.c"] != nil || object["b.d.1"] != nil ||
+		bytes.Count(data, []byte(`"b.`)) > 0:
 		return // we reject what it would mend, and also read a path as one key
 	}
 	var wanted []string
@@ -88,7 +91,8 @@ func follow(value any, path string) (text string, single bool) {
 	for step := range strings.SplitSeq(path, ".") {
 		object, _ := value.(map[string]any)
 		list, _ := value.([]any)
-		if value = object[step]; step == "1" && len(list) > 1 {
+		value = object[step]
+		if step == "1" && len(list) > 1 {
 			value = list[1]
 		}
 	}

@@ -7,10 +7,27 @@ import "shoal/stages/scalar"
 type Notation struct {
 	// Decimal is the decimal mark of numbers in text. With 0, only plain numbers such as 1234.5 are read.
 	Decimal byte
+	// PlainFirst is for a file whose typed numbers are spelled plainly, so that Decimal applies only to the others.
+	PlainFirst bool
 	// DateOrder is for dates such as 03/04/2026 in fields that have no layout.
 	DateOrder scalar.DateOrder
 	// Currencies holds, by field, the sign or code that its amounts may carry.
 	Currencies map[string]string
+}
+
+// firstMark is the decimal mark with which to try a number first.
+func (n *Notation) firstMark() byte {
+	if n.PlainFirst {
+		return 0
+	}
+	return n.Decimal
+}
+
+func (n *Notation) value(amount scalar.Amount) (float64, bool) {
+	if value, ok := amount.Value(n.firstMark()); ok {
+		return value, true
+	}
+	return amount.Value(n.Decimal)
 }
 
 // Notation returns what the spec states.
@@ -28,7 +45,7 @@ func (s *Source) Notation() Notation {
 }
 
 // SetNotation replaces the source's notation.
-func (d *Decoder) SetNotation(n Notation) { d.notation = n }
+func (d *Decoder) SetNotation(n Notation) { d.notation, d.decimal = n, n.firstMark() }
 
 // Holds reports whether the last record had a value at the path of the field in a slot.
 // With `each`, it speaks of the last entry.

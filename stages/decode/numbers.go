@@ -33,16 +33,14 @@ func (d *Decoder) toNumber(f *field, c cell) (float64, error) {
 	if d.isEncodedDecimal(f, c) {
 		return d.encodedDecimal(f, c)
 	}
-	decimal := d.notation.Decimal
-	if f.lookup != nil {
-		decimal = 0
-	}
-	if n, ok := c.number(decimal); ok {
+	notation := d.notation
+	notation.PlainFirst = notation.PlainFirst || f.lookup != nil
+	if n, ok := c.number(notation.firstMark()); ok {
 		return n, nil
 	}
 	text := d.cells.spell(c)
 	amount := scalar.CutAmount(text)
-	n, ok := amount.Value(decimal)
+	n, ok := notation.value(amount)
 	switch stated := d.notation.Currencies[f.name]; {
 	case !ok:
 		return 0, d.rejectNumber(f, c, amount)
@@ -80,7 +78,7 @@ func (d *Decoder) rejectNumber(f *field, c cell, amount scalar.Amount) error {
 }
 
 func (d *Decoder) toDuration(f *field, c cell) (float64, error) {
-	if seconds, ok := c.number(d.notation.Decimal); ok {
+	if seconds, ok := c.number(d.decimal); ok {
 		return seconds, nil
 	}
 	text := d.cells.spell(c)

@@ -76,7 +76,10 @@ func compileMessage(descriptor protoreflect.MessageDescriptor, parent *node) *pr
 	})
 }
 
-func compileFields(message protoreflect.MessageDescriptor, nodeOf func(protoreflect.FieldDescriptor) *node) *protoMessage {
+// fieldNodes returns the node that a field leads to, or nil.
+type fieldNodes func(protoreflect.FieldDescriptor) *node
+
+func compileFields(message protoreflect.MessageDescriptor, nodeOf fieldNodes) *protoMessage {
 	m := &protoMessage{far: map[protowire.Number]*protoField{}}
 	for i := range message.Fields().Len() {
 		field := message.Fields().Get(i)
@@ -98,7 +101,7 @@ func compileFields(message protoreflect.MessageDescriptor, nodeOf func(protorefl
 	return m
 }
 
-func rivalsOf(field protoreflect.FieldDescriptor, nodeOf func(protoreflect.FieldDescriptor) *node) (rivals []*node) {
+func rivalsOf(field protoreflect.FieldDescriptor, nodeOf fieldNodes) (rivals []*node) {
 	oneof := field.ContainingOneof()
 	for i := 0; oneof != nil && i < oneof.Fields().Len(); i++ {
 		other := oneof.Fields().Get(i)

@@ -18,7 +18,8 @@ var latest = time.Date(2026, 6, 2, 0, 0, 0, 0, time.UTC).UnixMicro()
 
 // compile compiles the body of a source. Each of files is a name and then its text.
 func compile(body string, files ...string) (*decode.Source, error) {
-	text := "name: test\nsources:\n  events:\n    " + strings.ReplaceAll(strings.TrimSpace(body), "\n", "\n    ") + "\nfeatures: {n: {op: count}}\n"
+	text := "name: test\nsources:\n  events:\n    " + strings.ReplaceAll(strings.TrimSpace(body), "\n", "\n    ") +
+		"\nfeatures: {n: {op: count}}\n"
 	s, err := spec.Parse("test.yaml", []byte(text), func(name string) ([]byte, error) {
 		for i := 0; i < len(files); i += 2 {
 			if files[i] == name {
@@ -111,6 +112,7 @@ func want(t *testing.T, d *decode.Decoder, message []byte, wanted string) {
 // transcript runs lines of the form `message => outcome` through one decoder.
 func transcript(t *testing.T, d *decode.Decoder, script string) {
 	t.Helper()
+	script = strings.ReplaceAll(script, "\n\t\t\t=>", " =>") // a long line goes on below
 	for line := range strings.Lines(strings.TrimSpace(script)) {
 		message, wanted, _ := strings.Cut(line, "=>")
 		want(t, d, []byte(strings.TrimSpace(message)), strings.TrimSpace(wanted))

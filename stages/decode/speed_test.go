@@ -30,20 +30,27 @@ const orderProto = `syntax = "proto3"; import "google/protobuf/timestamp.proto";
 
 // orders returns a decoder and the same varied orders in one format. As JSON, each has about 160 bytes.
 func orders(t testing.TB, format string) (*decode.Decoder, [][]byte) {
-	d := decoder(t, orderFields+"format: "+format+"\ncolumns: [user_id, at, amount, quantity, channel, item, country, discount]")
-	d.UseRegistry(registry{{Number: 1}: schemaOf(format, map[string]string{"avro": orderAvro, "protobuf": orderProto}[format])})
+	d := decoder(t, orderFields+"format: "+format+"\ncolumns: [user_id, at, amount, quantity, channel, item, country, "+
+		"discount]")
+	d.UseRegistry(registry{{Number: 1}: schemaOf(format,
+		map[string]string{"avro": orderAvro, "protobuf": orderProto}[format])})
 	messages := make([][]byte, 256)
 	for i := range messages {
 		at := time.Unix(1767225600+int64(i)*7919, int64(i)*1e6).UTC()
-		user, amount, quantity, channel, item := fmt.Sprint("user-", i*7919), float64(i*7919%50000)/100, i%12+1, []string{"web", "store", "mobile"}[i%3], fmt.Sprint("sku-", 100000+i*31)
-		messages[i] = fmt.Appendf(nil, `{"user_id":%q,"at":%q,"amount":%v,"quantity":%d,"channel":%q,"item":%q,"country":"Portugal","discount":0.15}`,
+		user, item := fmt.Sprint("user-", i*7919), fmt.Sprint("sku-", 100000+i*31)
+		amount, quantity := float64(i*7919%50000)/100, i%12+1
+		channel := []string{"web", "store", "mobile"}[i%3]
+		messages[i] = fmt.Appendf(nil, `{"user_id":%q,"at":%q,"amount":%v,"quantity":%d,"channel":%q,`+
+			`"item":%q,"country":"Portugal","discount":0.15}`,
 			user, at.Format("2006-01-02T15:04:05.000Z"), amount, quantity, channel, item)
 		switch format {
 		case "csv":
-			messages[i] = fmt.Appendf(nil, "%s,%s,%v,%d,%s,%s,Portugal,0.15", user, at.Format(time.RFC3339Nano), amount, quantity, channel, item)
+			messages[i] = fmt.Appendf(nil, "%s,%s,%v,%d,%s,%s,Portugal,0.15", user, at.Format(time.RFC3339Nano), amount,
+				quantity, channel, item)
 		case "avro":
 			messages[i] = framed(1, avroBytes(t, orderAvro, map[string]any{
-				"user_id": user, "at": at, "amount": amount, "quantity": quantity, "channel": channel, "item": item, "country": "Portugal", "discount": 0.15,
+				"user_id": user, "at": at, "amount": amount, "quantity": quantity, "channel": channel, "item": item,
+				"country": "Portugal", "discount": 0.15,
 			}))
 		case "protobuf":
 			messages[i] = framed(1, []byte{0}, protoBytes(t, orderProto, "Order", string(messages[i])))
@@ -61,7 +68,8 @@ func TestFormatsAgreeWithoutAllocating(t *testing.T) {
 		for i, message := range messages {
 			want(t, d, message, outcome(reference, texts[i]))
 		}
-		want(t, d, messages[1], "amount=79.19 quantity=2 channel=store item=sku-100031 country=Portugal discount=0.15 user_id=user-7919 at=2026-01-01T02:11:59.001Z")
+		want(t, d, messages[1], "amount=79.19 quantity=2 channel=store item=sku-100031 country=Portugal discount=0.15 "+
+			"user_id=user-7919 at=2026-01-01T02:11:59.001Z")
 		if n := testing.AllocsPerRun(100, func() { _, _ = d.Message(messages[1], latest) }); n > 0 {
 			t.Errorf("%s allocates %v times a record", format, n)
 		}

@@ -180,7 +180,8 @@ func TestExploringFindsTheSameValuesInEveryFormat(t *testing.T) {
 func FuzzPaths(f *testing.F) {
 	f.Add("lines[*].sizes[0]", "lines", []byte(`{"id": 1}`), []byte(listJSON))
 	f.Add("$key.a[k=v].b", "", framed(1, []byte{2, 'a'}), withSchema(`"type": "string"`, `"[1]"`, true))
-	f.Add("a.b", "a", []byte("k"), []byte(`{"op": "u", "before": {"u": 1, "a": [{"b": 1}]}, "after": {"u": 2, "a": [{}]}}`))
+	f.Add("a.b", "a", []byte("k"), []byte(`{"op": "u", "before": {"u": 1, "a": [{"b": 1}]},
+		"after": {"u": 2, "a": [{}]}}`))
 	f.Fuzz(func(t *testing.T, path, each string, key, value []byte) {
 		for _, options := range []string{"id: u", "id: u\nenvelope: debezium", "kind: profile"} {
 			source, err := compile(fmt.Sprintf("user: u\neach: %q\n%s\nfields: {n: {type: number, from: %q, default: 0}, "+

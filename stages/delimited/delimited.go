@@ -40,7 +40,8 @@ func NewSplitter(delimiter string) *Splitter {
 // After an error, rest starts at the next line.
 func (s *Splitter) Row(text []byte) (cells [][]byte, rest []byte, err error) {
 	line, rest := CutLine(text)
-	if s.breaks = 0; len(s.delimiter) != 1 || bytes.IndexByte(line, '"') >= 0 {
+	s.breaks = 0
+	if len(s.delimiter) != 1 || bytes.IndexByte(line, '"') >= 0 {
 		return s.anyRow(text)
 	}
 	cells, start, delimiter := s.cells[:0], 0, s.delimiter[0]
@@ -118,7 +119,13 @@ func (s *Splitter) anyRow(text []byte) (cells [][]byte, rest []byte, err error) 
 func (s *Splitter) opensQuote(text []byte) bool { return s.quoting && len(text) > 0 && text[0] == '"' }
 
 func (s *Splitter) skipPadding(text []byte) []byte {
-	for len(text) > 0 && (text[0] == ' ' || text[0] == '\t' && s.delimiter == nil) && (s.delimiter == nil || s.delimiter[0] != ' ') {
+	switch {
+	case s.delimiter == nil:
+		return bytes.TrimLeft(text, " \t")
+	case s.delimiter[0] == ' ':
+		return text
+	}
+	for len(text) > 0 && text[0] == ' ' {
 		text = text[1:]
 	}
 	return text

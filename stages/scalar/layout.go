@@ -16,21 +16,36 @@ type Layout struct {
 }
 
 var unitNanos = map[string]int64{
-	"days": Day * 1000, "hours": Hour * 1000, "minutes": 60e9, "seconds": 1e9, "milliseconds": 1e6, "microseconds": 1e3, "nanoseconds": 1,
+	"days": Day * 1000, "hours": Hour * 1000, "minutes": 60e9, "seconds": 1e9, "milliseconds": 1e6,
+	"microseconds": 1e3, "nanoseconds": 1,
 	"s": 1e9, "ms": 1e6, "us": 1e3, "ns": 1, "unix": 1e9,
 }
 
 var (
-	fromStrftime = strings.NewReplacer("%Y", "2006", "%y", "06", "%m", "01", "%d", "02", "%e", "2", "%B", "January", "%b", "Jan", "%A", "Monday", "%a", "Mon",
-		"%H", "15", "%I", "03", "%M", "04", "%S", "05", ".%f", "", "%p", "PM", "%z", "Z0700", "%j", "002", "%F", "2006-01-02", "%T", "15:04:05")
-	fromLetters = strings.NewReplacer("YYYY", "2006", "yyyy", "2006", "YY", "06", "yy", "06", "HH:MM", "15:04", "hh:mm A", "03:04 PM", "hh:mm:ss A", "03:04:05 PM",
-		"HHmm", "1504", "hhmm", "1504", ":mm", ":04", "MMMM", "January", "MMM", "Jan", "MM", "01", "mm", "01", "M", "1", "DD", "02", "dd", "02", "D", "2", "d", "2",
-		"HH", "15", "hh", "15", "H", "15", ".SSSSSS", "", ".SSS", "", "ss", "05", "SS", "05", "Z", "Z07:00")
+	fromStrftime = strings.NewReplacer(
+		"%Y", "2006", "%y", "06", "%m", "01", "%d", "02", "%e", "2",
+		"%B", "January", "%b", "Jan", "%A", "Monday", "%a", "Mon", "%H", "15",
+		"%I", "03", "%M", "04", "%S", "05", ".%f", "", "%p", "PM",
+		"%z", "Z0700", "%j", "002", "%F", "2006-01-02", "%T", "15:04:05",
+	)
+	fromLetters = strings.NewReplacer(
+		"YYYY", "2006", "yyyy", "2006", "YY", "06", "yy", "06",
+		"HH:MM", "15:04", "hh:mm A", "03:04 PM", "hh:mm:ss A", "03:04:05 PM", "HHmm", "1504",
+		"hhmm", "1504", ":mm", ":04", "MMMM", "January", "MMM", "Jan",
+		"MM", "01", "mm", "01", "M", "1", "DD", "02",
+		"dd", "02", "D", "2", "d", "2", "HH", "15",
+		"hh", "15", "H", "15", ".SSSSSS", "", ".SSS", "",
+		"ss", "05", "SS", "05", "Z", "Z07:00",
+	)
 	// Between separators a leading zero is optional, as spreadsheets drop it.
-	unpadded = strings.NewReplacer("002", "002", "01/", "1/", "02/", "2/", "/01", "/1", "/02", "/2", "01.", "1.", "02.", "2.", "01-", "1-", "02-", "2-", "02 ", "2 ", "02,", "2,", "03:", "3:")
+	unpadded = strings.NewReplacer(
+		"002", "002", "01/", "1/", "02/", "2/", "/01", "/1", "/02", "/2", "01.", "1.",
+		"02.", "2.", "01-", "1-", "02-", "2-", "02 ", "2 ", "02,", "2,", "03:", "3:",
+	)
 )
 
-var clockPatterns = []string{"", " 15:04:05", " 15:04", " 3:04:05 PM", " 3:04 PM", " 15:04:05Z07:00", " 15:04:05 Z0700", " 15:04:05 UTC", " 15:04:05 GMT", "T15:04:05", "T15:04:05Z07:00"}
+var clockPatterns = []string{"", " 15:04:05", " 15:04", " 3:04:05 PM", " 3:04 PM", " 15:04:05Z07:00",
+	" 15:04:05 Z0700", " 15:04:05 UTC", " 15:04:05 GMT", "T15:04:05", "T15:04:05Z07:00"}
 
 // NewLayout compiles a unit (seconds, days…) counted from since, or a pattern written
 // as DD/MM/YYYY, %d/%m/%Y or 02/01/2006. A pattern with no time of day allows one.
@@ -46,8 +61,10 @@ func NewLayout(layout string, since int64, zone *time.Location) (*Layout, error)
 		pattern = fromLetters.Replace(layout)
 	}
 	probe := time.Date(2019, 11, 1, 0, 0, 0, 0, time.UTC)
-	if back, err := time.Parse(pattern, probe.Format(pattern)); err != nil || !back.Equal(probe) || strings.Contains(pattern, "%") || strings.Contains(pattern, "MST") {
-		return nil, fmt.Errorf("layout %q is neither a pattern such as DD/MM/YYYY HH:mm:ss nor a unit such as seconds, milliseconds or days", layout)
+	back, err := time.Parse(pattern, probe.Format(pattern))
+	if err != nil || !back.Equal(probe) || strings.Contains(pattern, "%") || strings.Contains(pattern, "MST") {
+		return nil, fmt.Errorf("layout %q is neither a pattern such as DD/MM/YYYY HH:mm:ss "+
+			"nor a unit such as seconds, milliseconds or days", layout)
 	}
 	if since != 0 {
 		return nil, fmt.Errorf("`since` goes with a unit such as seconds, not with the pattern %q", layout)
@@ -97,8 +114,10 @@ func (l *Layout) counted(whole, nanos int64) (int64, bool) {
 }
 
 var (
-	yearFirstPatterns = []string{"2006-1-2", "2006/1/2", "2006.1.2", "2006-01", "20060102T150405Z0700", "20060102T150405", "2006-Jan-2"}
-	wordedPatterns    = []string{"2 Jan 2006", "2 January 2006", "2-Jan-2006", "Jan 2, 2006", "January 2, 2006", "Jan 2 2006", "January 2 2006", "Mon, 2 Jan 2006", "Monday, January 2, 2006"}
+	yearFirstPatterns = []string{"2006-1-2", "2006/1/2", "2006.1.2", "2006-01", "20060102T150405Z0700",
+		"20060102T150405", "2006-Jan-2"}
+	wordedPatterns = []string{"2 Jan 2006", "2 January 2006", "2-Jan-2006", "Jan 2, 2006", "January 2, 2006",
+		"Jan 2 2006", "January 2 2006", "Mon, 2 Jan 2006", "Monday, January 2, 2006"}
 )
 
 func spelledTime(text []byte, zone *time.Location) (int64, bool) {

@@ -57,7 +57,8 @@ var currencyWords = strings.Fields(`kr zł Kč Ft lei Rp RM 円 元 USD EUR GBP 
 
 func isCurrency(word []byte) bool {
 	const longestSign = len("CN¥") + 2
-	return len(word) <= longestSign && bytes.ContainsFunc(word, isCurrencySign) || slices.Contains(currencyWords, View(word))
+	hasSign := len(word) <= longestSign && bytes.ContainsFunc(word, isCurrencySign)
+	return hasSign || slices.Contains(currencyWords, View(word))
 }
 
 // Value reads the amount with a decimal mark, as Localised does. With 0 the amount must have only one reading,

@@ -26,7 +26,8 @@ func TestDurations(t *testing.T) {
 	for text, want := range map[string]float64{
 		"00:54:40": 3280, "0:54:40.5": 3280.5, "100:00:00": 360000, "-00:01:00": -60, "1.02:00:00": 93600,
 		"1 day, 2:00:00": 93600, "PT54M40S": 3280, "P1DT2H": 93600, "P1W": 604800, "54m40s": 3280, "1 hr 5 min": 3900,
-		"54:40": none, "00:61:00": none, "P1M": none, "P1Y": none, "PT": none, "P": none, "5": none, "2026-01-01 10:00:00": none,
+		"54:40": none, "00:61:00": none, "P1M": none, "P1Y": none, "PT": none, "P": none, "5": none,
+		"2026-01-01 10:00:00": none,
 	} {
 		if got, ok := scalar.Duration([]byte(text)); ok != (want != none) || ok && got != want {
 			t.Errorf("%q: got %v, %v", text, got, ok)

@@ -43,7 +43,8 @@ func isoTime(text []byte, zone *time.Location) (int64, bool) {
 		return 0, false
 	}
 	hour, minute, second := two(rest[1], rest[2]), two(rest[4], rest[5]), 0
-	if rest = rest[6:]; len(rest) >= 3 && rest[0] == ':' {
+	rest = rest[6:]
+	if len(rest) >= 3 && rest[0] == ':' {
 		second, rest = two(rest[1], rest[2]), rest[3:]
 		if len(rest) >= 2 && (rest[0] == '.' || rest[0] == ',') && rest[1]-'0' <= 9 {
 			var nanos int64

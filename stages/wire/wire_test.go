@@ -22,7 +22,8 @@ func TestVarintsAreThoseOfTheStandardLibrary(t *testing.T) {
 				}
 			}
 			cut := wire.NewReader(want[1 : len(want)-1])
-			if cut.Uint(); cut.Err() == nil {
+			cut.Uint()
+			if cut.Err() == nil {
 				t.Fatalf("%d was read without its last byte", n)
 			}
 		}
