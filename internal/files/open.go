@@ -5,6 +5,7 @@ package files
 
 import (
 	"archive/zip"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -137,7 +138,12 @@ type readers struct {
 // accept reports why a row cannot be the header.
 func (r readers) accept(header []string) error {
 	for _, source := range r.sources {
-		if _, err := source.Columns(header); err != nil {
+		_, err := source.Columns(header)
+		if missing, ok := errors.AsType[*decode.MissingColumnError](err); ok {
+			column := cmp.Or(missing.Nearest, "COLUMN")
+			return fmt.Errorf("%w; name the right one, as in --map %s=%.60s", err, missing.Field, column)
+		}
+		if err != nil {
 			return err
 		}
 	}

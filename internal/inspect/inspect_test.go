@@ -13,6 +13,7 @@ import (
 	"shoal/internal/inspect"
 	"shoal/internal/spec"
 	"shoal/stages/aggregate"
+	"shoal/stages/decode"
 )
 
 func write(t *testing.T, content string) string {
@@ -108,5 +109,17 @@ func TestHintsAtWhatIsValidButNotMeant(t *testing.T) {
 	}
 	if got, _ := check(t, shop, orders(0, 200, even, "web")); strings.Contains(got, "Hint:") {
 		t.Errorf("a clean file gives %s", got)
+	}
+}
+
+func TestATopicsKeysAreOfferedAsTheUser(t *testing.T) {
+	s, err := spec.Parse("s.yaml", []byte("{name: s, sources: {s: {user: id}}, features: {n: {op: count}}}"), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	keyed := inspect.SampledRecord{Message: decode.Message{Key: []byte("c1"), Value: []byte(`{"n": 1}`), Timestamp: 1}}
+	finding, err := inspect.CheckTopic(s, inspect.Sample{Topic: "s", Records: []inspect.SampledRecord{keyed}}, nil)
+	if !errors.Is(err, files.ErrMostRejected) || !strings.Contains(finding.Hints[0], "`user: $key`") {
+		t.Errorf("got %+v, %v", finding, err)
 	}
 }

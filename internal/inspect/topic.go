@@ -56,11 +56,22 @@ func CheckTopic(s *spec.Spec, sample Sample, registry decode.Registry) (*Finding
 	}
 	f := c.finding
 	f.summarise(c.watcher.Summary())
+	if hint := keyHint(f, sample); hint != "" {
+		f.Hints = append([]string{hint}, f.Hints...)
+	}
 	if f.Rejected > f.Used+f.Replaced+f.Filtered {
 		return f, fmt.Errorf("%s: %w, as at offset %d: %s", f.File, files.ErrMostRejected, f.Causes[0].Line,
 			f.Causes[0].Detail)
 	}
 	return f, nil
+}
+
+// keyHint is for values with no user in them, as stream processors write when they group by it.
+func keyHint(f *Finding, sample Sample) string {
+	if f.Used > 0 || len(f.Causes) == 0 || f.Causes[0].Cause != decode.NoUser || len(sample.Records[0].Key) == 0 {
+		return ""
+	}
+	return "no record has its user in its value; if the key is the user, give the source `user: $key`"
 }
 
 type topicCheck struct {

@@ -1,7 +1,6 @@
 package decode
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -146,6 +145,18 @@ func (t *table) explain(lacking []*field) error {
 		columns = fmt.Sprintf("%.600s…", columns)
 	}
 	first := lacking[0]
-	return fmt.Errorf("there is no column %s among %s; name the right one, as in --map %s=%.60s",
-		strings.Join(names, " or "), columns, first.name, cmp.Or(spec.Nearest(first.described.From, unused), "COLUMN"))
+	return &MissingColumnError{
+		Field:   first.name,
+		Nearest: spec.Nearest(first.described.From, unused),
+		message: fmt.Sprintf("there is no column %s among %s", strings.Join(names, " or "), columns),
+	}
 }
+
+// MissingColumnError says that a table lacks a column that a source needs.
+type MissingColumnError struct {
+	// Field is the first field that has no column, and Nearest is the unread column most like its own, if any.
+	Field, Nearest string
+	message        string
+}
+
+func (e *MissingColumnError) Error() string { return e.message }
