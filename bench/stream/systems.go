@@ -108,7 +108,13 @@ func (b *bench) start(ctx context.Context, w *workload, system, input, name stri
 	if err != nil {
 		return nil, err
 	}
-	if err := b.kafka.CreateTopic(ctx, kafka.TopicSpec{Name: output.Name, Partitions: output.Partitions}); err != nil {
+	// The output is watched from the start, so it is made here. Shoal's needs the settings of a changes topic.
+	wanted := topology.OwnTopics(name, topology.FirstGeneration, output.Partitions)[0]
+	wanted.Name = output.Name
+	if !strings.HasPrefix(system, "shoal") {
+		wanted.Configs = nil
+	}
+	if err := b.kafka.CreateTopic(ctx, wanted); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
