@@ -2,81 +2,24 @@ package state
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"strconv"
+	"slices"
 
 	"github.com/redis/go-redis/v9"
 )
 
-// ErrSealed says that a promotion has closed the shard for this term.
-var ErrSealed = errors.New("the shard is sealed")
+// largeCommit is the size in bytes from which a commit's writes go round the script. Passing a row through Lua
+// doubles what it costs Redis, which then outweighs a transaction's three further round trips.
+const largeCommit = 64 << 10
 
-// Owner is a claim on a shard. Every write, and every read of rows, checks its random token and the number of its last
-// commit: a counter alone would not do, since a failover can roll one back.
-type Owner struct {
-	*Shard
-	token  string
-	commit int64
-}
-
-// Claimed is a shard as its new owner finds it.
-type Claimed struct {
-	Progress *Progress
-	// Published is the offset of the changes partition up to which the rows account for every record.
-	Published int64
-	Outbox    []byte
-	// Unchanged says that nobody has claimed or committed since the previous owner, whose cache is still right.
-	Unchanged bool
-}
-
-var claimShard = redis.NewScript(`
-if tonumber(redis.call('HGET', KEYS[1], 'sealed') or '-1') >= tonumber(ARGV[2]) then return {} end
-local held = redis.call('HMGET', KEYS[1], 'commit', 'progress', 'published', 'outbox', 'token', 'rows')
-redis.call('HSET', KEYS[1], 'token', ARGV[1])
-return held`)
-
-// Claim fences out every earlier owner. previous is this process's last claim, or nil.
-func (s *Shard) Claim(ctx context.Context, term int64, previous *Owner) (*Owner, *Claimed, error) {
-	owner := &Owner{Shard: new(*s), token: rand.Text()}
-	owner.owner = owner
-	fields, err := claimShard.Run(ctx, s.redis, []string{s.meta}, owner.token, term).Slice()
-	if err != nil {
-		return nil, nil, err
-	}
-	if len(fields) == 0 {
-		return nil, nil, ErrSealed
-	}
-	owner.commit = number(fields[0])
-	progress, err := readProgress(text(fields[1]), fields[5])
-	return owner, &Claimed{
-		Progress:  progress,
-		Published: number(fields[2]),
-		Outbox:    []byte(text(fields[3])),
-		Unchanged: previous != nil && previous.token == text(fields[4]) && previous.commit == owner.commit,
-	}, err
-}
-
-// number reads an integer that Shoal wrote; a missing one is 0.
-func number(reply any) int64 {
-	n, _ := strconv.ParseInt(text(reply), 10, 64)
-	return n
-}
-
-var sealShard = redis.NewScript(`
-redis.call('HDEL', KEYS[1], 'token')
-redis.call('HSET', KEYS[1], 'sealed', ARGV[1])
-return 1`)
-
-// Seal fences out the owner, and refuses claims until a later term.
-func (s *Shard) Seal(ctx context.Context, term int64) error {
-	return sealShard.Run(ctx, s.redis, []string{s.meta}, term).Err()
-}
-
-// A script does not roll back, so each kind of command is tried before anything changes: a full Redis or a
-// missing right then refuses the whole commit.
-var commitShard = redis.NewScript(`
+// commitScript takes the shard's hash and then a stripe's key for each command. Its arguments are the token, the
+// commit's number, the progress, the published offset and the outbox. Then each command has its name, the stripe's name,
+// the number of its arguments, and those. HLEN stands for writes that a transaction has just made.
+//
+// A script does not roll back, so each kind of command is tried before anything changes. A full Redis or a missing
+// right then refuses the whole commit.
+var commitScript = redis.NewScript(`
 local held = redis.call('HMGET', KEYS[1], 'token', 'commit', 'rows')
 local commit, rows = tonumber(held[2] or '0'), tonumber(held[3] or '0')
 if held[1] ~= ARGV[1] then return -1 end
@@ -93,8 +36,9 @@ local at = 6
 for i = 2, #KEYS do
   local command, stripe, count = ARGV[at], ARGV[at + 1], tonumber(ARGV[at + 2])
   local added = redis.call(command, KEYS[i], unpack(ARGV, at + 3, at + 2 + count))
+  if command == 'HDEL' then added = -added end
+  if command == 'HLEN' then added = added - tonumber(redis.call('HMGET', KEYS[1], stripe)[1] or '0') end
   if added ~= 0 then
-    if command == 'HDEL' then added = -added end
     redis.call('HINCRBY', KEYS[1], stripe, added)
     if string.sub(stripe, 1, 5) == 'rows:' then rows = rows + added end
   end
@@ -104,15 +48,20 @@ redis.call('HSET', KEYS[1], 'commit', ARGV[2], 'progress', ARGV[3], 'published',
 if ARGV[5] ~= '' then redis.call('HSET', KEYS[1], 'outbox', ARGV[5]) end
 return rows`)
 
-// Commit stores the writes, progress and outbox atomically, in one round trip, and updates progress.Rows.
+// Commit stores the writes, progress and outbox atomically, and updates progress.Rows.
 // After an error of unknown outcome, call it again with the same arguments.
 func (o *Owner) Commit(ctx context.Context, w *Writes, progress *Progress, published int64, outbox []byte) error {
 	stored, err := json.Marshal(progress)
 	if err != nil {
 		return err
 	}
-	keys, args := w.appendCommands(o.prefix, []string{o.meta}, []any{o.token, o.commit + 1, stored, published, outbox})
-	rows, err := commitShard.Run(ctx, o.redis, keys, args...).Int64()
+	call := scriptCall{keys: []string{o.meta}, args: []any{o.token, o.commit + 1, stored, published, outbox}}
+	var rows int64
+	if w.Size() < largeCommit {
+		rows, err = o.commitInScript(ctx, call, w.commands(o.prefix))
+	} else {
+		rows, err = o.commitInTransaction(ctx, call, w.commands(o.prefix))
+	}
 	if err != nil {
 		return err
 	}
@@ -124,22 +73,84 @@ func (o *Owner) Commit(ctx context.Context, w *Writes, progress *Progress, publi
 	return nil
 }
 
-// The delete comes first so that the script runs when Redis is full.
-var trimOutbox = redis.NewScript(`
-local held = redis.call('HMGET', KEYS[1], 'token', 'commit')
-if held[1] ~= ARGV[1] or (held[2] or '0') ~= ARGV[2] then return 0 end
-if redis.call('HDEL', KEYS[1], 'outbox') == 1 then redis.call('HSET', KEYS[1], 'published', ARGV[3]) end
-return 1`)
-
-// Trim empties the outbox once it is published. With nothing in the outbox, it only checks the claim.
-func (o *Owner) Trim(ctx context.Context, published int64) error {
-	return fenced(trimOutbox.Run(ctx, o.redis, []string{o.meta}, o.token, o.commit, published))
+// scriptCall holds the keys and arguments of commitScript.
+type scriptCall struct {
+	keys []string
+	args []any
 }
 
-func fenced(reply *redis.Cmd) error {
-	done, err := reply.Bool()
-	if err == nil && !done {
-		return ErrFenced
+func (s *scriptCall) add(name string, c command, args []any) {
+	s.keys = append(s.keys, c.key)
+	s.args = append(s.args, name, c.stripe, len(args))
+	s.args = append(s.args, args...)
+}
+
+func (o *Owner) commitInScript(ctx context.Context, call scriptCall, commands []command) (rows int64, err error) {
+	for _, c := range commands {
+		call.add(c.name, c, c.args[2:])
 	}
-	return err
+	return commitScript.Run(ctx, o.redis, call.keys, call.args...).Int64()
+}
+
+// commitInTransaction makes the writes itself, if the claim has not changed since it was checked.
+// It leaves the rest to the script.
+func (o *Owner) commitInTransaction(ctx context.Context, call scriptCall, commands []command) (rows int64, err error) {
+	stripes := slices.CompactFunc(slices.Clone(commands), func(a, b command) bool { return a.key == b.key })
+	err = o.redis.Watch(ctx, func(tx *redis.Tx) error {
+		due, err := o.checkCommit(ctx, tx, stripes)
+		if err != nil {
+			return err
+		}
+		if !due {
+			commands, stripes = nil, nil // the script tells a repeat from a lost claim
+		}
+		for _, stripe := range stripes {
+			call.add("HLEN", stripe, nil)
+		}
+		var reply *redis.Cmd
+		queued, err := tx.TxPipelined(ctx, func(pipe redis.Pipeliner) error {
+			// What would stop the script after the writes must abort the transaction before them.
+			if due {
+				pipe.HSet(ctx, o.meta, "token", o.token)
+				pipe.HIncrBy(ctx, o.meta, "rows", 0)
+				pipe.HDel(ctx, o.meta, "outbox")
+			}
+			for _, c := range commands {
+				pipe.Do(ctx, c.args...)
+			}
+			reply = commitScript.Eval(ctx, pipe, call.keys, call.args...)
+			return nil
+		})
+		rows, _ = reply.Int64() // its error is the transaction's
+		return causeOf(err, queued)
+	}, o.meta)
+	if errors.Is(err, redis.TxFailedErr) {
+		return 0, ErrFenced // only a claim or a seal writes to the shard's hash besides its owner
+	}
+	return rows, err
+}
+
+// checkCommit reports whether the commit is this owner's to make, and checks the stripes against their counts.
+func (o *Owner) checkCommit(ctx context.Context, tx *redis.Tx, stripes []command) (due bool, err error) {
+	checks := tx.Pipeline()
+	fields := []string{"token", "commit"}
+	lengths := make([]*redis.IntCmd, len(stripes))
+	for i, stripe := range stripes {
+		lengths[i] = checks.HLen(ctx, stripe.key)
+		fields = append(fields, stripe.stripe)
+	}
+	// In this order, a length that a successor or a flush has changed comes with a lost claim.
+	held := checks.HMGet(ctx, o.meta, fields...)
+	if _, err := checks.Exec(ctx); err != nil {
+		return false, err
+	}
+	if !o.isCurrent(held.Val()) {
+		return false, nil
+	}
+	for i, count := range held.Val()[2:] {
+		if lengths[i].Val() != number(count) {
+			return false, tamperedError(stripes[i].key)
+		}
+	}
+	return true, nil
 }

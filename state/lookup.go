@@ -62,7 +62,7 @@ func (s *Shard) Load(ctx context.Context, lookups ...*Lookup) error {
 	for _, share := range shares {
 		table := share.lookup.Table
 		if s.owner != nil && share.held.Val() != number(share.counted.Val()[0]) {
-			return s.tamperedError(table, share.stripe)
+			return tamperedError(s.prefix + stripeNames[table][share.stripe])
 		}
 		for i, value := range share.values.Val() {
 			share.lookup.Entries[share.places[i]] = table.entry(share.keys[i], text(value))

@@ -53,7 +53,7 @@ func (s *Shard) Scan(ctx context.Context, table Table, first, count int) (page [
 	for i, stripe := range stripes {
 		pairs := replies[i].Val()
 		if s.owner != nil && len(pairs) != sizes[stripe] {
-			return nil, first, s.tamperedError(table, stripe)
+			return nil, first, tamperedError(s.prefix + stripeNames[table][stripe])
 		}
 		for _, pair := range pairs {
 			page = append(page, table.entry(pair.Key, pair.Value))

@@ -44,7 +44,7 @@ func (s *Shard) read(ctx context.Context, queue func(tx redis.Pipeliner)) error 
 	if err != nil || s.owner == nil {
 		return causeOf(err, commands)
 	}
-	if text(claim.Val()[0]) != s.owner.token || number(claim.Val()[1]) != s.owner.commit {
+	if !s.owner.isCurrent(claim.Val()) {
 		return ErrFenced
 	}
 	return nil

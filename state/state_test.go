@@ -44,6 +44,9 @@ func addUsers(t *testing.T, owner *state.Owner, had, n int) error {
 	return owner.Commit(t.Context(), &writes, &state.Progress{Offset: 1<<53 + 1}, 7, []byte("outbox"))
 }
 
+// commitSizes are of a commit that goes through the script, and of one that goes round it.
+var commitSizes = []int{3, 9000}
+
 func TestACommitIsWhatTheNextOwnerFinds(t *testing.T) {
 	_, _, build := open(t)
 	owner, _ := claim(t, build.Shard(1), nil)
@@ -65,11 +68,22 @@ func TestACommitIsWhatTheNextOwnerFinds(t *testing.T) {
 }
 
 func TestARepeatedCommitAppliesOnce(t *testing.T) {
-	_, _, build := open(t)
-	owner, _ := claim(t, build.Shard(0), nil)
-	unanswered := *owner
-	if err := errors.Join(addUsers(t, &unanswered, 0, 3), addUsers(t, owner, 0, 3), addUsers(t, owner, 3, 1)); err != nil {
-		t.Fatal(err)
+	for _, n := range commitSizes {
+		_, _, build := open(t)
+		owner, _ := claim(t, build.Shard(0), nil)
+		unanswered := *owner
+		err := errors.Join(addUsers(t, &unanswered, 0, n), addUsers(t, owner, 0, n), addUsers(t, owner, n-1, n))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, claimed := claim(t, build.Shard(0), nil); claimed.Progress.Rows != int64(2*n-1) {
+			t.Errorf("%d rows after commits of %d", claimed.Progress.Rows, n)
+		}
+		err = addUsers(t, owner, 2*n, n)
+		page, _, _ := build.Shard(0).Scan(t.Context(), state.Rows, 0, 4*n)
+		if !errors.Is(err, state.ErrFenced) || len(page) != 2*n-1 {
+			t.Errorf("a former owner's commit of %d gave %v, and left %d rows", n, err, len(page))
+		}
 	}
 }
 
@@ -98,7 +112,7 @@ func TestFences(t *testing.T) {
 	client.HDel(ctx, fmt.Sprintf("shoal:2:{%s:0}:g1:rows:%d", name, state.StripeOf([]byte("u0"))), "u0")
 	_, loading := owner.Get(ctx, state.Rows, []string{"u0"})
 	_, _, scanning := owner.Scan(ctx, state.Rows, 0, 10)
-	for _, err := range []error{loading, scanning} {
+	for _, err := range []error{loading, scanning, addUsers(t, owner, 0, 9000)} {
 		if err == nil || !strings.Contains(err.Error(), "evicted") || state.Retriable(err) {
 			t.Errorf("after an eviction: %v", err)
 		}

@@ -74,7 +74,7 @@ func (t Table) entry(key, stored string) Entry {
 	return entry
 }
 
-func (s *Shard) tamperedError(table Table, stripe int) error {
+func tamperedError(key string) error {
 	return fmt.Errorf("entries in %s were evicted or edited outside Shoal; "+
-		"restore Redis from a backup, or empty it to rebuild", s.prefix+stripeNames[table][stripe])
+		"restore Redis from a backup, or empty it to rebuild", key)
 }

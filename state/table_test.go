@@ -96,7 +96,7 @@ func TestADeniedCommandIsNamedAndChangesNothing(t *testing.T) {
 	if !env.Real || env.RedisCluster || env.RedisSentinel != "" {
 		t.Skip("this needs the ACLs of a single real Redis")
 	}
-	for _, denied := range []string{"hset", "hdel", "hincrby", "hlen"} {
+	for i, denied := range []string{"hset", "hset", "hdel", "hdel", "hincrby", "hincrby", "hlen", "eval"} {
 		admin, name, keys := open(t)
 		setUser := func(rules ...any) {
 			if err := admin.Do(t.Context(), append([]any{"acl", "setuser", name}, rules...)...).Err(); err != nil {
@@ -114,7 +114,7 @@ func TestADeniedCommandIsNamedAndChangesNothing(t *testing.T) {
 		setUser("-" + denied)
 		_, err = owner.Get(t.Context(), state.Rows, []string{"u0"})
 		if err == nil {
-			err = addUsers(t, owner, 0, 3)
+			err = addUsers(t, owner, 0, commitSizes[i%2])
 		}
 		if err == nil || !strings.Contains(strings.ToLower(err.Error()), denied) || state.Retriable(err) {
 			t.Errorf("without %s: %v", denied, err)

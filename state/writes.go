@@ -14,6 +14,7 @@ type Writes struct {
 	// These are reused to build the commit's arguments.
 	ordered []write
 	texts   []string
+	args    []any
 }
 
 // write is a key and a value, which is empty for a deletion.
@@ -77,35 +78,44 @@ func (w *Writes) byStripe() []write {
 // longestCommand keeps a command's arguments well within what Lua can unpack.
 const longestCommand = 1000
 
-// appendCommands adds, for each run of like writes to one stripe, the stripe's key to keys, and to args the
-// command's name, the stripe's name, the number of arguments, and those.
-func (w *Writes) appendCommands(prefix string, keys []string, args []any) ([]string, []any) {
+// command is a run of like writes to one stripe.
+type command struct {
+	name, key, stripe string
+	// args are the whole command, with its name and key.
+	args []any
+}
+
+// commands returns the writes as Redis commands, a stripe's together. They are valid until w's next use.
+func (w *Writes) commands(prefix string) []command {
 	// The arguments are pointers into texts, which an interface holds without allocating.
 	w.texts = slices.Grow(w.texts[:0], 2*len(w.writes))
-	args = slices.Grow(args, 2*len(w.writes))
+	w.args = w.args[:0]
 	addText := func(from, to int) {
 		w.texts = append(w.texts, wire.String(w.data[from:to]))
-		args = append(args, &w.texts[len(w.texts)-1])
+		w.args = append(w.args, &w.texts[len(w.texts)-1])
 	}
+	var commands []command
 	for rest := w.byStripe(); len(rest) > 0; {
 		first, n := rest[0], 1
 		for n < min(len(rest), longestCommand) && rest[n].stripe == first.stripe && rest[n].deletes() == first.deletes() {
 			n++
 		}
-		name := &stripeNames[first.stripe/Stripes][first.stripe%Stripes]
-		keys = append(keys, prefix+*name)
+		c := command{name: "HSET", stripe: stripeNames[first.stripe/Stripes][first.stripe%Stripes]}
+		c.key = prefix + c.stripe
 		if first.deletes() {
-			args = append(args, "HDEL", name, n)
-		} else {
-			args = append(args, "HSET", name, 2*n)
+			c.name = "HDEL"
 		}
+		start := len(w.args)
+		w.args = append(w.args, c.name, c.key)
 		for _, write := range rest[:n] {
 			addText(write.key, write.value)
 			if !write.deletes() {
 				addText(write.value, write.end)
 			}
 		}
+		c.args = w.args[start:]
+		commands = append(commands, c)
 		rest = rest[n:]
 	}
-	return keys, args
+	return commands
 }
