@@ -70,7 +70,8 @@ func (p *Pipeline) serveOnProbation(ctx context.Context, s *spec.Spec, o Options
 
 // Stopped says why this process has stopped working on the pipeline, or nil.
 func (p *Pipeline) Stopped() error {
-	if failure := p.health.failure.Load(); failure != nil {
+	failure := p.health.failure.Load()
+	if failure != nil {
 		return *failure
 	}
 	return nil

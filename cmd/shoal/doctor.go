@@ -32,7 +32,8 @@ func doctorCommand() *cobra.Command {
 				return err
 			}
 			err = call{cmd: cmd}.print(report, func() error { return report.Print(cmd.OutOrStdout()) })
-			if failures := report.Count(doctor.Failure); failures > 0 {
+			failures := report.Count(doctor.Failure)
+			if failures > 0 {
 				return fmt.Errorf("%d of the checks failed", failures)
 			}
 			return err

@@ -38,8 +38,8 @@ func runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Run the service",
-		Long: "Run the service: read the source topics, keep each user's features in Redis, learn the segments and publish every change.\n" +
-			"Start more processes with the same flags to scale out. SIGTERM drains.",
+		Long: "Run the service: read the source topics, keep each user's features in Redis, learn the segments and\n" +
+			"publish every change. Start more processes with the same flags to scale out. SIGTERM drains.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			specs, err := f.specs.loadAll()
@@ -86,13 +86,15 @@ func runCommand() *cobra.Command {
 	registry.register(cmd)
 	http.register(cmd)
 	flags := cmd.Flags()
-	flags.IntVar(&cacheMiB, "cache", pipeline.DefaultCacheBytes>>20, "`MIB` of rows to keep in memory; less costs more reads from Redis")
+	flags.IntVar(&cacheMiB, "cache", pipeline.DefaultCacheBytes>>20,
+		"`MIB` of rows to keep in memory; less costs more reads from Redis")
 	flags.BoolVar(&profiling, "pprof", false, "serve Go's profiles under /debug/pprof/, guarded like the API")
 	flags.StringVar(&model, "model", "", "pin the models in this model.json `FILE` before reading anything")
 	flags.StringSliceVar(&options.Accept.Gaps, "accept-gap", nil,
 		"carry on without the lost records that an error named as `LOSSES`; alone, it accepts only a pipeline's first loss")
 	flags.Lookup("accept-gap").NoOptDefVal = admin.FirstGap
-	flags.StringToStringVar(&options.Accept.Topics, "accept-topic", nil, "say what a recreated topic is: `TOPIC=new` or TOPIC=mirror")
+	flags.StringToStringVar(&options.Accept.Topics, "accept-topic", nil,
+		"say what a recreated topic is: `TOPIC=new` or TOPIC=mirror")
 	return cmd
 }
 

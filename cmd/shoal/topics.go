@@ -11,7 +11,8 @@ func topicsCommand() *cobra.Command {
 	var f pipelineFlags
 	cmd := &cobra.Command{
 		Use: "topics", Short: "Print the topics, groups and ACLs that a pipeline needs", Args: cobra.NoArgs,
-		Long: "Print the topics, settings, groups and ACLs that a pipeline needs, for clusters where Shoal may not create them. It connects to nothing.",
+		Long: "Print the topics, settings, groups and ACLs that a pipeline needs, for clusters where Shoal may not\n" +
+			"create them. It connects to nothing.",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			s, err := f.specs.load()
 			if err != nil {

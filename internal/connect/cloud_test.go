@@ -22,7 +22,8 @@ import (
 // isolateFromAWS hides the machine's own AWS settings, and switches the instance-metadata lookup off.
 func isolateFromAWS(t *testing.T) {
 	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "AWS_") {
+		name, _, _ := strings.Cut(variable, "=")
+		if strings.HasPrefix(name, "AWS_") {
 			t.Setenv(name, "")
 		}
 	}
@@ -78,7 +79,8 @@ func TestRegistryIsAskedInItsContextWithATokenAndHeaders(t *testing.T) {
 	var grants atomic.Int32
 	routes := http.NewServeMux()
 	routes.HandleFunc("POST /token", func(w http.ResponseWriter, r *http.Request) {
-		if user, secret, _ := r.BasicAuth(); user != "shoal" || secret != "right" {
+		user, secret, _ := r.BasicAuth()
+		if user != "shoal" || secret != "right" {
 			http.Error(w, secret, http.StatusUnauthorized)
 			return
 		}

@@ -26,7 +26,8 @@ func wantCause(t *testing.T, err error, cause string) {
 		t.Fatalf("connected, want %q", cause)
 	}
 	t.Log(err)
-	if text := err.Error(); !strings.Contains(text, cause) || strings.Contains(text, "\n") || strings.Contains(text, wrong) {
+	text := err.Error()
+	if !strings.Contains(text, cause) || strings.Contains(text, "\n") || strings.Contains(text, wrong) {
 		t.Errorf("got %q, want one line with %q and no secret", text, cause)
 	}
 }
@@ -126,8 +127,12 @@ func TestUnreachableAdvertisedAddressIsExplained(t *testing.T) {
 	t.Parallel()
 	actual, claimed := listen(t), listen(t)
 	must(t, claimed.Close())
-	fakeKafka(t, kfake.ListenFn(func(string, string) (net.Listener, error) { return misadvertised{actual, claimed.Addr()}, nil }))
-	wantCause(t, tryKafka(t, connect.Kafka{Brokers: []string{actual.Addr().String()}}), "advertises "+claimed.Addr().String())
+	fakeKafka(t, kfake.ListenFn(func(string, string) (net.Listener, error) {
+		return misadvertised{actual, claimed.Addr()},
+			nil
+	}))
+	wantCause(t, tryKafka(t, connect.Kafka{Brokers: []string{actual.Addr().String()}}),
+		"advertises "+claimed.Addr().String())
 }
 
 func TestPasswordsAreChecked(t *testing.T) {
@@ -140,14 +145,16 @@ func TestPasswordsAreChecked(t *testing.T) {
 		wantCause(t, tryKafka(t, settings), "check the SASL user and password")
 		wantCause(t, tryKafka(t, connect.Kafka{Brokers: brokers}), "set --sasl")
 	}
-	scram := connect.Kafka{Brokers: fakeKafka(t, kfake.EnableSASL()), Mechanism: "scram-sha-256", User: "ana", Password: connect.Secret{Text: wrong + "\a"}}
+	scram := connect.Kafka{Brokers: fakeKafka(t, kfake.EnableSASL()), Mechanism: "scram-sha-256", User: "ana",
+		Password: connect.Secret{Text: wrong + "\a"}}
 	wantCause(t, tryKafka(t, scram), "SCRAM forbids")
 
 	redis := miniredis.RunT(t)
 	redis.RequireUserAuth("ana", "p@ss/word")
 	must(t, tryRedis(t, connect.Redis{URL: "redis://ana:p%40ss%2Fword@" + redis.Addr() + "/2"}))
 	must(t, tryRedis(t, connect.Redis{URL: "redis://ana@" + redis.Addr(), Password: secretFile(t, "p@ss/word")}))
-	wantCause(t, tryRedis(t, connect.Redis{URL: "redis://ana:" + wrong + "@" + redis.Addr()}), "check the user and password")
+	wantCause(t, tryRedis(t, connect.Redis{URL: "redis://ana:" + wrong + "@" + redis.Addr()}),
+		"check the user and password")
 	wantCause(t, tryRedis(t, connect.Redis{URL: "redis://" + redis.Addr()}), "check the user and password")
 }
 
@@ -160,19 +167,23 @@ func TestMistakenSettingsAreRefusedWithoutQuotingSecrets(t *testing.T) {
 		"needs --sasl plain": tryKafka(t, connect.Kafka{Brokers: brokers, Password: secret}),
 		"--sasl must be":     tryKafka(t, connect.Kafka{Brokers: brokers, Mechanism: wrong}),
 		"needs --sasl-user":  tryKafka(t, connect.Kafka{Brokers: brokers, Mechanism: "plain", Password: secret}),
-		"not both":           tryKafka(t, connect.Kafka{Brokers: brokers, Mechanism: "plain", Password: connect.Secret{Text: wrong, File: "f"}}),
-		"go together":        tryKafka(t, connect.Kafka{Brokers: brokers, TLS: connect.TLS{Cert: "c"}}),
-		"several Redis":      tryRedis(t, connect.Redis{URL: "redis://" + host + "," + host}),
-		"only database 0":    tryRedis(t, connect.Redis{URL: "redis://" + host + "/1", Cluster: true}),
+		"not both": tryKafka(t, connect.Kafka{Brokers: brokers, Mechanism: "plain",
+			Password: connect.Secret{Text: wrong, File: "f"}}),
+		"go together":     tryKafka(t, connect.Kafka{Brokers: brokers, TLS: connect.TLS{Cert: "c"}}),
+		"several Redis":   tryRedis(t, connect.Redis{URL: "redis://" + host + "," + host}),
+		"only database 0": tryRedis(t, connect.Redis{URL: "redis://" + host + "/1", Cluster: true}),
 	} {
 		wantCause(t, err, cause)
 		if !errors.As(err, new(connect.SettingError)) {
 			t.Errorf("%v is not a SettingError", err)
 		}
 	}
-	for _, url := range []string{host, "redis://", "redis://ana:" + wrong, "redis://:" + wrong + "%zz@" + host, "redis://:" + wrong + "/x@" + host, "redis://" + host + "?password=" + wrong} {
+	for _, url := range []string{host, "redis://", "redis://ana:" + wrong, "redis://:" + wrong + "%zz@" + host,
+		"redis://:" + wrong + "/x@" + host, "redis://" + host + "?password=" + wrong} {
 		wantCause(t, tryRedis(t, connect.Redis{URL: url}), "--redis takes")
 	}
-	wantCause(t, tryRedis(t, connect.Redis{URL: "redis://" + host, Password: connect.Secret{File: wrong}}), "cannot read --redis-password-file")
-	wantCause(t, tryKafka(t, connect.Kafka{Brokers: brokers, TLS: connect.TLS{CA: secretFile(t, wrong).File}}), "no PEM certificate")
+	wantCause(t, tryRedis(t, connect.Redis{URL: "redis://" + host, Password: connect.Secret{File: wrong}}),
+		"cannot read --redis-password-file")
+	wantCause(t, tryKafka(t, connect.Kafka{Brokers: brokers, TLS: connect.TLS{CA: secretFile(t, wrong).File}}),
+		"no PEM certificate")
 }

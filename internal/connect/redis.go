@@ -84,7 +84,8 @@ func (r Redis) options() (*redis.UniversalOptions, error) {
 
 // parseRedisURL never quotes the URL, since a mistyped one can have its password anywhere.
 func parseRedisURL(text string, o *redis.UniversalOptions) (secure bool, err error) {
-	malformed := settingf("--redis takes redis://[USER:PASSWORD@]HOST:PORT[,HOST:PORT…][/DB], or rediss:// for TLS; percent-encode the password, or use --redis-password-file")
+	malformed := settingf("--redis takes redis://[USER:PASSWORD@]HOST:PORT[,HOST:PORT…][/DB], or rediss:// for TLS; " +
+		"percent-encode the password, or use --redis-password-file")
 	scheme, rest, _ := strings.Cut(text, "://")
 	at := strings.LastIndex(rest, "@") + 1
 	login := rest[:at]

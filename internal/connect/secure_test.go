@@ -85,7 +85,8 @@ func writeAndRead(t *testing.T, settings connect.Kafka, pauses ...time.Duration)
 		}
 		must(t, err)
 		var got string
-		must(t, client.ReadRange(ctx, p, batch[0].Offset, batch[0].Offset+1, func(r *kafka.Record) error { got = string(r.Value); return nil }))
+		must(t, client.ReadRange(ctx, p, batch[0].Offset, batch[0].Offset+1,
+			func(r *kafka.Record) error { got = string(r.Value); return nil }))
 		if got != "sealed" {
 			t.Errorf("read %q", got)
 		}
@@ -97,12 +98,15 @@ func TestEveryKindOfKafkaLoginWorks(t *testing.T) {
 	s := secureServers(t)
 	password := secretFile(t, s.password)
 	for name, settings := range map[string]connect.Kafka{
-		"mutual TLS":  {Brokers: s.mtls, TLS: s.mutual},
-		"plain":       {Brokers: s.loginByTLS, TLS: s.trusting, Mechanism: "plain", User: "shoal", Password: password},
-		"scram 256":   {Brokers: s.loginByTLS, TLS: s.trusting, Mechanism: "scram-sha-256", User: "shoal", Password: password},
-		"scram 512":   {Brokers: s.login, Mechanism: "SCRAM-SHA-512", User: "shoal", Password: password},
-		"token file":  {Brokers: s.loginByTLS, TLS: s.trusting, Mechanism: "oauthbearer", Password: secretFile(t, unsignedToken(time.Hour))},
-		"token grant": {Brokers: s.loginByTLS, TLS: s.trusting, Mechanism: "oauthbearer", User: "shoal", Password: password, OAuth: tokenEndpoint(t, s.password)},
+		"mutual TLS": {Brokers: s.mtls, TLS: s.mutual},
+		"plain":      {Brokers: s.loginByTLS, TLS: s.trusting, Mechanism: "plain", User: "shoal", Password: password},
+		"scram 256": {Brokers: s.loginByTLS, TLS: s.trusting, Mechanism: "scram-sha-256", User: "shoal",
+			Password: password},
+		"scram 512": {Brokers: s.login, Mechanism: "SCRAM-SHA-512", User: "shoal", Password: password},
+		"token file": {Brokers: s.loginByTLS, TLS: s.trusting, Mechanism: "oauthbearer",
+			Password: secretFile(t, unsignedToken(time.Hour))},
+		"token grant": {Brokers: s.loginByTLS, TLS: s.trusting, Mechanism: "oauthbearer", User: "shoal", Password: password,
+			OAuth: tokenEndpoint(t, s.password)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			must(t, tryKafka(t, settings))
@@ -114,7 +118,8 @@ func TestEveryKindOfKafkaLoginWorks(t *testing.T) {
 func TestWorkGoesOnWhenALoginExpires(t *testing.T) {
 	s := secureServers(t)
 	const listenerSessionLife = 3 * time.Second
-	writeAndRead(t, connect.Kafka{Brokers: s.login, Mechanism: "plain", User: "shoal", Password: connect.Secret{Text: s.password}}, 0, listenerSessionLife+time.Second/2)
+	writeAndRead(t, connect.Kafka{Brokers: s.login, Mechanism: "plain", User: "shoal",
+		Password: connect.Secret{Text: s.password}}, 0, listenerSessionLife+time.Second/2)
 }
 
 func TestKafkaSecurityMistakesAreNamed(t *testing.T) {
@@ -124,18 +129,24 @@ func TestKafkaSecurityMistakesAreNamed(t *testing.T) {
 		settings connect.Kafka
 		cause    string
 	}{
-		"plain password":  {connect.Kafka{Brokers: s.login, Mechanism: "plain", User: "shoal", Password: bad}, "check the SASL user and password"},
-		"scram password":  {connect.Kafka{Brokers: s.loginByTLS, TLS: s.trusting, Mechanism: "scram-sha-512", User: "shoal", Password: bad}, "check the SASL user and password"},
-		"expired token":   {connect.Kafka{Brokers: s.login, Mechanism: "oauthbearer", Password: secretFile(t, unsignedToken(-time.Minute))}, "invalid_token"},
-		"client secret":   {connect.Kafka{Brokers: s.login, Mechanism: "oauthbearer", User: "shoal", Password: bad, OAuth: tokenEndpoint(t, s.password)}, "401"},
-		"no login":        {connect.Kafka{Brokers: s.login}, "set --sasl"},
-		"TLS, no login":   {connect.Kafka{Brokers: s.loginByTLS, TLS: s.trusting}, "set --sasl"},
-		"needless login":  {connect.Kafka{Brokers: s.plain, Mechanism: "plain", User: "shoal", Password: bad}, "leave out --sasl"},
-		"no TLS":          {connect.Kafka{Brokers: s.mtls}, "set --tls"},
-		"needless TLS":    {connect.Kafka{Brokers: s.plain, TLS: s.trusting}, "this listener uses TLS"},
-		"unknown CA":      {connect.Kafka{Brokers: s.mtls, TLS: connect.TLS{On: true}}, "--tls-ca"},
-		"no certificate":  {connect.Kafka{Brokers: s.mtls, TLS: s.trusting}, "--tls-cert"},
-		"wrong host name": {connect.Kafka{Brokers: []string{strings.Replace(s.mtls[0], "127.0.0.1", "localhost", 1)}, TLS: s.mutual}, "host name"},
+		"plain password": {connect.Kafka{Brokers: s.login, Mechanism: "plain", User: "shoal", Password: bad},
+			"check the SASL user and password"},
+		"scram password": {connect.Kafka{Brokers: s.loginByTLS, TLS: s.trusting, Mechanism: "scram-sha-512", User: "shoal",
+			Password: bad}, "check the SASL user and password"},
+		"expired token": {connect.Kafka{Brokers: s.login, Mechanism: "oauthbearer",
+			Password: secretFile(t, unsignedToken(-time.Minute))}, "invalid_token"},
+		"client secret": {connect.Kafka{Brokers: s.login, Mechanism: "oauthbearer", User: "shoal", Password: bad,
+			OAuth: tokenEndpoint(t, s.password)}, "401"},
+		"no login":      {connect.Kafka{Brokers: s.login}, "set --sasl"},
+		"TLS, no login": {connect.Kafka{Brokers: s.loginByTLS, TLS: s.trusting}, "set --sasl"},
+		"needless login": {connect.Kafka{Brokers: s.plain, Mechanism: "plain", User: "shoal", Password: bad},
+			"leave out --sasl"},
+		"no TLS":         {connect.Kafka{Brokers: s.mtls}, "set --tls"},
+		"needless TLS":   {connect.Kafka{Brokers: s.plain, TLS: s.trusting}, "this listener uses TLS"},
+		"unknown CA":     {connect.Kafka{Brokers: s.mtls, TLS: connect.TLS{On: true}}, "--tls-ca"},
+		"no certificate": {connect.Kafka{Brokers: s.mtls, TLS: s.trusting}, "--tls-cert"},
+		"wrong host name": {connect.Kafka{Brokers: []string{strings.Replace(s.mtls[0], "127.0.0.1", "localhost", 1)},
+			TLS: s.mutual}, "host name"},
 	} {
 		t.Run(name, func(t *testing.T) { wantCause(t, tryKafka(t, mistake.settings), mistake.cause) })
 	}
@@ -145,7 +156,8 @@ func TestRedisTLSAndACL(t *testing.T) {
 	s := secureServers(t)
 	host := os.Getenv("SHOAL_TEST_REDIS_MTLS")
 	must(t, tryRedis(t, connect.Redis{URL: "rediss://shoal@" + host, Password: secretFile(t, s.password), TLS: s.mutual}))
-	wantCause(t, tryRedis(t, connect.Redis{URL: "rediss://shoal:" + wrong + "@" + host, TLS: s.mutual}), "check the user and password")
+	wantCause(t, tryRedis(t, connect.Redis{URL: "rediss://shoal:" + wrong + "@" + host, TLS: s.mutual}),
+		"check the user and password")
 	wantCause(t, tryRedis(t, connect.Redis{URL: "rediss://" + host}), "--redis-tls-ca")
 	wantCause(t, tryRedis(t, connect.Redis{URL: "rediss://" + host, TLS: s.trusting}), "--redis-tls-cert")
 	wantCause(t, tryRedis(t, connect.Redis{URL: "redis://" + host}), "write rediss://")

@@ -71,7 +71,8 @@ func (r *Report) redisSettings(name, set string, info map[string]string) {
 	} else {
 		r.Add(OK, "", "%s is version %s", name, cmp.Or(info["valkey_version"], info["redis_version"]))
 	}
-	if policy := info["maxmemory_policy"]; strings.HasPrefix(policy, "allkeys-") {
+	policy := info["maxmemory_policy"]
+	if strings.HasPrefix(policy, "allkeys-") {
 		r.Add(Failure, set+"maxmemory-policy noeviction", "%s has maxmemory-policy %s, which evicts users", name, policy)
 	} else {
 		r.Add(OK, "", "%s evicts none of Shoal's keys", name)
@@ -82,7 +83,8 @@ func (r *Report) redisSettings(name, set string, info map[string]string) {
 	if info["connected_slaves"] == "0" {
 		r.Add(Warning, "redis-cli -h REPLICA replicaof HOST PORT", "%s has no replica", name)
 	}
-	if used, limit := number("used_memory"), number("maxmemory"); limit > 0 && used > fullShare*limit {
+	used, limit := number("used_memory"), number("maxmemory")
+	if limit > 0 && used > fullShare*limit {
 		r.Add(Warning, fmt.Sprintf("%smaxmemory %.0f", set, 3*used),
 			"%s uses %.0f%% of its maxmemory, and a replay needs as much again", name, 100*used/limit)
 	}

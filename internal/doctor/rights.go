@@ -60,6 +60,7 @@ func (e kafkaExam) groupRights(ctx context.Context, name string) (allowed int32,
 }
 
 func grantCommand(kind, name, operation string) string {
-	return fmt.Sprintf("kafka-acls.sh --bootstrap-server $BROKERS --add --allow-principal User:NAME --operation %s --%s %s",
+	return fmt.Sprintf("kafka-acls.sh --bootstrap-server $BROKERS --add --allow-principal User:NAME "+
+		"--operation %s --%s %s",
 		operation, kind, name)
 }

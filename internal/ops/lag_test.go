@@ -20,7 +20,9 @@ func TestLagInSecondsFollowsTheSlowestPartition(t *testing.T) {
 		}
 	}
 	for second := range int64(1000) {
-		if got := clock.observe(time.Unix(second, 0), map[kafka.Partition]query.Position{{}: {End: 1}}); got != time.Duration(second)*time.Second || len(clock.readings) > keptReadings {
+		if got := clock.observe(time.Unix(second, 0),
+			map[kafka.Partition]query.Position{{}: {End: 1}}); got != time.Duration(second)*time.Second ||
+			len(clock.readings) > keptReadings {
 			t.Fatalf("stuck for %d s: %v, from %d readings", second, got, len(clock.readings))
 		}
 	}

@@ -56,6 +56,9 @@ func (a *Admin) findGapsIn(ctx context.Context, g *state.Generation, topic kafka
 		if err != nil {
 			return found, err
 		}
+		if end < offsets[partition.Index].reached {
+			from = offsets[partition.Index].reached
+		}
 		to := max(min(from, end), span.Start)
 		found.resumeAt[partition.Index] = to
 		if to == from {
@@ -91,7 +94,9 @@ func (a *Admin) intactUntil(ctx context.Context, p kafka.Partition, epoch kafka.
 
 type position struct {
 	offset int64
-	epoch  kafka.Epoch
+	// reached is past offset for a shard that has records to redo. epoch is that of the record before it.
+	reached int64
+	epoch   kafka.Epoch
 }
 
 // offsets returns, by partition, the next record that a generation must read from a source topic or its shard topic.
@@ -101,6 +106,9 @@ func (a *Admin) offsets(ctx context.Context, g *state.Generation, topic kafka.To
 		shards, err := a.Store.Keyspace(g).Progress(ctx)
 		for index, progress := range shards[:min(len(shards), len(offsets))] {
 			offsets[index].offset = topology.ShardOffset(g.Topics[topic.Name], index, progress)
+			if progress.Incarnation == g.Topics[topic.Name].Incarnation && progress.Folded >= offsets[index].offset {
+				offsets[index].reached, offsets[index].epoch = progress.Folded, progress.LeaderEpoch
+			}
 		}
 		return offsets, err
 	}
@@ -108,7 +116,7 @@ func (a *Admin) offsets(ctx context.Context, g *state.Generation, topic kafka.To
 	for _, partition := range topic.All() {
 		offset := topology.SourceOffset(g, positions, partition)
 		stored := positions[topology.Stream(g, partition)].Leader
-		offsets[partition.Index] = position{offset, g.Topics[topic.Name].EpochAt(offset, stored)}
+		offsets[partition.Index] = position{offset, offset, g.Topics[topic.Name].EpochAt(offset, stored)}
 	}
 	return offsets, err
 }

@@ -120,7 +120,8 @@ func (m *member) hold(ctx context.Context, generation *kafkago.Generation) {
 
 	serving, end := context.WithCancel(ctx)
 	defer end()
-	if shared := m.shared.Swap(0); shared > 0 {
+	shared := m.shared.Swap(0)
+	if shared > 0 {
 		go m.watch(serving, int(shared-1), end)
 	}
 	served := make(chan struct{})

@@ -97,7 +97,8 @@ func TestAddedPartitionsGetOwners(t *testing.T) {
 		t.Error("an old partition moved")
 	}
 	r.write(5, "new")
-	r.wantRead(r.reader(map[kafka.Partition]int64{r.at(5): 0}, kafka.ReadOptions{}), []int64{0, 0, 0, 0, 0, 1}, "", "", "", "", "", "new")
+	r.wantRead(r.reader(map[kafka.Partition]int64{r.at(5): 0}, kafka.ReadOptions{}), []int64{0, 0, 0, 0, 0, 1}, "", "",
+		"", "", "", "new")
 }
 
 func TestDrainingMemberMayStillCommit(t *testing.T) {

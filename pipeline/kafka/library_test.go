@@ -27,7 +27,8 @@ func TestKafkaGoDeliversAbortedRecords(t *testing.T) {
 	r.must(peer.EndTransaction(r.ctx, kgo.TryAbort))
 	request := &kafkago.FetchRequest{Topic: r.topic, MaxBytes: 1 << 20, IsolationLevel: kafkago.ReadCommitted}
 	record := get(get(r.kafkaGo().Fetch(r.ctx, request))(t).Records.ReadRecord())(t)
-	if value := get(kafkago.ReadAll(record.Value))(t); string(value) != "aborted" {
+	value := get(kafkago.ReadAll(record.Value))(t)
+	if string(value) != "aborted" {
 		t.Errorf("read %q", value)
 	}
 }

@@ -137,11 +137,12 @@ func (c *Client) leader(ctx context.Context, p Partition) (string, error) {
 		leaders, _ := stored.(map[int]string)
 		return leaders[p.Index]
 	}
-	if address := remembered(); address != "" {
+	address := remembered()
+	if address != "" {
 		return address, nil
 	}
 	topics, err := c.Topics(ctx, p.Topic)
-	address := remembered()
+	address = remembered()
 	switch {
 	case err != nil:
 	case len(topics) == 0:

@@ -50,7 +50,9 @@ type offsetQuery struct {
 var stableEnd = offsetQuery{kafkago.LastOffset, kafkago.ReadCommitted}
 
 // listOffsets returns each partition's answers in the order of the queries.
-func (c *Client) listOffsets(ctx context.Context, all []Partition, queries ...offsetQuery) (map[Partition][]int64, error) {
+func (c *Client) listOffsets(
+	ctx context.Context, all []Partition, queries ...offsetQuery,
+) (map[Partition][]int64, error) {
 	type route struct{ leader, topic string }
 	routes := map[route][]listoffsets.RequestPartition{}
 	for _, p := range all {

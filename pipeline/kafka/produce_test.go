@@ -31,9 +31,11 @@ func TestAnotherClientReadsExactlyWhatWasWritten(t *testing.T) {
 		messages = append(messages, kafka.Message{Value: bytes.Repeat([]byte{'x'}, size*size/4)})
 	}
 	r.write(1, "a b")
-	batches := []kafka.Batch{{Partition: r.at(1), Messages: messages[:1]}, {Partition: other.at(0), Messages: messages}, {Partition: r.at(0), Messages: messages[:1]}}
+	batches := []kafka.Batch{{Partition: r.at(1), Messages: messages[:1]}, {Partition: other.at(0), Messages: messages},
+		{Partition: r.at(0), Messages: messages[:1]}}
 	r.must(r.Produce(r.ctx, batches))
-	if got := [3]int64{batches[0].Offset, batches[1].Offset, batches[2].Offset}; got != [3]int64{2, 0, 0} {
+	got := [3]int64{batches[0].Offset, batches[1].Offset, batches[2].Offset}
+	if got != [3]int64{2, 0, 0} {
 		t.Errorf("landed at %v", got)
 	}
 
@@ -143,7 +145,8 @@ func TestPackedBatchIsWrittenInTheChosenCodec(t *testing.T) {
 		client := get(kafka.New(kafka.Config{Brokers: r.brokers, Compression: codec}))(t)
 		r.must(client.Produce(r.ctx, []kafka.Batch{{Partition: r.at(0), Packed: packed}}))
 		client.Close()
-		if codecs := r.wantMessages(int64(10*code), messages); !codecs[uint8(code)] {
+		codecs := r.wantMessages(int64(10*code), messages)
+		if !codecs[uint8(code)] {
 			t.Errorf("%s was written as %v", codec, codecs)
 		}
 	}
@@ -153,7 +156,8 @@ func TestRequestsStayUnderTheLimit(t *testing.T) {
 	t.Parallel()
 	r := newFakeRig(t, 8, kfake.NumBrokers(1))
 	r.fake.ControlKey(int16(kmsg.Produce), func(request kmsg.Request) (kmsg.Response, error, bool) {
-		if size := len(request.AppendTo(nil)); size > kafka.DefaultMaxRequestBytes {
+		size := len(request.AppendTo(nil))
+		if size > kafka.DefaultMaxRequestBytes {
 			t.Errorf("a request of %d bytes", size)
 		}
 		return nil, nil, false
@@ -165,7 +169,8 @@ func TestRequestsStayUnderTheLimit(t *testing.T) {
 	}
 	r.must(r.Produce(r.ctx, batches))
 	for index := range 8 {
-		if end := r.span(index).End; end != int64(200*(index+1)) {
+		end := r.span(index).End
+		if end != int64(200*(index+1)) {
 			t.Errorf("partition %d holds %d", index, end)
 		}
 	}
@@ -185,7 +190,8 @@ func TestThrottleHoldsBackTheNextWrite(t *testing.T) {
 	began := time.Now()
 	r.write(0, "a")
 	r.write(0, "b")
-	if waited := time.Since(began); waited < 700*time.Millisecond {
+	waited := time.Since(began)
+	if waited < 700*time.Millisecond {
 		t.Errorf("wrote again after %v", waited)
 	}
 }
@@ -199,7 +205,8 @@ func TestProduceAsksAllReplicasAndNeverRetries(t *testing.T) {
 		return nil, errors.New("hang up"), true
 	})
 	err := r.Produce(r.ctx, []kafka.Batch{{Partition: r.at(0), Messages: []kafka.Message{{}}}})
-	if asked := <-acks; !kafka.Retriable(err) || asked != -1 || r.span(0).End != 0 {
+	asked := <-acks
+	if !kafka.Retriable(err) || asked != -1 || r.span(0).End != 0 {
 		t.Errorf("error %v, acks %d, log %+v", err, asked, r.span(0))
 	}
 }
@@ -226,7 +233,8 @@ func TestCreatingATopicAgainChangesNothing(t *testing.T) {
 	r.must(r.CreateTopic(r.ctx, kafka.TopicSpec{Name: r.topic, Partitions: 5}))
 	r.must(r.DeleteTopic(r.ctx, r.topic+"-missing"))
 	after := get(r.Topics(r.ctx, r.topic, r.topic+"-missing"))(t)
-	if len(before) != 1 || before[r.topic].Partitions != 3 || before[r.topic].ID == [16]byte{} || !reflect.DeepEqual(before, after) {
+	if len(before) != 1 || before[r.topic].Partitions != 3 || before[r.topic].ID == [16]byte{} ||
+		!reflect.DeepEqual(before, after) {
 		t.Errorf("before %v, after %v", before, after)
 	}
 }

@@ -34,7 +34,8 @@ func TestOnlyCommittedRecordsAreReadAndLagReachesZero(t *testing.T) {
 	}
 	begin("open")
 	r.write(0, "behind")
-	if span := r.span(0); span != (kafka.Span{Start: 0, Stable: 8, End: 10}) {
+	span := r.span(0)
+	if span != (kafka.Span{Start: 0, Stable: 8, End: 10}) {
 		t.Fatalf("span %+v with a transaction open at 8", span)
 	}
 
@@ -87,7 +88,8 @@ func TestReadRangeCutsInsideBatches(t *testing.T) {
 func TestEveryCodecIsRead(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, 1)
-	codecs := []kgo.CompressionCodec{kgo.NoCompression(), kgo.GzipCompression(), kgo.SnappyCompression(), kgo.Lz4Compression(), kgo.ZstdCompression()}
+	codecs := []kgo.CompressionCodec{kgo.NoCompression(), kgo.GzipCompression(), kgo.SnappyCompression(),
+		kgo.Lz4Compression(), kgo.ZstdCompression()}
 	var want []string
 	for i, codec := range codecs {
 		want = append(want, strings.Repeat(numbers(i, i+1), 100_000))
@@ -107,7 +109,8 @@ func TestHighlyCompressedRecordsComeInBoundedFetches(t *testing.T) {
 	r := newRig(t, 2)
 	peer := r.peer(kgo.ProducerBatchCompression(kgo.ZstdCompression()))
 	for i := range records {
-		r.must(peer.ProduceSync(r.ctx, &kgo.Record{Partition: int32(i % 2), Value: bytes.Repeat([]byte{byte(i)}, size)}).FirstErr())
+		r.must(peer.ProduceSync(r.ctx, &kgo.Record{Partition: int32(i % 2),
+			Value: bytes.Repeat([]byte{byte(i)}, size)}).FirstErr())
 	}
 	reader := r.reader(map[kafka.Partition]int64{r.at(0): 0, r.at(1): 0}, kafka.ReadOptions{MaxBytes: maxBytes})
 	for seen := 0; seen < records; {
@@ -184,7 +187,8 @@ func TestRecreatedTopicIsNoticedBeforeItsRecords(t *testing.T) {
 			time.Sleep(300 * time.Millisecond) // it now waits to deliver, and so misses the moment when there is no topic
 			r.recreate(nil)
 			r.write(0, "new1 new2 new3")
-			resumed := r.reader(map[kafka.Partition]int64{r.at(0): 1}, kafka.ReadOptions{TopicIDs: map[string][16]byte{r.topic: was}})
+			resumed := r.reader(map[kafka.Partition]int64{r.at(0): 1},
+				kafka.ReadOptions{TopicIDs: map[string][16]byte{r.topic: was}})
 			for _, reader := range []*kafka.Reader{running, resumed} {
 				err := r.failure(reader)
 				if got, ok := errors.AsType[*kafka.TopicChangedError](err); !ok || got.Was != was || got.Now == was {
@@ -225,7 +229,8 @@ func (r *rig) answerFetch(edit func(*kmsg.FetchResponseTopicPartition)) {
 		answer := kmsg.NewFetchResponseTopicPartition()
 		edit(&answer)
 		response := request.ResponseKind().(*kmsg.FetchResponse)
-		response.Topics = []kmsg.FetchResponseTopic{{TopicID: request.(*kmsg.FetchRequest).Topics[0].TopicID, Partitions: []kmsg.FetchResponseTopicPartition{answer}}}
+		response.Topics = []kmsg.FetchResponseTopic{{TopicID: request.(*kmsg.FetchRequest).Topics[0].TopicID,
+			Partitions: []kmsg.FetchResponseTopicPartition{answer}}}
 		return response, nil, true
 	})
 }
@@ -304,7 +309,8 @@ func TestPacedReaderGathersASteadyStream(t *testing.T) {
 		r.write(0, "a")
 		r.wantRead(reader, []int64{int64(i + 1)}, "a")
 	}
-	if allowed := int64(time.Since(began)/pace) + 2; fetches.Load() > allowed {
+	allowed := int64(time.Since(began)/pace) + 2
+	if fetches.Load() > allowed {
 		t.Errorf("%d fetches, want at most %d", fetches.Load(), allowed)
 	}
 }

@@ -80,7 +80,8 @@ func (r *rig) must(err error) {
 func (r *rig) at(index int) kafka.Partition { return kafka.Partition{Topic: r.topic, Index: index} }
 
 func (r *rig) peer(options ...kgo.Opt) *kgo.Client {
-	base := []kgo.Opt{kgo.SeedBrokers(r.brokers...), kgo.DefaultProduceTopic(r.topic), kgo.RecordPartitioner(kgo.ManualPartitioner())}
+	base := []kgo.Opt{kgo.SeedBrokers(r.brokers...), kgo.DefaultProduceTopic(r.topic),
+		kgo.RecordPartitioner(kgo.ManualPartitioner())}
 	peer := get(kgo.NewClient(append(base, options...)...))(r)
 	r.Cleanup(peer.Close)
 	return peer
@@ -174,7 +175,8 @@ func (r *rig) addPartitions(total int32) {
 
 func (r *rig) deleteBefore(offset int64) {
 	request := kmsg.NewPtrDeleteRecordsRequest()
-	request.Topics = []kmsg.DeleteRecordsRequestTopic{{Topic: r.topic, Partitions: []kmsg.DeleteRecordsRequestTopicPartition{{Offset: offset}}}}
+	request.Topics = []kmsg.DeleteRecordsRequestTopic{{Topic: r.topic,
+		Partitions: []kmsg.DeleteRecordsRequestTopicPartition{{Offset: offset}}}}
 	r.must(kerr.ErrorForCode(get(request.RequestWith(r.ctx, r.peer()))(r).Topics[0].Partitions[0].ErrorCode))
 }
 

@@ -109,7 +109,8 @@ func TestBrokerThatFreezesLeavesLookupsReady(t *testing.T) {
 	brokerServers.signal(t, "kafka-1", syscall.SIGSTOP)
 	for thaw := time.Now().Add(35 * time.Second); time.Now().Before(thaw); time.Sleep(time.Second) {
 		for _, path := range []string{"/readyz", "/healthz", "/v1/pipelines/" + r.name + "/users/u1"} {
-			if status, body := process.get(path); status != http.StatusOK {
+			status, body := process.get(path)
+			if status != http.StatusOK {
 				t.Errorf("%s gave %d: %s", path, status, body)
 			}
 		}

@@ -64,7 +64,8 @@ func TestTopicsWithTheBrokersDefaultsAreRefusedUntilTheirFixesAreRun(t *testing.
 
 	var report doctor.Report
 	r.ok(json.NewDecoder(strings.NewReader(r.failing("doctor", "--json"))).Decode(&report))
-	if failures := report.Count(doctor.Failure); failures != 3 {
+	failures := report.Count(doctor.Failure)
+	if failures != 3 {
 		t.Fatalf("%d failures in %+v", failures, report)
 	}
 	for _, finding := range report.Findings {
@@ -106,7 +107,8 @@ func TestSmallMessageLimitsSplitBatchesAndCutDeadLetters(t *testing.T) {
 	r.wantChangesToMatch("out")
 	letters := r.kcat("", "-C", "-e", "-t", topology.DeadLettersTopic(r.name), "-f", `%h %s\n`)
 	r.wantPhrases(letters, fmt.Sprint("shoal_truncated=", len(oversized)), "shoal_offset=", `"at":"never"`)
-	if count := strings.Count(letters, "\n"); count != 1 {
+	count := strings.Count(letters, "\n")
+	if count != 1 {
 		t.Errorf("%d dead letters", count)
 	}
 }

@@ -28,7 +28,8 @@ func TestOnePipelinesFailureLeavesTheOthersServed(t *testing.T) {
 	r.wantPhrases(metrics, fmt.Sprintf("shoal_stopped{pipeline=%q} 1\n", broken),
 		fmt.Sprintf("shoal_stopped{pipeline=%q} 0\n", r.name), fmt.Sprintf("shoal_users{pipeline=%q} 300\n", r.name))
 	for _, path := range []string{"/readyz", "/healthz", "/v1/pipelines/" + r.name + "/users/u1"} {
-		if status, body := process.get(path); status != http.StatusOK {
+		status, body := process.get(path)
+		if status != http.StatusOK {
 			t.Errorf("%s gave %d: %s", path, status, body)
 		}
 	}

@@ -71,7 +71,8 @@ func (c *requestCounter) usage(r *rig, server *redis.Client, pids map[string][]i
 			totals["µs-"+name+"/event"] += 1e6 * stat.CPUTime()
 		}
 	}
-	totals["redis-commands/kevent"] = 1000 * number(server.InfoMap(r.ctx, "stats").Item("Stats", "total_commands_processed"))
+	totals["redis-commands/kevent"] = 1000 * number(server.InfoMap(r.ctx, "stats").Item("Stats",
+		"total_commands_processed"))
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	for kind, count := range c.counts {

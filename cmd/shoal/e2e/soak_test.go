@@ -147,7 +147,8 @@ func (s *soaker) measure() {
 	note := func(name string, value float64) { s.readings[name] = append(s.readings[name], value) }
 	_, metrics := s.process.get("/metrics")
 	for _, name := range []string{"process_resident_memory_bytes", "go_goroutines", "process_open_fds", "shoal_users"} {
-		if match := regexp.MustCompile(`(?m)^` + name + `\S* (.*)`).FindStringSubmatch(metrics); match != nil {
+		match := regexp.MustCompile(`(?m)^` + name + `\S* (.*)`).FindStringSubmatch(metrics)
+		if match != nil {
 			note(name, number(match[1]))
 		}
 	}
