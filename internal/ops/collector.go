@@ -157,7 +157,7 @@ func (c *collector) addModels(s *query.Status, view *query.View) {
 func (c *collector) addPrediction(r *predict.Report) {
 	for _, kind := range []string{classify.AlarmDrift, predict.AlarmAccuracy} {
 		raised := slices.ContainsFunc(r.Alarms, func(a classify.Alarm) bool { return a.Kind == kind })
-		c.gauge("prediction_alarm", "Whether a prediction's last refit raised an alarm.", flag(raised),
+		c.gauge("prediction_alarm", "Whether a prediction's last refit raised an alarm.", num.Indicator(raised),
 			"prediction", r.Name, "kind", kind)
 	}
 	if len(r.Validations) > 0 && r.Validations[0].AUC != nil {
