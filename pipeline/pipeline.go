@@ -56,6 +56,7 @@ func Open(id string, cluster control.Cluster, client redis.UniversalClient, log 
 		Catalog:  control.Catalog{Store: p.store, Retry: p.retry},
 		Kafka:    retried,
 		Retry:    p.retry,
+		Registry: func() decode.Registry { return p.Registry },
 		Log:      log,
 	}
 	return p

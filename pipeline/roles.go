@@ -52,6 +52,7 @@ func (p *Pipeline) newRoles(g *control.Generation, publication state.Publication
 	r.workers = &worker.Group{
 		Generation:  g,
 		Publication: publication,
+		Catalog:     r.trainer.Catalog,
 		Kafka:       retried,
 		Retry:       retry,
 		Feed:        r.feed,

@@ -73,6 +73,10 @@ type Generation struct {
 	// Records whose event time is before Since or after Until are filtered.
 	Since time.Time `json:"since,omitzero"`
 	Until time.Time `json:"until,omitzero"`
+	// Carry is nil unless the generation began as a copy of another's rows.
+	Carry *Carry `json:"carry,omitempty"`
+	// CompleteFrom gives, for each feature that lacks earlier events, the time from which it has them all.
+	CompleteFrom map[string]time.Time `json:"complete_from,omitempty"`
 	// Lookups names, by SOURCE.FIELD, the logs of lookups that are shared with an earlier generation.
 	Lookups map[string]string `json:"lookups,omitempty"`
 	// Rate limits the records read in a second, by all processes together, until the generation is live.

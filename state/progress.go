@@ -44,6 +44,9 @@ type Progress struct {
 	// current one, the shard publishes nothing.
 	Publication Publication `json:"audience,omitzero"`
 
+	// Cut is set once the rows of an earlier generation have been copied in.
+	Cut *Cut `json:"cut,omitempty"`
+
 	// Recovery, unless nil, says that Redis has lost commits whose changes were published.
 	Recovery *Recovery `json:"recovery,omitempty"`
 

@@ -54,7 +54,7 @@ func (k *Keyspace) Delete(ctx context.Context) error {
 		for index := range k.shards {
 			pipe.Unlink(ctx, k.Shard(index).keys()...)
 		}
-		pipe.Unlink(ctx, k.controlKey(), k.modelsKey(), k.ordersKey(), k.positionsKey())
+		pipe.Unlink(ctx, k.controlKey(), k.modelsKey(), k.ordersKey(), k.positionsKey(), k.retriesKey())
 		pipe.Unlink(ctx, k.historyKeys()...)
 		return nil
 	})

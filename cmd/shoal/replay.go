@@ -40,6 +40,8 @@ func replayCommand() *cobra.Command {
 	flags.IntVar(&f.request.Rate, "rate", 0, "most records to read from the topics in a second (default: no limit)")
 	flags.BoolVar(&f.request.AcceptGap, "accept-gap", false,
 		"build from what is left of a history that retention has cut short")
+	flags.BoolVar(&f.request.Carry, "carry", false,
+		"copy the aggregates that the edit leaves unchanged, and fill only the others from the topics")
 	flags.BoolVar(&f.request.LatestLookups, "latest-lookups", false,
 		"apply each lookup's present entries to the whole history (default: those that it had at the time)")
 	cmd.MarkFlagsMutuallyExclusive("from", "cutover")

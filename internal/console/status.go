@@ -69,6 +69,9 @@ func Status(w io.Writer, s *query.Status) error {
 	if len(r.Rejected) > 0 {
 		t.row("", pairs(r.Rejected, "%s %d"))
 	}
+	for _, name := range slices.Sorted(maps.Keys(s.CompleteFrom)) {
+		t.row("Feature", name+" is complete from "+moment(s.CompleteFrom[name]))
+	}
 	t.row("Model", modelLine(s))
 	for _, note := range s.Notes {
 		t.row("Note", note)
@@ -120,7 +123,11 @@ func DeadLetters(w io.Writer, groups []*query.DeadLetters) error {
 		t.row("No dead letters.")
 	}
 	for _, group := range groups {
-		t.row(fmt.Sprintf("%d × %s in source %s", group.Count, group.Cause, group.Source))
+		heading := fmt.Sprintf("%d × %s in source %s", group.Count, group.Cause, group.Source)
+		if group.Retried > 0 {
+			heading += fmt.Sprintf(", %d retried since", group.Retried)
+		}
+		t.row(heading)
 		for _, example := range group.Examples {
 			t.row("", example.Position, example.Detail)
 			t.row("", "", example.Value)

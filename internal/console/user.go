@@ -27,6 +27,9 @@ func User(w io.Writer, view *query.View, u *query.User) error {
 			if chances := u.Probabilities[name]; chances != nil {
 				t.row("", "", "  probabilities: "+Value(chances))
 			}
+			if entered := u.Entered[name]; !entered.At.IsZero() {
+				t.row("", "", "  "+since(entered))
+			}
 			for _, reason := range u.Why[name] {
 				value, typical := Value(reason.Value), Value(reason.Typical)
 				t.row("", "", fmt.Sprintf("  %s %s, typically %s", reason.Feature, value, typical))
@@ -45,6 +48,13 @@ func User(w io.Writer, view *query.View, u *query.User) error {
 		t.row(column.Name, Value(u.Features[column.Name]))
 	}
 	return t.Flush()
+}
+
+func since(e query.Entered) string {
+	if e.Previous == 0 {
+		return "since " + moment(e.At)
+	}
+	return strings.TrimSpace("since " + moment(e.At) + ", before that in " + segment(e.Previous, e.PreviousName))
 }
 
 // Value words a feature's value, with a vector's largest entries first.

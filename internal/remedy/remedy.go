@@ -18,8 +18,11 @@ var advice = map[control.Remedy]string{
 		"`shoal replay --generation NEW-NAME FILES --cutover TIME` and then start Shoal, " +
 		"or pass --accept-gap=LOSSES to rebuild without them",
 	control.SkipLostRecords: "records have been lost, and --accept-gap=LOSSES carries on without them",
-	control.SupplyArchives:  "give archive files and --cutover, or --accept-gap to build from what is left",
-	control.ReplayToTheEnd:  "replay without --until",
+	control.SupplyArchives: "pass --carry to keep the aggregates that the edit leaves unchanged, " +
+		"give archive files and --cutover, or pass --accept-gap to build from what is left",
+	control.RetryDeadLetters: "run `shoal dead-letters --retry` first",
+	control.ApplyFirst:       "run `shoal apply` first",
+	control.ReplayToTheEnd:   "replay without --until",
 	control.ReplayAndPromote: "with the old spec running, use `shoal replay --generation NAME`, " +
 		"`shoal diff --generation NAME` and `shoal promote --generation NAME`",
 }

@@ -92,8 +92,8 @@ func (l *Lookup) Records(split string) (*Spec, error) {
 	return &Spec{Origin: l.Origin, Timezone: "UTC", Sources: []*Source{source}}, source.check(nil)
 }
 
-// withoutTable keeps only what decides how entries are found.
-func (l *Lookup) withoutTable() *Lookup {
+// WithoutTable keeps only what decides how entries are found.
+func (l *Lookup) WithoutTable() *Lookup {
 	if l.Topic == "" {
 		return &Lookup{Match: l.Match}
 	}
@@ -103,7 +103,7 @@ func (l *Lookup) withoutTable() *Lookup {
 // SameEntries reports whether two lookups give a running pipeline the same entries.
 func (l *Lookup) SameEntries(other *Lookup) bool {
 	sameTable := l.Topic != "" || maps.Equal(l.Table, other.Table)
-	return sameTable && reflect.DeepEqual(l.withoutTable(), other.withoutTable())
+	return sameTable && reflect.DeepEqual(l.WithoutTable(), other.WithoutTable())
 }
 
 // WithoutLookupTables returns the spec less its lookups' tables, which may change while a pipeline runs.
@@ -116,7 +116,7 @@ func (s *Spec) WithoutLookupTables() *Spec {
 		for i, f := range copied.Fields {
 			if f.Lookup != nil {
 				field := *f
-				field.Lookup = f.Lookup.withoutTable()
+				field.Lookup = f.Lookup.WithoutTable()
 				copied.Fields[i] = &field
 			}
 		}

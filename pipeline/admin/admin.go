@@ -12,6 +12,7 @@ import (
 	"shoal/internal/spec"
 	"shoal/pipeline/control"
 	"shoal/stages/aggregate"
+	"shoal/stages/decode"
 	"shoal/stages/learn"
 	"shoal/state"
 )
@@ -24,6 +25,8 @@ type Admin struct {
 	Kafka    control.Kafka
 	Retry    control.Retrier
 	Log      *zap.Logger
+	// Registry gives what resolves the schemas of framed records, which may be nil.
+	Registry func() decode.Registry
 }
 
 // open returns the named generation, or the live one if the name is empty.

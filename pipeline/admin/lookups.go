@@ -3,5 +3,5 @@ package admin
 import "shoal/pipeline/lookups"
 
 func (a *Admin) lookups() lookups.Servers {
-	return lookups.Servers{Store: a.Store, Kafka: a.Kafka, Retry: a.Retry, Log: a.Log}
+	return lookups.Servers{Store: a.Store, Kafka: a.Kafka, Retry: a.Retry, Registry: a.Registry(), Log: a.Log}
 }

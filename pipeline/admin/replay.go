@@ -34,6 +34,8 @@ type Replay struct {
 	AcceptGap bool
 	// LatestLookups applies each lookup's present entries to the whole history, and not those that it had at the time.
 	LatestLookups bool
+	// Carry copies the aggregates that the edit leaves unchanged, and fills only the others from the topics.
+	Carry bool
 }
 
 var generationName = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,39}$`)
@@ -47,6 +49,8 @@ func (r *Replay) Check() error {
 		return errors.New("archive files need a cut-over, the time from which the topics take over")
 	case !r.Until.IsZero() && r.Until.Before(r.Since):
 		return errors.New("the replay would end before its start")
+	case r.Carry && (!r.Since.IsZero() || !r.Until.IsZero() || len(r.Offsets) > 0):
+		return errors.New("a replay that carries aggregates over reads all that the topics hold, so it takes no range")
 	case r.Rate < 0:
 		return errors.New("the rate cannot be negative")
 	}
@@ -55,7 +59,7 @@ func (r *Replay) Check() error {
 
 // resumes reports whether g is what the same request began.
 func (r *Replay) resumes(g *state.Generation, archives []string) bool {
-	sameRange := g.Since.Equal(r.Since) && g.Until.Equal(r.Until)
+	sameRange := g.Since.Equal(r.Since) && g.Until.Equal(r.Until) && (g.Carry != nil) == r.Carry
 	return !g.Dropping && sameSpec(g.Spec, r.Spec) && sameRange && slices.Equal(g.Archives, archives)
 }
 
@@ -91,6 +95,14 @@ func (a *Admin) StartReplay(ctx context.Context, r Replay, rejected func(files.R
 			}
 			g.Archives = archives
 			g.Loading = len(archives) > 0
+			if r.Carry {
+				if err := a.planCarry(ctx, c, g, plan); err != nil {
+					return err
+				}
+			}
+			if err := a.noteCompleteness(ctx, g, live, plan); err != nil {
+				return err
+			}
 			c.Generations[g.Name] = g
 		case !r.resumes(g, archives):
 			return fmt.Errorf("generation %s exists with another spec, range or files; drop it, or use another name", g.Name)
@@ -103,6 +115,10 @@ func (a *Admin) StartReplay(ctx context.Context, r Replay, rejected func(files.R
 	}
 	g := catalog.Generations[r.Generation]
 	if err := a.Store.Keyspace(g).SetFailure(ctx, ""); err != nil {
+		return err
+	}
+	g, err = a.inherit(ctx, catalog, g)
+	if err != nil {
 		return err
 	}
 	if err := a.createTopics(ctx, g); err != nil || !g.Loading {
@@ -159,7 +175,7 @@ func (a *Admin) chooseFloors(ctx context.Context, r Replay, g *state.Generation)
 		if offset > span.End {
 			return fmt.Errorf("offset %d is given for %v, which ends at %d", offset, partition, span.End)
 		}
-		if span.Start > offset && !r.AcceptGap {
+		if span.Start > offset && !r.AcceptGap && !r.Carry {
 			if err := a.checkHistory(ctx, partition, span, r.Since, given); err != nil {
 				return err
 			}

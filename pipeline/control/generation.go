@@ -20,8 +20,10 @@ type Generation struct {
 	Plan     *aggregate.Plan
 	Keys     *state.Keyspace
 
-	Term      int64
-	Live      bool
+	Term int64
+	Live bool
+	// LiveEntry is Entry, or the generation that it may replace.
+	LiveEntry *state.Generation
 	Promoting bool
 	// HasLosses says that an operator has accepted a loss in the pipeline.
 	HasLosses bool
@@ -43,6 +45,7 @@ func OpenGeneration(store *state.Store, catalog *state.Catalog, entry *state.Gen
 		Keys:      store.Keyspace(entry),
 		Term:      catalog.Term,
 		Live:      entry.Name == catalog.Live,
+		LiveEntry: catalog.Generations[catalog.Live],
 		Promoting: entry.Name == catalog.Promoting,
 		HasLosses: len(catalog.Losses) > 0,
 	}, nil

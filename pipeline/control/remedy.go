@@ -19,6 +19,10 @@ const (
 	ReplayToTheEnd
 	// ReplayAndPromote builds a candidate from an edited spec, and switches to it.
 	ReplayAndPromote
+	// RetryDeadLetters counts the rejected records that can now be read.
+	RetryDeadLetters
+	// ApplyFirst makes an edited spec the current one.
+	ApplyFirst
 )
 
 // RemediableError is an error that a Remedy gets past.

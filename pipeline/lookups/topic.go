@@ -127,6 +127,7 @@ type topicReader struct {
 	retry  control.Retrier
 	// decoder is nil if keys and values are plain text.
 	decoder *decode.Decoder
+	message topology.MessageView
 
 	bytes                int
 	readable, unreadable int
@@ -180,12 +181,7 @@ func (r *topicReader) read(entries map[string]string, record *kafka.Record) erro
 	if r.decoder == nil {
 		return r.set(entries, record.Key, record.Value)
 	}
-	decoded, err := r.decoder.Decode(&decode.Message{
-		Key:       record.Key,
-		Value:     record.Value,
-		Timestamp: max(record.Timestamp.UnixMicro(), 0),
-		Header:    func(name string) []byte { return topology.Header(record, name) },
-	}, math.MaxInt64)
+	decoded, err := r.decoder.Decode(r.message.Of(record), math.MaxInt64)
 	if errors.Is(err, decode.ErrSkipped) {
 		return nil
 	}

@@ -51,6 +51,9 @@ func (v *View) Export(ctx context.Context, dir *results.Directory, e Export) (do
 
 func (v *View) exportUsers(ctx context.Context, dir *results.Directory, e Export) (written int, err error) {
 	tables, err := dir.Users(v.Plan.Schema(), v.Generation.Slots, v.Set())
+	if err == nil {
+		err = dir.Entered(tables)
+	}
 	if err == nil && e.Vectors {
 		err = dir.Vectors(tables)
 	}
@@ -74,6 +77,7 @@ func (v *View) exportUsers(ctx context.Context, dir *results.Directory, e Export
 			values = nil
 		}
 		block.Add(wire.String(user), values, stored.Segments)
+		exportEntered(block, wire.String(user), stored)
 		written++
 		if written%exportBlock != 0 {
 			return nil

@@ -28,6 +28,8 @@ type Status struct {
 	Users       int64                        `json:"users"`
 	Events      int64                        `json:"events"`
 	Records     state.Tally                  `json:"records"`
+	// CompleteFrom gives, for each feature that lacks earlier events, the time from which it has them all.
+	CompleteFrom map[string]time.Time `json:"complete_from,omitempty"`
 	// Models are those kept, the current one first.
 	Models        []state.ModelRef `json:"models"`
 	Pinned        bool             `json:"pinned"`
@@ -108,17 +110,18 @@ func (r *Reader) WaitingFor(ctx context.Context, generation string) string {
 func (v *View) Status(ctx context.Context) (*Status, error) {
 	keys, decided := v.generation.Keys, v.snapshot.Control
 	s := &Status{
-		Pipeline:    v.generation.Pipeline,
-		Generation:  v.Generation.Name,
-		Live:        v.generation.Live,
-		Generations: roles(v.Catalog),
-		Clock:       timeOf(v.snapshot.Clock()),
-		Models:      append([]state.ModelRef{}, decided.Models...),
-		Pinned:      decided.Pinned,
-		RefittedAt:  decided.Refit.At.UTC(),
-		Alarms:      slices.AppendSeq([]string{}, maps.Values(decided.Alarms)),
-		Notes:       append([]string{}, decided.Notes...),
-		Losses:      append([]state.Loss{}, v.Catalog.Losses...),
+		Pipeline:     v.generation.Pipeline,
+		Generation:   v.Generation.Name,
+		Live:         v.generation.Live,
+		Generations:  roles(v.Catalog),
+		Clock:        timeOf(v.snapshot.Clock()),
+		Models:       append([]state.ModelRef{}, decided.Models...),
+		CompleteFrom: v.Generation.CompleteFrom,
+		Pinned:       decided.Pinned,
+		RefittedAt:   decided.Refit.At.UTC(),
+		Alarms:       slices.AppendSeq([]string{}, maps.Values(decided.Alarms)),
+		Notes:        append([]string{}, decided.Notes...),
+		Losses:       append([]state.Loss{}, v.Catalog.Losses...),
 	}
 	shards, err := keys.Progress(ctx)
 	if err != nil {

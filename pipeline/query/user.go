@@ -26,6 +26,7 @@ type User struct {
 	Names    map[string]string    `json:"names"`
 	// Pending holds the moves that wait to settle, by segmentation.
 	Pending map[string]PendingMove `json:"pending,omitempty"`
+	Entered map[string]Entered     `json:"entered"`
 	// Features holds numbers, texts and maps of numbers; nil where missing.
 	Features map[string]any `json:"features"`
 	// Why holds, for each segmentation, the features that put the user in their segment.
@@ -108,6 +109,7 @@ func (v *View) readUser(f *fold.Folder, id string, row fold.Member) (*User, erro
 		Values:   values.Clone(),
 		Segments: map[string]assign.ID{},
 		Names:    map[string]string{},
+		Entered:  v.entered(stored),
 		Why:      map[string][]Reason{},
 	}
 	u.Features = featureMap(v.Plan.Schema(), &u.Values)

@@ -2,15 +2,17 @@ package router
 
 import (
 	"context"
+	"fmt"
 	"strconv"
 
 	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 	"shoal/stages/decode"
+	"shoal/state"
 )
 
 const (
-	addedHeaders  = 6
+	addedHeaders  = 9
 	longestDetail = 4 << 10
 	// keptOfOversized is the most of its key and value that a dead letter keeps when it cannot be copied whole.
 	keptOfOversized = 64 << 10
@@ -20,16 +22,19 @@ const (
 // A candidate writes none.
 func (r *Router) addDeadLetter(record *kafka.Record, source int, reject *decode.Reject) {
 	if r.generation.Live {
-		r.deadLetters = append(r.deadLetters, deadLetter(record, r.generation.Spec.Sources[source].Name, reject))
+		r.deadLetters = append(r.deadLetters, deadLetter(r.generation.Entry, record, source, reject))
 	}
 }
 
-func deadLetter(record *kafka.Record, source string, reject *decode.Reject) kafka.Message {
+func deadLetter(g *state.Generation, record *kafka.Record, source int, reject *decode.Reject) kafka.Message {
 	added := [addedHeaders]kafka.Header{
 		{Key: topology.TopicHeader, Value: []byte(record.Topic)},
 		{Key: topology.PartitionHeader, Value: strconv.AppendInt(nil, int64(record.Partition), 10)},
 		{Key: topology.OffsetHeader, Value: strconv.AppendInt(nil, record.Offset, 10)},
-		{Key: topology.SourceHeader, Value: []byte(source)},
+		{Key: topology.TimestampHeader, Value: strconv.AppendInt(nil, record.Timestamp.UnixMilli(), 10)},
+		{Key: topology.TopicIDHeader, Value: fmt.Appendf(nil, "%x", g.Topics[record.Topic].ID)},
+		{Key: topology.GenerationHeader, Value: []byte(g.Name)},
+		{Key: topology.SourceHeader, Value: []byte(g.Spec.Sources[source].Name)},
 		{Key: topology.CauseHeader, Value: []byte(reject.Cause)},
 		{Key: topology.DetailHeader, Value: []byte(reject.Detail[:min(len(reject.Detail), longestDetail)])},
 	}

@@ -1,27 +1,9 @@
 package router
 
 import (
-	"shoal/pipeline/kafka"
-	"shoal/pipeline/topology"
 	"shoal/stages/aggregate"
 	"shoal/stages/decode"
 )
-
-// messageView shows one record after another to a decoder, without allocating.
-type messageView struct {
-	message decode.Message
-	record  *kafka.Record
-}
-
-func (v *messageView) of(record *kafka.Record) *decode.Message {
-	if v.message.Header == nil {
-		v.message.Header = func(name string) []byte { return topology.Header(v.record, name) }
-	}
-	v.record = record
-	v.message.Key, v.message.Value = record.Key, record.Value
-	v.message.Timestamp = max(record.Timestamp.UnixMicro(), 0)
-	return &v.message
-}
 
 // packedEvents holds the events of one record, so that none is sent unless all can be.
 type packedEvents struct {

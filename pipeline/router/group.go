@@ -38,6 +38,10 @@ func (g *Group) serve(ctx context.Context, assignment *kafka.Assignment) error {
 	if err != nil {
 		return err
 	}
+	inherited, err := g.readInheritance(ctx)
+	if err != nil {
+		return err
+	}
 	limit, err := g.rateShare(ctx, len(assignment.Partitions))
 	if err != nil {
 		return err
@@ -51,6 +55,7 @@ func (g *Group) serve(ctx context.Context, assignment *kafka.Assignment) error {
 	routers, running := errgroup.WithContext(ctx)
 	for _, partitions := range shares {
 		router := g.NewRouter(partitions, positions)
+		router.inherited = inherited
 		routers.Go(func() error {
 			watched, done := g.Watchdog.Watch(running, "a router")
 			defer done()

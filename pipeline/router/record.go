@@ -14,30 +14,23 @@ import (
 
 // routeRecord's outcome depends only on the record, the generation and the ledger, so a repeat has the same one.
 func (r *Router) routeRecord(
-	ctx context.Context, record *kafka.Record, sources []source, incarnation int64, tally *state.Tally,
+	ctx context.Context, record *kafka.Record, sources []source, stream string, tally *state.Tally,
 ) error {
-	at := aggregate.Position{
-		Partition: int32(record.Partition),
-		Offset:    incarnation | record.Offset,
-		Timestamp: max(record.Timestamp.UnixMicro(), 0),
-	}
 	var accepted, rejected bool
 	for _, source := range sources {
-		err := r.readEvents(ctx, source, record, at)
+		err := r.readAsRouted(ctx, source, record, r.future.latest(record))
 		if err == nil {
 			accepted = true
-			for _, e := range r.packed.events {
-				r.batcher.Add(record.Offset, e.user, e.event)
-			}
+			r.addEvents(stream, record.Offset, record.Offset, state.FilledFeatures)
 			continue
 		}
-		reject, isReject := errors.AsType[*decode.Reject](err)
+		reject, ok := errors.AsType[*decode.Reject](err)
 		switch {
 		case errors.Is(err, decode.ErrSkipped):
 			tally.Skipped++
 			return nil
 		case errors.Is(err, decode.ErrFiltered):
-		case !isReject:
+		case !ok:
 			return err
 		case !rejected:
 			rejected = true
@@ -59,10 +52,16 @@ func (r *Router) routeRecord(
 }
 
 // readEvents leaves in r.packed all the events that a record has for one source, of which there is at least one.
-func (r *Router) readEvents(ctx context.Context, source source, record *kafka.Record, at aggregate.Position) error {
-	decoded, err := r.decode(ctx, source.decoder, record)
+func (r *Router) readEvents(ctx context.Context, source source, record *kafka.Record, latest int64) error {
+	decoded, err := r.decode(ctx, source.decoder, record, latest)
 	if err != nil {
 		return err
+	}
+	at := aggregate.Position{
+		Partition: record.Partition,
+		// Versions of an id in a recreated topic must outrank those in the old one.
+		Offset:    source.incarnation<<48 | record.Offset,
+		Timestamp: max(record.Timestamp.UnixMicro(), 0),
 	}
 	r.packed.reset()
 	for i := range decoded {
@@ -80,8 +79,10 @@ func (r *Router) readEvents(ctx context.Context, source source, record *kafka.Re
 }
 
 // decode waits out a schema registry's outage, which says nothing about the record.
-func (r *Router) decode(ctx context.Context, decoder *decode.Decoder, record *kafka.Record) ([]decode.Record, error) {
-	latest, message := r.future.latest(record), r.message.of(record)
+func (r *Router) decode(
+	ctx context.Context, decoder *decode.Decoder, record *kafka.Record, latest int64,
+) ([]decode.Record, error) {
+	message := r.message.Of(record)
 	decoded, verdict := decoder.Decode(message, latest)
 	if isVerdict(verdict) {
 		return decoded, verdict
@@ -98,11 +99,7 @@ func (r *Router) decode(ctx context.Context, decoder *decode.Decoder, record *ka
 
 // isVerdict reports whether the decoder has judged the record, rather than failed to.
 func isVerdict(err error) bool {
-	if err == nil {
-		return true
-	}
-	_, rejected := errors.AsType[*decode.Reject](err)
-	return rejected || errors.Is(err, decode.ErrFiltered) || errors.Is(err, decode.ErrSkipped)
+	return err == nil || isReject(err) || errors.Is(err, decode.ErrFiltered) || errors.Is(err, decode.ErrSkipped)
 }
 
 // outOfRange reports whether a record is outside the event times that a replay takes from the topics.

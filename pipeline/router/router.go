@@ -9,6 +9,7 @@ import (
 	"shoal/pipeline/kafka"
 	"shoal/pipeline/lookups"
 	"shoal/pipeline/topology"
+	"shoal/stages/aggregate"
 	"shoal/stages/decode"
 	"shoal/state"
 )
@@ -27,6 +28,7 @@ type Router struct {
 	kafka      control.Kafka
 	retry      control.Retrier
 	lookups    *lookups.Cursor
+	inherited  *inheritance
 
 	// sources are by topic, and positions by stream.
 	sources   map[string][]source
@@ -34,15 +36,19 @@ type Router struct {
 	positions map[string]*state.Position
 
 	future      futureGuard
-	message     messageView
+	message     topology.MessageView
 	packed      packedEvents
+	restricted  aggregate.Event
 	batcher     *topology.ShardBatcher
 	deadLetters []kafka.Message
 }
 
 type source struct {
-	index   int
-	decoder *decode.Decoder
+	index int
+	name  string
+	// incarnation is that of its topic.
+	incarnation int64
+	decoder     *decode.Decoder
 }
 
 // NewRouter returns a router that goes on from the stored positions.
@@ -53,6 +59,7 @@ func (g *Group) NewRouter(partitions []kafka.Partition, positions map[string]sta
 		kafka:      g.Kafka,
 		retry:      g.Retry,
 		lookups:    g.Lookups.NewCursor(),
+		inherited:  &inheritance{},
 		sources:    map[string][]source{},
 		streams:    map[kafka.Partition]string{},
 		positions:  map[string]*state.Position{},
@@ -63,7 +70,11 @@ func (g *Group) NewRouter(partitions []kafka.Partition, positions map[string]sta
 		decoder := generation.Plan.Source(i).NewDecoder()
 		decoder.UseRegistry(g.Registry)
 		r.lookups.Bind(described.Name, decoder)
-		r.sources[described.Topic] = append(r.sources[described.Topic], source{i, decoder})
+		from := source{index: i, name: described.Name, decoder: decoder}
+		if topic := generation.Entry.Topics[described.Topic]; topic != nil {
+			from.incarnation = int64(topic.Incarnation)
+		}
+		r.sources[described.Topic] = append(r.sources[described.Topic], from)
 	}
 	for _, partition := range partitions {
 		stream := topology.Stream(generation.Entry, partition)
@@ -180,11 +191,8 @@ func (r *Router) routePart(ctx context.Context, part kafka.Part) error {
 		return err
 	}
 	sources := r.sources[part.Topic]
-	// Versions of an id in a recreated topic must outrank those in the old one.
-	incarnation := int64(r.generation.Entry.Topics[part.Topic].Incarnation) << 48
 	for _, record := range part.Records {
-		r.lookups.Seek(part.Partition, record.Offset)
-		if err := r.routeRecord(ctx, record, sources, incarnation, &position.Tally); err != nil {
+		if err := r.routeRecord(ctx, record, sources, stream, &position.Tally); err != nil {
 			return err
 		}
 		if !r.batcher.Full() {

@@ -17,6 +17,10 @@ const (
 	SourceHeader    = "shoal_source"
 	CauseHeader     = "shoal_cause"
 	DetailHeader    = "shoal_detail"
+	// TimestampHeader holds the record's Kafka timestamp in milliseconds, and TopicIDHeader its topic's id.
+	TimestampHeader  = "shoal_timestamp"
+	TopicIDHeader    = "shoal_topic_id"
+	GenerationHeader = "shoal_generation"
 	// TruncatedHeader holds the length of a value that was too large to copy whole.
 	TruncatedHeader = "shoal_truncated"
 )

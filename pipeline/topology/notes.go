@@ -90,6 +90,12 @@ func MemoOf(c *state.Catalog) *Memo {
 			memo.Topics[name] = topic
 		}
 	}
+	if carried := live.Carry; carried != nil {
+		// Its rows hold what came before its own first offsets, so a rebuild needs the topics whole.
+		clear(memo.Topics)
+		memo.Since = carried.Since
+		memo.Archives = carried.Archives
+	}
 	return memo
 }
 

@@ -69,6 +69,9 @@ func (t *trainer) matchIDs(ctx context.Context, live *control.Generation) error 
 	if err != nil {
 		return err
 	}
+	if err := t.followFrozen(ctx, live.Entry, frozen); err != nil {
+		return err
+	}
 	announced, err := t.readAnnouncements(ctx)
 	if err != nil {
 		return err
@@ -85,6 +88,7 @@ func (t *trainer) matchIDs(ctx context.Context, live *control.Generation) error 
 		return err
 	}
 	t.learner.Resume(frozen.Set, announced.lastIDs())
+	t.keepCarriedIDs(live.Entry, diff.Pairings())
 	outcome, _ := t.learner.Promote(t.set, diff.Pairings(), t.now())
 	outcome.Adopted = true
 	t.control.Matched = t.generation.Term + 1

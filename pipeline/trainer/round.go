@@ -83,6 +83,9 @@ func (t *trainer) learn(ctx context.Context, census state.Census, asked bool) er
 	if t.generation.Promoting && t.hasLiveIDs() {
 		return nil // the promotion has fixed the ids that the rows are taking on
 	}
+	if err := t.holdCarried(ctx); err != nil {
+		return err
+	}
 	if t.refitDue(census, asked) {
 		return t.refit(ctx, census)
 	}

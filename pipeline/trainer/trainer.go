@@ -98,6 +98,8 @@ type trainer struct {
 	// inherited is as much of the predecessor's ledger as has been copied.
 	inherited   *control.Ledger
 	memoWritten bool
+	// leader is the live generation's last snapshot, if this one follows its models.
+	leader *control.Snapshot
 	// arrivingSince is when the first events were seen, and arrived how many there were at the last round.
 	arrivingSince time.Time
 	arrived       int64

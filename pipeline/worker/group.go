@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
@@ -22,6 +23,7 @@ type Group struct {
 	Publication state.Publication
 	Kafka       control.Kafka
 	Retry       control.Retrier
+	Catalog     control.Catalog
 	Feed        *control.Feed
 	Metrics     *control.Metrics
 	Watchdog    *control.Watchdog
@@ -32,6 +34,7 @@ type Group struct {
 	Lead func(ctx context.Context, owner *state.Owner) error
 
 	workspaces *workspaces
+	copying    sync.Mutex
 	// caches outlive a rebalance, since most shards stay where they are.
 	caches map[int]*rowCache
 }
@@ -102,6 +105,7 @@ func (g *Group) NewWorkers(partitions []kafka.Partition) []*Worker {
 			workspaces: g.workspaces,
 			cache:      cache,
 			publisher:  publisher{live: g.Generation.Live, current: g.Publication},
+			carrier:    carrier{catalog: g.Catalog, turn: &g.copying},
 			intake:     intake{eventSize: firstEventSize},
 		}
 	}

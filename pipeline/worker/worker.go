@@ -46,6 +46,7 @@ type Worker struct {
 	flusher   flusher
 	publisher publisher
 	recovery  recovery
+	carrier   carrier
 	outbox    topology.Outbox
 
 	erasures *fold.Erasures
@@ -163,6 +164,7 @@ var tasks = []struct {
 	{(*Worker).checkDue, (*Worker).check},
 	{(*Worker).recoveryDue, (*Worker).requestBarrier},
 	{(*Worker).erasureDue, (*Worker).erase},
+	{(*Worker).carryDue, (*Worker).carry},
 	{(*Worker).foldDue, (*Worker).foldWaiting},
 	{(*Worker).flushDue, (*Worker).flush},
 	{(*Worker).sweepDue, (*Worker).sweep},

@@ -38,8 +38,12 @@ type workspaces struct {
 
 func newWorkspaces(g *control.Generation) *workspaces {
 	create := func() *workspace {
+		folder := fold.New(g.Plan, g.Entry.Slots)
+		if g.Entry.Carry != nil {
+			folder.SetCarried(g.Entry.Carry.Segmentations)
+		}
 		return &workspace{
-			folder: fold.New(g.Plan, g.Entry.Slots),
+			folder: folder,
 			outbox: topology.NewOutboxWriter(g.Pipeline),
 			causes: map[changeKind]int{},
 		}

@@ -83,9 +83,7 @@ func valueSpellings(f *spec.Field, spellings []string) []string {
 func essence(f spec.Field) []byte {
 	f.Name, f.Unmapped, f.Layout, f.Optional, f.Values, f.Missing = "", "", "", false, nil, nil
 	if f.Lookup != nil {
-		lookup := *f.Lookup
-		lookup.Table = nil
-		f.Lookup = &lookup
+		f.Lookup = f.Lookup.WithoutTable()
 	}
 	text, _ := json.Marshal(f) // a Field always marshals
 	return text

@@ -104,6 +104,9 @@ func (f *Folder) assign(user []byte) (pendingChanged bool, err error) {
 		f.waited = append(f.waited[:0], f.head.Pending...)
 		return f.assigner.Settle(user, r.values, r.At, f.head.Segments, f.head.Pending, f.next), nil
 	}
+	if f.carried.any() {
+		return f.settleCarried(user), nil
+	}
 	f.assigner.Assign(user, r.values, f.nowhere, f.next)
 	pendingChanged = slices.ContainsFunc(f.head.Pending, assign.Pending.Waiting)
 	clear(f.head.Pending)

@@ -50,7 +50,7 @@ func (f *Folder) recordChanges() {
 	f.stays = f.head.History(f.stays[:0])
 	for _, change := range f.result.Changes {
 		switch {
-		case f.Provisional && change.Slot >= 0:
+		case f.Provisional && change.Slot >= 0 && !f.carried.has(change.Slot):
 			f.stays[change.Slot] = Stay{}
 		case change.Slot >= 0 && change.From != change.To:
 			f.stays[change.Slot] = Stay{Entered: f.result.At / microsPerSecond, Previous: change.From}

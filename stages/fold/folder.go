@@ -39,6 +39,7 @@ type Folder struct {
 
 	plan     *aggregate.Plan
 	slots    []string
+	carried  carriedSlots
 	set      *assign.Set
 	assigner *assign.Assigner
 	labelled bool
