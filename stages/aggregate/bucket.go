@@ -109,6 +109,8 @@ func mergeSeen(slots []float64, events float64, period int32, window bool) {
 	switch {
 	case !window:
 		slots[0] = events
+	case period == digestPeriod:
+		slots[0] += events
 	case slots[1] != float64(period):
 		slots[0]++
 		slots[1] = float64(period)
@@ -169,10 +171,15 @@ func (r *Row) pack(g *group, b *bucket) {
 	if open == nil || !open.edited {
 		return
 	}
-	dst, slots, filled := open.buffer[:0], open.slots, onlyCell
+	open.buffer = r.appendBucket(open.buffer[:0], g, open.slots)
+	b.packed, open.edited = open.buffer, false
+}
+
+func (r *Row) appendBucket(dst []byte, g *group, slots []float64) []byte {
+	start, filled := len(dst), onlyCell
 	if !g.bare {
 		dst = appendFilled(dst, g, slots)
-		filled = dst
+		filled = dst[start:]
 	}
 	for i, some := range filled {
 		for ; some != 0; some &= some - 1 {
@@ -187,7 +194,7 @@ func (r *Row) pack(g *group, b *bucket) {
 			}
 		}
 	}
-	b.packed, open.buffer, open.edited = dst, dst, false
+	return dst
 }
 
 func (r *Row) appendCell(dst []byte, c *cell, slots []float64) []byte {

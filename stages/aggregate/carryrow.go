@@ -20,6 +20,9 @@ func (c *Carry) Row(to, from *Row) error {
 		switch {
 		case old == nil:
 		case !g.keyed():
+			if old.archived {
+				c.copyBuckets(to, from, g, "", from.archivedBuckets(old))
+			}
 			c.copyBuckets(to, from, g, "", from.groups[old.index].buckets)
 		default:
 			for key, series := range from.groups[old.index].vector.table.All {

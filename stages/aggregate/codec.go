@@ -10,7 +10,7 @@ import (
 // A row's share of its head is:
 //
 //	flags, the origin, and the latest activity if there is any
-//	for each group, its series; or with `by`, its table and its oldest period
+//	for each group, its series unless it has `by`; any table and its oldest period; any archive's digests
 //	for each versioned source, its table, its oldest day and its latest events
 //	the sums of projections
 //	if the row has no shard, its parts
@@ -52,11 +52,17 @@ func (r *Row) readGroup(reader *wire.Reader, g *group) {
 	state := &r.groups[g.index]
 	if !g.keyed() {
 		state.buckets = r.readSeries(state.buckets, g, reader.Bytes())
+	}
+	if state.vector == nil {
 		return
 	}
 	state.vector.table.Read(reader)
-	if !state.vector.table.Empty() {
-		state.vector.oldest = int32(periodNear(r.origin, g.unit) + reader.Int())
+	if state.vector.table.Empty() {
+		return
+	}
+	state.vector.oldest = int32(periodNear(r.origin, g.unit) + reader.Int())
+	if g.archived {
+		r.readArchive(reader, g, &state.archive)
 	}
 }
 
@@ -116,13 +122,20 @@ func (r *Row) appendGroup(dst []byte, g *group) []byte {
 	state := &r.groups[g.index]
 	if !g.keyed() {
 		r.packed = r.appendSeries(r.packed[:0], g, state.buckets)
-		return wire.AppendBytes(dst, r.packed)
+		dst = wire.AppendBytes(dst, r.packed)
+	}
+	if state.vector == nil {
+		return dst
 	}
 	dst = state.vector.table.Append(dst)
 	if state.vector.table.Empty() {
 		return dst
 	}
-	return binary.AppendVarint(dst, int64(state.vector.oldest)-periodNear(r.origin, g.unit))
+	dst = binary.AppendVarint(dst, int64(state.vector.oldest)-periodNear(r.origin, g.unit))
+	if g.archived {
+		dst = r.appendArchive(dst, g, &state.archive)
+	}
+	return dst
 }
 
 func (r *Row) appendLedger(dst []byte, l *ledger) []byte {
@@ -153,8 +166,9 @@ func (r *Row) CopyTo(other *Row) error {
 		for _, b := range from.buckets {
 			to.buckets = append(to.buckets, bucket{order: b.order, packed: other.work.keep(b.packed)})
 		}
-		if g.keyed() {
+		if from.vector != nil {
 			to.vector.oldest = from.vector.oldest
+			to.archive.boundary = from.archive.boundary
 		}
 	}
 	for i, l := range r.ledgers {

@@ -56,7 +56,11 @@ func (r *Row) windowOf(v *view, at int64) window {
 		return w
 	}
 	r.periods = r.periods[:0]
+	archived := 0
 	for _, g := range v.activity {
+		if older := r.digestFor(g, v.periods, w.oldest); older != nil {
+			archived = older.periods
+		}
 		buckets := g.since(r.groups[g.index].buckets, w.oldest)
 		for i := range buckets {
 			r.periods = append(r.periods, g.period(&buckets[i]))
@@ -65,16 +69,22 @@ func (r *Row) windowOf(v *view, at int64) window {
 	if len(v.activity) > 1 {
 		slices.Sort(r.periods)
 	}
-	w.activePeriods = float64(max(len(slices.Compact(r.periods)), 1))
+	w.activePeriods = float64(max(archived+len(slices.Compact(r.periods)), 1))
 	return w
 }
 
 func (r *Row) readScalars(v *view, w window) {
 	g := v.group
 	buckets := g.since(r.groups[g.index].buckets, w.oldest)
-	r.values.Active = r.values.Active || len(buckets) > 0 && g.source.activity
+	older := r.digestFor(g, v.periods, w.oldest)
+	r.values.Active = r.values.Active || (len(buckets) > 0 || older != nil) && g.source.activity
 	borrowed := r.work.mark()
-	slots := r.merge(g, buckets)
+	var slots []float64
+	if older == nil {
+		slots = r.merge(g, buckets)
+	} else {
+		slots = r.mergeWithDigest(g, older, buckets)
+	}
 	for _, read := range v.readings {
 		if read.column.Kind == feature.Text {
 			r.values.Texts[read.column.Index] = r.work.text(slots[read.cell.at+1])
@@ -97,7 +107,7 @@ func (r *Row) active(at int64) bool {
 
 func (r *Row) hasBucketSince(g *group, oldest int32) bool {
 	state := &r.groups[g.index]
-	if !g.keyed() {
+	if state.vector == nil || len(state.buckets) > 0 { // which are later than any in an archive
 		return len(g.since(state.buckets, oldest)) > 0
 	}
 	if state.vector.oldest >= oldest {
@@ -126,7 +136,7 @@ func (r *Row) number(read *reading, slots []float64, w window) float64 {
 	case decaying, decayingCount:
 		return decayed(read, slots, w.at)
 	case summarising, summarisingText:
-		return r.readSummary(read)
+		return finite(read.op.Read(r.mergeSummary(c), read.feature))
 	}
 	switch read.op.divisor {
 	case byEvents:
@@ -149,15 +159,16 @@ func decayed(read *reading, slots []float64, at int64) float64 {
 	return finite(sum * c.decay(float64(at)-since))
 }
 
-func (r *Row) readSummary(read *reading) float64 {
-	summary := r.summaries[read.cell.state]
+// mergeSummary gives a cell's Summary the states of the window last merged.
+func (r *Row) mergeSummary(c *cell) Summary {
+	summary := r.summaries[c.state]
 	summary.Reset()
 	for _, period := range r.work.periodStates {
-		if period.cell == read.cell && len(period.state) > 0 {
+		if period.cell == c && len(period.state) > 0 {
 			summary.Merge(period.state)
 		}
 	}
-	return finite(read.op.Read(summary, read.feature))
+	return summary
 }
 
 func finite(value float64) float64 {

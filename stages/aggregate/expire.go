@@ -31,10 +31,11 @@ func (r *Row) Expire(horizon int64) {
 	r.settle()
 	for _, g := range r.plan.groups {
 		state, oldest := &r.groups[g.index], r.expiry.oldest[g.index]
-		switch {
-		case g.keyed() && state.vector.oldest < oldest:
+		if state.vector != nil && state.vector.oldest < oldest {
 			r.expireEntries(g, state.vector, oldest)
-		case len(state.buckets) > 0 && g.period(&state.buckets[0]) < oldest:
+			state.archive.forget()
+		}
+		if len(state.buckets) > 0 && g.period(&state.buckets[0]) < oldest {
 			expired := len(state.buckets) - len(g.since(state.buckets, oldest))
 			state.buckets = slices.Delete(state.buckets, 0, expired)
 			r.changed = true

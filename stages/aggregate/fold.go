@@ -58,18 +58,14 @@ func (r *Row) apply(in *inputs, act action) {
 			order |= 1
 		}
 		if !g.keyed() {
-			r.applyToSeries(g, &r.groups[g.index].series, order, in, act)
+			r.applyToSeries(g, r.seriesFor(g, period, act != refilling), order, in, act)
 			continue
 		}
 		for rest := in.keys(g); rest != ""; {
 			var key string
 			key, rest = nextValue(rest, in.source.splits[g.by])
-			if key == "" {
-				continue
-			}
-			entry := r.entry(g, key, act != refilling)
-			if entry != nil {
-				r.applyToSeries(g, entry, order, in, act)
+			if key != "" {
+				r.applyToSeries(g, r.entry(g, key, act != refilling), order, in, act)
 			}
 		}
 	}
@@ -94,6 +90,9 @@ func nextValue(text, split string) (value, rest string) {
 }
 
 func (r *Row) applyToSeries(g *group, s *series, order int64, in *inputs, act action) {
+	if s == nil {
+		return
+	}
 	b := s.find(order, act == adding)
 	switch {
 	case b == nil: // its period has expired

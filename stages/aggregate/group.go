@@ -16,6 +16,11 @@ type group struct {
 	shift  uint
 	events *cell
 
+	// archived says that older buckets leave the head. windows are the lengths that are read of the group.
+	archived   bool
+	windows    []int32
+	summarises bool // has a cell for a Summary
+
 	// blank is an empty bucket's slots, and firsts is each cell's first slot.
 	blank  []float64
 	firsts []int

@@ -100,6 +100,12 @@ type Remover interface {
 	Remove(state []byte, in Input) (after []byte, ok bool)
 }
 
+// Appender is a Summary that can store what it has merged as one state. A long window then need not merge every
+// period at each event.
+type Appender interface {
+	Append(dst []byte) []byte
+}
+
 // findOperation returns the feature's operation, once it has checked that the feature's other keys suit it.
 func findOperation(f *spec.Feature) (*Operation, error) {
 	i := slices.IndexFunc(operations, func(op *Operation) bool { return op.Name == f.Op })

@@ -37,7 +37,8 @@ type Plan struct {
 	predictions             []Prediction
 	formulasReadPredictions bool
 
-	// tables counts a row's paged tables: one for each group with `by`, and one for each versioned source.
+	// tables counts a row's paged tables: one for each group with `by` or an archive,
+	// and one for each versioned source.
 	tables int
 }
 
@@ -102,9 +103,10 @@ func Compile(s *spec.Spec) (*Plan, error) {
 			p.tables++
 		}
 	}
+	p.planArchives()
 	for _, g := range p.groups {
 		g.layOut()
-		if g.keyed() {
+		if g.keyed() || g.archived {
 			p.tables++
 		}
 	}

@@ -28,6 +28,13 @@ type projection struct {
 // does leave one out.
 const everyPeriod = math.MinInt32
 
+func (v *vector) startOf(oldest int32) int32 {
+	if oldest <= v.oldest {
+		return everyPeriod
+	}
+	return oldest
+}
+
 func (p *Plan) bindProjection(wanted feature.Projection) projection {
 	bound := projection{Projection: wanted, sums: make([]float64, wanted.Width), removed: make([]float64, wanted.Width)}
 	for _, column := range p.schema {
@@ -77,9 +84,7 @@ func (r *Row) project(p *projection, at int64) {
 	}
 	g := p.view.group
 	v, w := r.groups[g.index].vector, r.windowOf(p.view, at)
-	if w.oldest <= v.oldest {
-		w.oldest = everyPeriod
-	}
+	w.oldest = v.startOf(w.oldest)
 	if p.known && p.oldest == w.oldest {
 		return
 	}

@@ -34,33 +34,35 @@ type Row struct {
 	scoring scoring
 	expiry  expiry
 
-	work         workspace
-	summaries    []Summary // by the plan's states
-	event, other inputs
-	candidates   []version
-	scanned      []bucket
-	merged       []float64
-	periods      []int32
-	keys         []storedKey
-	counts       []feature.Entry
-	packed       []byte
-	observed     []byte
+	work          workspace
+	summaries     []Summary // by the plan's states
+	event, other  inputs
+	candidates    []version
+	scanned       []bucket
+	merged        []float64
+	periods       []int32
+	keys          []storedKey
+	counts        []feature.Entry
+	packed        []byte
+	observed, key []byte
 
 	unread [][]feature.Entry
 	env    formula.Env
 	values feature.Values
 }
 
-// groupState is what a row holds for one group: a series, or with `by` a vector.
+// groupState is what a row holds for one group: a series, or with `by` a vector, or with an archive both.
 type groupState struct {
 	series
-	vector *vector
+	vector  *vector
+	archive archive
 }
 
 // The sizes of tables. Ids are longer than the entries of a vector, and an event adds only one.
 var (
-	vectorLayout = paged.Layout{InlineBytes: 256, PageBytes: 128, ShareKeys: true}
-	ledgerLayout = paged.Layout{InlineBytes: 512, PageBytes: 320}
+	vectorLayout  = paged.Layout{InlineBytes: 256, PageBytes: 128, ShareKeys: true}
+	archiveLayout = paged.Layout{InlineBytes: 64, PageBytes: 320}
+	ledgerLayout  = paged.Layout{InlineBytes: 512, PageBytes: 320}
 )
 
 // NewRow returns an empty workspace.
@@ -85,6 +87,9 @@ func (p *Plan) NewRow() *Row {
 	for _, g := range p.groups {
 		if g.keyed() {
 			r.groups[g.index].vector = &vector{table: newTable(vectorLayout)}
+		} else if g.archived {
+			r.groups[g.index].vector = &vector{table: newTable(archiveLayout)}
+			r.groups[g.index].archive.digests = make([]digest, len(g.windows))
 		}
 	}
 	for _, src := range p.sources {
@@ -111,6 +116,7 @@ func (r *Row) reset(shard *paged.Shard, user []byte) {
 		state.buckets = state.buckets[:0]
 		if state.vector != nil {
 			state.vector.reset()
+			state.archive.reset()
 		}
 	}
 	for _, l := range r.ledgers {
@@ -142,10 +148,12 @@ func (r *Row) settle() {
 	}
 	for _, g := range r.plan.groups {
 		state := &r.groups[g.index]
-		if g.keyed() {
+		r.packEdits(g, &state.series)
+		if g.archived {
+			r.archiveOlder(g, state)
+		}
+		if state.vector != nil {
 			r.storeEntries(g, state.vector)
-		} else {
-			r.packEdits(g, &state.series)
 		}
 	}
 }
@@ -166,6 +174,7 @@ func (r *Row) Clear() {
 		state.buckets = state.buckets[:0]
 		if state.vector != nil {
 			state.vector.table.Clear()
+			state.archive.reset()
 			state.vector.reset()
 		}
 	}

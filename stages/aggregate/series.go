@@ -128,10 +128,19 @@ func (r *Row) merge(g *group, buckets []bucket) []float64 {
 	case len(buckets) == 1 && buckets[0].open != nil && g.plain:
 		return buckets[0].open.slots
 	}
+	return r.mergeWithDigest(g, nil, buckets)
+}
+
+// mergeWithDigest is merge for a window that may go on into an archive. The caller may edit the slots.
+func (r *Row) mergeWithDigest(g *group, older *digest, buckets []bucket) []float64 {
+	r.work.periodStates = r.work.periodStates[:0]
 	r.merged = append(r.merged[:0], g.blank...)
 	// The latest come first, so that `last` and its like are settled at once.
 	for i := len(buckets) - 1; i >= 0; i-- {
 		r.mergePacked(g, r.merged, &buckets[i], true)
+	}
+	if older != nil {
+		r.mergePacked(g, r.merged, &bucket{order: digestPeriod << g.shift, packed: older.packed}, true)
 	}
 	return r.merged
 }

@@ -32,8 +32,9 @@ func (f *Folder) Needs(dst []uint32, head []byte, events Events) []uint32 {
 	for e := range events.all {
 		dst = f.earlier.NeedsToFold(dst, e)
 	}
+	dst = f.earlier.NeedsToExpire(dst, min(f.Horizon, f.Clock))
 	if f.assigner != nil {
-		dst = f.earlier.NeedsToScore(dst)
+		dst = f.earlier.NeedsToScore(dst, f.Clock)
 	}
 	return withoutRepeats(dst, start)
 }
@@ -43,7 +44,7 @@ func (f *Folder) NeedsToRead(dst []uint32, head []byte) []uint32 {
 	if !f.openForNeeds(head) {
 		return dst
 	}
-	return withoutRepeats(f.earlier.NeedsToDerive(dst), len(dst))
+	return withoutRepeats(f.earlier.NeedsToDerive(dst, f.Clock), len(dst))
 }
 
 // openForNeeds reports whether the head has parts. A damaged one has none, and fails when it is used.
