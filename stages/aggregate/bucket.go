@@ -153,18 +153,6 @@ func (r *Row) mergeOther(c *cell, slots []float64, reader *wire.Reader, window b
 	}
 }
 
-// skipBare passes over a bare bucket.
-func skipBare(g *group, reader *wire.Reader) {
-	tagged := reader.Small()
-	switch kind := g.cells[0].kind; {
-	case kind == counting || tagged&3 != inFloatBits:
-	case kind == summing:
-		reader.Take(int(tagged >> 2))
-	default:
-		reader.Fixed()
-	}
-}
-
 // pack brings the bucket's packed bytes up to date.
 func (r *Row) pack(g *group, b *bucket) {
 	open := b.open

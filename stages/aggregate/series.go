@@ -30,31 +30,57 @@ func (r *Row) readSeries(dst []bucket, g *group, packed []byte) []bucket {
 	if !g.ordered() {
 		return append(dst, bucket{packed: packed})
 	}
-	reader, order := wire.NewReader(packed), r.firstOrder(g)
-	for reader.Len() > 0 {
-		var b bucket
-		step := reader.Small()
+	order := r.firstOrder(g)
+	for at := 0; at < len(packed); {
+		step, start := uvarintAt(packed, at)
+		at = start
 		switch {
-		case !g.bare:
-			b.packed = reader.Bytes()
-		case step&1 != 0:
-			b.packed = g.one
-		default:
-			start := len(packed) - reader.Len()
-			skipBare(g, &reader)
-			b.packed = packed[start : len(packed)-reader.Len()]
-		}
-		if g.bare {
+		case g.bare && step&1 != 0:
+			order += wire.Unzigzag(step >> 1)
+			dst = append(dst, bucket{order: order, packed: g.one})
+			continue
+		case g.bare:
 			step >>= 1
+			at = endOfBare(g, packed, start)
+		default:
+			var size uint64
+			size, start = uvarintAt(packed, at)
+			at = start + int(uint32(size))
+		}
+		if at > len(packed) {
+			r.pages.Fail(wire.ErrCorrupt)
+			break
 		}
 		order += wire.Unzigzag(step)
-		b.order = order
-		dst = append(dst, b)
-	}
-	if reader.Err() != nil {
-		r.pages.Fail(reader.Err())
+		dst = append(dst, bucket{order: order, packed: packed[start:at:at]})
 	}
 	return dst
+}
+
+// uvarintAt reads a number that is nearly always one byte. end is past the data if that is cut short.
+func uvarintAt(data []byte, at int) (value uint64, end int) {
+	for shift := 0; at < len(data); shift += 7 {
+		b := data[at]
+		at++
+		value |= uint64(b&0x7f) << shift
+		if b < 0x80 {
+			return value, at
+		}
+	}
+	return 0, at + 1
+}
+
+// endOfBare returns where the bare bucket that starts at a place ends.
+func endOfBare(g *group, packed []byte, start int) int {
+	tagged, end := uvarintAt(packed, start)
+	switch kind := g.cells[0].kind; {
+	case kind == counting || tagged&3 != inFloatBits:
+		return end
+	case kind == summing:
+		return end + int(uint32(tagged>>2))
+	default:
+		return end + 8
+	}
 }
 
 // appendSeries packs buckets whose own packed bytes are up to date.
