@@ -15,11 +15,11 @@ import (
 	"shoal/internal/spec"
 	"shoal/stages/aggregate"
 	"shoal/stages/assign"
-	"shoal/stages/describe"
 	"shoal/stages/feature"
 	"shoal/stages/fold"
 	"shoal/stages/learn"
 	"shoal/stages/predict"
+	"shoal/stages/survey"
 )
 
 // Job is a spec, the files that feed it, and how to run it.
@@ -46,14 +46,13 @@ type Run struct {
 	Notes []string
 	Tally Tally
 
-	at       int64
-	slots    []string
-	learner  *learn.Learner // nil when the model was given
-	users    population
-	sample   []feature.User
-	held     [][]assign.ID // the sample's segments
-	walked   bool          // the rows hold the users' segments, which a move that is still settling has not changed
-	previous *describe.Snapshot
+	at      int64
+	slots   []string
+	learner *learn.Learner // nil when the model was given
+	users   population
+	survey  survey.Survey
+	// walked says that the rows hold the users' segments, which a move that is still settling has not changed.
+	walked bool
 }
 
 // population is everyone who may have a row in the results.
@@ -78,6 +77,7 @@ func newRun(s *spec.Spec, schema feature.Schema, model *assign.Set) (*Run, error
 	for _, g := range s.Segmentations {
 		r.slots = append(r.slots, g.Name)
 	}
+	r.survey = survey.Survey{Spec: s, Schema: schema, Slots: r.slots}
 	var err error
 	if model == nil {
 		r.learner, err = learn.New(s, schema)
@@ -90,7 +90,8 @@ func newRun(s *spec.Spec, schema feature.Schema, model *assign.Set) (*Run, error
 		}
 	}
 	if len(lacking) == len(r.slots)+len(s.Predictions) {
-		return nil, fmt.Errorf("the model file has no model of %s; use the spec that it was fitted with", strings.Join(lacking, " or "))
+		names := strings.Join(lacking, " or ")
+		return nil, fmt.Errorf("the model file has no model of %s; use the spec that it was fitted with", names)
 	}
 	for _, name := range lacking {
 		r.Notes = append(r.Notes, name+" is skipped: the model file has no model of it")
@@ -110,9 +111,15 @@ func Events(ctx context.Context, job Job) (*Run, error) {
 		return nil, err
 	}
 	s := newStore(plan, r.slots)
-	s.predictions = job.Model.Predictors()
+	s.predictions, s.pinned = job.Model.Predictors(), job.Model != nil
 	if err := fold.New(plan, r.slots).UsePredictions(s.predictions); err != nil {
 		return nil, err
+	}
+	if job.Out != nil {
+		s.spill.file, err = job.Out.Scratch()
+		if err != nil {
+			return nil, err
+		}
 	}
 	seen, err := s.read(ctx, job, &r.Tally)
 	if err != nil {
@@ -129,8 +136,8 @@ func Events(ctx context.Context, job Job) (*Run, error) {
 		err = r.fitOnce(ctx, s, end)
 	}
 	if seen.last > end {
-		r.Notes = append(r.Notes, fmt.Sprintf("the clock is %s: later events, up to %s, count but look like stray dates; --as-of sets the clock",
-			timeText(end), timeText(seen.last)))
+		const note = "the clock is %s: later events, up to %s, count but look like stray dates; --as-of sets the clock"
+		r.Notes = append(r.Notes, fmt.Sprintf(note, timeText(end), timeText(seen.last)))
 	}
 	return r, err
 }
@@ -146,25 +153,20 @@ func (r *Run) fitOnce(ctx context.Context, s *store, at int64) error {
 // learn moves the clock, and shows the learner the users as the waiting events will leave them.
 func (r *Run) learn(ctx context.Context, s *store, at int64) ([]learn.Announcement, error) {
 	r.at, s.clock = at, at
-	var notes []string
-	err := s.draft(ctx)
-	if err == nil && r.learner != nil {
-		notes, err = s.fitPredictions(ctx)
+	if err := s.draft(ctx); err != nil {
+		return nil, err
+	}
+	if r.learner == nil {
+		_, err := r.survey.Refit(ctx, s, nil)
+		return nil, err
+	}
+	step := func(ctx context.Context, users []feature.User, examples []feature.Example) (learn.Outcome, error) {
 		r.learner.UsePredictions(s.predictions)
+		return r.learner.Step(users, examples, at), ctx.Err()
 	}
-	if err == nil {
-		r.sample, r.held, err = s.sample(ctx)
-	}
-	if err != nil || r.learner == nil {
-		return nil, err
-	}
-	examples, err := s.examples()
-	if err != nil {
-		return nil, err
-	}
-	out := r.learner.Step(r.sample, examples, at)
-	r.Set, r.Notes = out.Set, append(notes, out.Notes...)
-	return out.Announcements, ctx.Err()
+	outcome, err := r.survey.Refit(ctx, s, step)
+	r.Set, r.Notes = outcome.Set, outcome.Notes
+	return outcome.Announcements, err
 }
 
 // User returns one user's features, or nil if they have no events that count. It is for a run of Events, before Write.
@@ -174,7 +176,7 @@ func (r *Run) User(id string) (*feature.Values, error) {
 		return nil, errors.New("a table's users cannot be looked up")
 	}
 	user := []byte(id)
-	row, _ := s.partOf(user).rows.Get(user)
+	row, _ := s.subshardOf(user).rows.Get(user)
 	_, values, err := s.newFolder().Read(user, row)
 	if err != nil || !values.Active {
 		return nil, err

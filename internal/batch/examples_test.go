@@ -35,12 +35,13 @@ func TestExamplesRunOnThePublicDataAsItIs(t *testing.T) {
 			}
 			run := must(Events(t.Context(), jobOn(s, paths...)))
 			column, _ := run.Schema.Find(want.feature)
+			sampled := run.survey.Sample.Users
 			total := 0.0
-			for _, user := range run.sample {
+			for _, user := range sampled {
 				total += user.Numbers[column.Index]
 			}
-			if len(run.sample) != want.users || total != want.total || len(run.Set.Models) != len(s.Segmentations) {
-				t.Errorf("%d users with %v %s, and %d models", len(run.sample), total, want.feature, len(run.Set.Models))
+			if len(sampled) != want.users || total != want.total || len(run.Set.Models) != len(s.Segmentations) {
+				t.Errorf("%d users with %v %s, and %d models", len(sampled), total, want.feature, len(run.Set.Models))
 			}
 		})
 	}

@@ -10,24 +10,24 @@ import (
 	"shoal/stages/fold"
 )
 
-// listed is a user's place in a part's packed rows.
+// listed is a user's place in a subshard's packed rows.
 type listed struct {
 	// high and low hold the id's length and first bytes, which settle most comparisons without reading it.
-	high, low uint64
-	part, at  uint32
+	high, low    uint64
+	subshard, at uint32
 }
 
-// arrange sorts the users by id, shorter ids first so that 9 comes before 10. It uses up the parts' tables.
+// arrange sorts the users by id, shorter ids first so that 9 comes before 10. It uses up the subshards' tables.
 func (s *store) arrange(ctx context.Context) (int, error) {
-	starts := make([]int, len(s.parts)+1)
-	for i := range s.parts {
-		starts[i+1] = starts[i] + s.parts[i].rows.Len()
+	starts := make([]int, len(s.subshards)+1)
+	for i := range s.subshards {
+		starts[i+1] = starts[i] + s.subshards[i].rows.Len()
 	}
-	s.order = make([]listed, starts[len(s.parts)])
-	err := inPieces(ctx, len(s.parts), func() (worker, error) {
+	s.order = make([]listed, starts[len(s.subshards)])
+	err := inPieces(ctx, len(s.subshards), func() (worker, error) {
 		var packed fold.Entries
 		return worker{work: func(i int) error {
-			p, next := &s.parts[i], starts[i]
+			p, next := &s.subshards[i], starts[i]
 			packed = packed[:0]
 			for user, row := range p.rows.All() {
 				var head [16]byte
@@ -58,7 +58,7 @@ func (s *store) arrange(ctx context.Context) (int, error) {
 }
 
 func (s *store) unpack(l listed) (user, row []byte) {
-	user, row, _ = s.parts[l.part].packed[l.at:].Cut()
+	user, row, _ = s.subshards[l.subshard].packed[l.at:].Cut()
 	return user, row
 }
 

@@ -20,7 +20,10 @@ func TestPresetsRecoverPlantedSegments(t *testing.T) {
 			t.Run(fmt.Sprintf("%s/%d", preset, seed+1), func(t *testing.T) {
 				job, g := generated(t, preset, generate.Options{Seed: seed + 1, Users: users})
 				run := must(Events(t.Context(), job))
-				in, plans := must(run.describeSample()), g.Truth("plan")
+				if err := run.survey.Assign(run.Set); err != nil {
+					t.Fatal(err)
+				}
+				in, plans := run.survey.Input(run.Set, run.at, nil), g.Truth("plan")
 				report, _ := describe.Describe(in)
 				for slot, segmentation := range job.Spec.Segmentations {
 					truth := g.Truth(segmentation.Name)

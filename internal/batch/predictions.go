@@ -11,25 +11,27 @@ import (
 
 // weighWaiting counts the waiting events towards each shard's volume. A live worker counts them as they come, and
 // ends with the same panel.
-func (s *store) weighWaiting() {
+func (s *store) weighWaiting() error {
 	if len(s.plan.Predictions()) == 0 {
-		return
+		return nil
 	}
-	for i := range s.parts {
-		for _, event := range s.parts[i].waiting.all {
+	reader := journalReader{spill: &s.spill}
+	for i := range s.subshards {
+		for _, event := range reader.all(&s.subshards[i].waiting) {
 			s.volumes[i/s.perShard] += int64(s.plan.Footprint(event))
 		}
 	}
+	return reader.err
 }
 
-// fitPredictions replaces the models that the store's folders score with.
-func (s *store) fitPredictions(ctx context.Context) (notes []string, err error) {
-	if len(s.plan.Predictions()) == 0 {
+// FitPredictions replaces the models that the store's folders score with.
+func (s *store) FitPredictions(ctx context.Context) (notes []string, err error) {
+	if len(s.plan.Predictions()) == 0 || s.pinned {
 		return nil, nil
 	}
 	folder := s.newFolder()
 	share := folder.PanelShare(slices.Max(s.volumes))
-	members := s.members(fold.SamplePanel, func(sample *fold.Sample, p *part) {
+	members := s.members(fold.SamplePanel, func(sample *fold.Sample, p *subshard) {
 		for user, row := range p.latestRows {
 			if panel.Admits(user, share) {
 				sample.Offer(user, row)
@@ -40,16 +42,16 @@ func (s *store) fitPredictions(ctx context.Context) (notes []string, err error) 
 	return notes, err
 }
 
-// examples returns the labelled users, each as they were when labelled.
-func (s *store) examples() ([]feature.Example, error) {
-	stored := s.members(fold.SampleExamples, func(sample *fold.Sample, p *part) {
+// Examples returns the labelled users, each as they were when labelled.
+func (s *store) Examples(context.Context) ([]feature.Example, error) {
+	stored := s.members(fold.SampleExamples, func(sample *fold.Sample, p *subshard) {
 		for user, example := range p.examples.All() {
 			sample.Offer(user, example)
 		}
 	})
 	members := make([]fold.Member, len(stored))
 	for i, m := range stored {
-		members[i] = fold.Member{User: m.User, Row: s.partOf(m.User).latest(m.User)}
+		members[i] = fold.Member{User: m.User, Row: s.subshardOf(m.User).latest(m.User)}
 	}
 	return s.newFolder().Examples(members, stored)
 }

@@ -39,7 +39,8 @@ func (t *times) end(asOf time.Time, tally Tally) (int64, error) {
 	case !t.any && tally.Filtered > 0:
 		return 0, fmt.Errorf("no events are left: the spec's `where` filtered out %d records", tally.Filtered)
 	case !t.any:
-		return 0, errors.New("the files hold no events, only labels or removals; name each file's source, as in SOURCE=FILE")
+		return 0, errors.New("the files hold no events, only labels or removals; " +
+			"name each file's source, as in SOURCE=FILE")
 	case !asOf.IsZero():
 		return asOf.UnixMicro(), nil
 	}
@@ -49,13 +50,13 @@ func (t *times) end(asOf time.Time, tally Tally) (int64, error) {
 // gathered is what one chunk of a file gave.
 type gathered struct {
 	times
-	entries  []fold.Entries // by part
+	entries  []fold.Entries // by subshard
 	event    []byte
 	later    int64
 	rejected []files.Rejected // those too large to pack
 }
 
-// read decodes the job's files into the parts' journals.
+// read decodes the job's files into the subshards' journals.
 func (s *store) read(ctx context.Context, job Job, tally *Tally) (seen times, err error) {
 	reject, err := rejecter(job.Out)
 	if err != nil {
@@ -84,10 +85,10 @@ func (s *store) read(ctx context.Context, job Job, tally *Tally) (seen times, er
 		}
 	}, func(g *gathered, rejected []files.Rejected) error {
 		for i, entries := range g.entries {
-			if len(entries) > 0 {
-				s.parts[i].waiting.add(entries)
-				g.entries[i] = entries[:0]
+			if err := s.subshards[i].waiting.add(&s.spill, entries); err != nil {
+				return err
 			}
+			g.entries[i] = entries[:0]
 		}
 		if g.any {
 			seen.cover(g.first, g.last)
@@ -108,7 +109,7 @@ func (s *store) read(ctx context.Context, job Job, tally *Tally) (seen times, er
 // gather packs an event. For a walk, it is followed by the time at which it becomes known.
 func (s *store) gather(g *gathered, e files.Event, known int64, walking bool) {
 	if g.entries == nil {
-		g.entries = make([]fold.Entries, len(s.parts))
+		g.entries = make([]fold.Entries, len(s.subshards))
 	}
 	var err error
 	at := aggregate.Position{Partition: aggregate.NoPartition, Offset: e.Order}

@@ -59,9 +59,10 @@ func checkSteadyK(t *testing.T, run *Run) {
 	if *allSamples {
 		samples = 10
 	}
+	sampled := run.survey.Sample.Users
 	same := map[string]int{}
 	for seed := range uint64(samples) {
-		users := num.Pick(run.sample, num.Sample(len(run.sample), len(run.sample)*8/10, seed))
+		users := num.Pick(sampled, num.Sample(len(sampled), len(sampled)*8/10, seed))
 		for _, m := range must(learn.New(run.Spec, run.Schema)).Refit(users, nil, 0).Set.Models {
 			same[m.Segmentation] += num.OneIf(len(m.Segments) == len(run.Set.Model(m.Segmentation).Segments))
 		}

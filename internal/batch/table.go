@@ -15,6 +15,7 @@ import (
 	"shoal/stages/decode"
 	"shoal/stages/feature"
 	"shoal/stages/fold"
+	"shoal/stages/survey"
 	"shoal/stages/wire"
 )
 
@@ -83,9 +84,9 @@ func Table(ctx context.Context, job TableJob) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.users, r.Tally, r.sample = t, tally, t.sample(job.Seed)
+	r.users, r.Tally, r.survey.Sample = t, tally, t.sample(job.Seed)
 	if r.learner != nil {
-		out := r.learner.Refit(r.sample, nil, r.at)
+		out := r.learner.Refit(r.survey.Sample.Users, nil, r.at)
 		r.Set, r.Notes = out.Set, out.Notes
 	}
 	return r, ctx.Err()
@@ -121,7 +122,7 @@ func (t *table) readUsers(file *files.Table, user *files.Column, out *results.Di
 	return reject(rejected)
 }
 
-func (t *table) sample(seed uint64) []feature.User {
+func (t *table) sample(seed uint64) survey.Sample {
 	var users []feature.User
 	for _, i := range num.Sample(len(t.ids), fold.SampleUsers, seed) {
 		user := feature.User{ID: t.ids[i]}
@@ -129,7 +130,11 @@ func (t *table) sample(seed uint64) []feature.User {
 		users = append(users, user)
 	}
 	slices.SortFunc(users, func(a, b feature.User) int { return strings.Compare(a.ID, b.ID) })
-	return users
+	sample := survey.Sample{Users: users, Rows: len(users)}
+	for range users {
+		sample.Segments = append(sample.Segments, make([]assign.ID, 1))
+	}
+	return sample
 }
 
 func (t *table) arrange(context.Context) (int, error) { return len(t.ids), nil }

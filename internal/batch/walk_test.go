@@ -68,8 +68,9 @@ func TestAStrayDateDoesNotEmptyTheWindows(t *testing.T) {
 	job, _ := generated(t, "video", generate.Options{Users: 30, Events: 900, Start: time.Date(2019, 1, 1, 0, 0, 0, 0, time.UTC)})
 	stray := writeFile(t, "stray.csv", []byte("user_id,started_at,video_id\nu-1,2025-01-01,v-1\n"))
 	run := must(Events(t.Context(), jobOn(job.Spec, job.Inputs[0].Path, stray)))
-	if len(run.sample) != 30 || time.UnixMicro(run.at).Year() != 2019 || len(run.Notes) == 0 {
-		t.Errorf("%d users at %s, with notes %q", len(run.sample), timeText(run.at), run.Notes)
+	sampled := run.survey.Sample.Users
+	if len(sampled) != 30 || time.UnixMicro(run.at).Year() != 2019 || len(run.Notes) == 0 {
+		t.Errorf("%d users at %s, with notes %q", len(sampled), timeText(run.at), run.Notes)
 	}
 	if must(run.User("u-2")) == nil || must(run.User("nobody")) != nil {
 		t.Error("User does not tell who has events")

@@ -42,7 +42,7 @@ func (t *trainer) carryOut(ctx context.Context, order state.Order) error {
 		if err != nil {
 			return err
 		}
-		outcome, refusal = t.learner.Adopt(order.Model, sample.users, t.now())
+		outcome, refusal = t.learner.Adopt(order.Model, sample.Users, t.now())
 	}
 	if refusal != nil { // it was checked when it was placed, so the models have changed since
 		t.log.Error("cannot carry out an order", zap.Error(refusal))

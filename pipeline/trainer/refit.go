@@ -8,10 +8,9 @@ import (
 
 	"go.uber.org/zap"
 
-	"shoal/stages/assign"
-	"shoal/stages/describe"
 	"shoal/stages/feature"
 	"shoal/stages/learn"
+	"shoal/stages/survey"
 	"shoal/state"
 )
 
@@ -56,19 +55,11 @@ func grown(before, after state.Census, factor float64) bool {
 
 func (t *trainer) refit(ctx context.Context, census state.Census) error {
 	began := time.Now()
-	notes, err := t.fitPredictions(ctx)
+	outcome, err := t.survey.Refit(ctx, storedUsers{trainer: t, labelled: census.Labels > 0 && !t.control.Pinned}, t.fit)
 	if err != nil {
 		return err
 	}
-	sample, err := t.sampleUsers(ctx)
-	if err != nil {
-		return err
-	}
-	outcome, err := t.fit(ctx, sample.users, census)
-	if err != nil {
-		return err
-	}
-	outcome.Notes = append(notes, outcome.Notes...)
+	sampled := len(t.survey.Sample.Users)
 	for _, topic := range t.generation.AbsentTopics() {
 		outcome.Notes = append(outcome.Notes, "labels topic "+topic+" does not exist; it will be read once it does")
 	}
@@ -83,68 +74,30 @@ func (t *trainer) refit(ctx context.Context, census state.Census) error {
 	}
 
 	// The report comes second, so that the workers need not wait for it.
-	report, err := t.describe(sample, census)
+	report, err := t.describe(census)
 	if err != nil {
 		return err
 	}
 	t.control.Refit = state.Refit{Census: census, At: began, Settings: t.settings()}
 	t.log.Info("refitted",
-		zap.Int("users", len(sample.users)), zap.Bool("adopted", outcome.Adopted),
+		zap.Int("users", sampled), zap.Bool("adopted", outcome.Adopted),
 		zap.Int("model", t.control.Model().Number), zap.Duration("took", time.Since(began)))
 	return t.save(ctx, nil, report)
 }
 
-func (t *trainer) fit(ctx context.Context, users []feature.User, census state.Census) (learn.Outcome, error) {
+func (t *trainer) fit(ctx context.Context, users []feature.User, examples []feature.Example) (learn.Outcome, error) {
 	if t.control.Pinned {
 		return learn.Outcome{Set: t.set, Notes: []string{"the models are pinned"}}, nil
-	}
-	var examples []feature.Example
-	if census.Labels > 0 {
-		var err error
-		examples, err = t.examples(ctx)
-		if err != nil {
-			return learn.Outcome{}, err
-		}
 	}
 	return t.learner.RefitContext(ctx, users, examples, t.now())
 }
 
 // describe reports on the sample as the current models will leave it once the sweep has passed.
-func (t *trainer) describe(sample userSample, census state.Census) ([]byte, error) {
-	slots := t.generation.Entry.Slots
-	in := describe.Input{
-		Spec:       t.generation.Spec,
-		Schema:     t.generation.Plan.Schema(),
-		Set:        t.set,
-		Slots:      slots,
-		Users:      sample.users,
-		Segments:   sample.segments,
-		Sizes:      state.Sizes(nil, slots),
-		Population: census.Population(sample.rows, len(sample.users)),
-		At:         t.now(),
-		Notes:      t.control.Notes,
-		Previous:   t.described,
-	}
-	assigner, err := t.set.Bind(in.Schema, slots)
-	if err != nil {
+func (t *trainer) describe(census state.Census) ([]byte, error) {
+	if err := t.survey.Assign(t.set); err != nil {
 		return nil, err
 	}
-	pending := make([]assign.Pending, len(slots))
-	for i, segments := range in.Segments {
-		clear(pending) // A user whose move must wait is described where they are.
-		assigner.Settle([]byte(in.Users[i].ID), &in.Users[i].Values, in.At, segments, pending, segments)
-		for slot, id := range segments {
-			if id != 0 {
-				in.Sizes[slots[slot]][id]++
-			}
-		}
-	}
-	for _, sizes := range in.Sizes {
-		for id, n := range sizes {
-			sizes[id] = n * in.Population / int64(len(in.Users))
-		}
-	}
-	var report *describe.Report
-	report, t.described = describe.Describe(in)
-	return json.Marshal(report)
+	in := t.survey.Input(t.set, t.now(), t.control.Notes)
+	survey.Estimate(&in, census.Population(t.survey.Sample.Rows, len(in.Users)))
+	return json.Marshal(t.survey.Report(in))
 }

@@ -9,37 +9,52 @@ import (
 
 	"shoal/pipeline/control"
 	"shoal/stages/aggregate"
-	"shoal/stages/assign"
 	"shoal/stages/feature"
 	"shoal/stages/fold"
 	"shoal/stages/learn"
 	"shoal/stages/predict"
+	"shoal/stages/survey"
 )
 
 // shardsInDraw is how many shards a mini-batch is drawn from. Users are spread by hash, so a few stand for all.
 const shardsInDraw = 8
 
-// userSample is the active users of the standard sample, with their stored segments.
-type userSample struct {
-	users    []feature.User
-	segments [][]assign.ID
-	// rows counts the inactive users too.
-	rows int
+// storedUsers is the generation's users, as a survey.Population.
+type storedUsers struct {
+	trainer  *trainer
+	labelled bool
 }
 
-func (t *trainer) sampleUsers(ctx context.Context) (userSample, error) {
+func (u storedUsers) FitPredictions(ctx context.Context) ([]string, error) {
+	return u.trainer.fitPredictions(ctx)
+}
+
+func (u storedUsers) Sample(ctx context.Context) (survey.Sample, error) {
+	return u.trainer.sampleUsers(ctx)
+}
+
+func (u storedUsers) Examples(ctx context.Context) ([]feature.Example, error) {
+	if !u.labelled {
+		return nil, nil
+	}
+	return u.trainer.examples(ctx)
+}
+
+func (t *trainer) sampleUsers(ctx context.Context) (survey.Sample, error) {
 	return t.readUsers(ctx, t.generation.SampleRows)
 }
 
 // readUsers derives the features of the rows that read gives. Deriving may read from Redis too.
-func (t *trainer) readUsers(ctx context.Context, read func(context.Context) ([]fold.Member, error)) (userSample, error) {
-	return control.Get(ctx, t.retry, "sample users", func(ctx context.Context) (userSample, error) {
+func (t *trainer) readUsers(
+	ctx context.Context, read func(context.Context) ([]fold.Member, error),
+) (survey.Sample, error) {
+	return control.Get(ctx, t.retry, "sample users", func(ctx context.Context) (survey.Sample, error) {
 		members, err := read(ctx)
 		if err != nil {
-			return userSample{}, err
+			return survey.Sample{}, err
 		}
 		users, segments, err := t.folder.Users(members)
-		return userSample{users: users, segments: segments, rows: len(members)}, err
+		return survey.Sample{Users: users, Segments: segments, Rows: len(members)}, err
 	})
 }
 
@@ -65,7 +80,7 @@ func (t *trainer) draw(ctx context.Context) ([]feature.User, error) {
 		slices.SortFunc(members, func(a, b fold.Member) int { return bytes.Compare(a.User, b.User) })
 		return members, nil
 	})
-	return batch.users, err
+	return batch.Users, err
 }
 
 // examples returns the labelled users, each as they were when labelled.

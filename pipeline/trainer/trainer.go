@@ -11,9 +11,9 @@ import (
 
 	"shoal/pipeline/control"
 	"shoal/stages/assign"
-	"shoal/stages/describe"
 	"shoal/stages/fold"
 	"shoal/stages/learn"
+	"shoal/stages/survey"
 	"shoal/state"
 )
 
@@ -63,7 +63,10 @@ func (r Role) Train(ctx context.Context, owner *state.Owner) error {
 			barrier: control.Barrier{
 				Generation: r.Generation, Kafka: r.Kafka, Catalog: r.Catalog, Retry: r.Retry, Log: r.Log,
 			},
-			owner:  owner,
+			owner: owner,
+			survey: survey.Survey{
+				Spec: r.Generation.Spec, Schema: r.Generation.Plan.Schema(), Slots: r.Generation.Entry.Slots,
+			},
 			folder: fold.New(r.Generation.Plan, r.Generation.Entry.Slots),
 		}
 		if err := t.run(ctx); !errors.Is(err, errOutOfTurn) {
@@ -87,8 +90,7 @@ type trainer struct {
 	folder  *fold.Folder
 	control state.Control
 	set     *assign.Set
-	// described is what the last report saw, for the next one to compare with.
-	described *describe.Snapshot
+	survey  survey.Survey
 	// announcedTo is where the models topic ends, as far as this trainer knows.
 	announcedTo int64
 	// heard is the last request for a barrier that a round has taken up.
