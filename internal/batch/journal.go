@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"shoal/stages/fold"
+	"shoal/stages/userdata"
 )
 
 // spill is the file in which events wait to be folded, so that memory follows the users and not their events.
@@ -26,12 +26,12 @@ type extent struct {
 // journal holds some users' packed events in the order of the files: blocks in the spill, and then a tail in memory.
 type journal struct {
 	blocks []extent
-	tail   fold.Entries
+	tail   userdata.Entries
 }
 
 const blockBytes = 64 << 10
 
-func (j *journal) add(s *spill, entries fold.Entries) error {
+func (j *journal) add(s *spill, entries userdata.Entries) error {
 	if len(j.tail)+len(entries) > blockBytes {
 		if err := j.flush(s); err != nil {
 			return err
@@ -59,7 +59,7 @@ func (j *journal) flush(s *spill) error {
 // journalReader reads journals on one goroutine. After an error it yields nothing, so callers check err at the end.
 type journalReader struct {
 	spill  *spill
-	buffer fold.Entries
+	buffer userdata.Entries
 	err    error
 }
 
@@ -76,7 +76,7 @@ func (r *journalReader) all(j *journal) iter.Seq2[[]byte, []byte] {
 	}
 }
 
-func (r *journalReader) block(j *journal, i int) fold.Entries {
+func (r *journalReader) block(j *journal, i int) userdata.Entries {
 	if i == len(j.blocks) {
 		return j.tail
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"shoal/stages/fold"
+	"shoal/stages/userdata"
 )
 
 // listed is a user's place in a subshard's packed rows.
@@ -25,7 +26,7 @@ func (s *store) arrange(ctx context.Context) (int, error) {
 	}
 	s.order = make([]listed, starts[len(s.subshards)])
 	err := inPieces(ctx, len(s.subshards), func() (worker, error) {
-		var packed fold.Entries
+		var packed userdata.Entries
 		return worker{work: func(i int) error {
 			p, next := &s.subshards[i], starts[i]
 			packed = packed[:0]
@@ -37,7 +38,7 @@ func (s *store) arrange(ctx context.Context) (int, error) {
 				packed.Add(user, row)
 				next++
 			}
-			p.packed, p.rows = slices.Clone(packed), fold.Table{}
+			p.packed, p.rows = slices.Clone(packed), userdata.Table{}
 			return nil
 		}}, nil
 	})

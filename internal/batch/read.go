@@ -15,6 +15,7 @@ import (
 	"shoal/stages/aggregate"
 	"shoal/stages/decode"
 	"shoal/stages/fold"
+	"shoal/stages/userdata"
 )
 
 // times summarises when the events happened.
@@ -50,7 +51,7 @@ func (t *times) end(asOf time.Time, tally Tally) (int64, error) {
 // gathered is what one chunk of a file gave.
 type gathered struct {
 	times
-	entries  []fold.Entries // by subshard
+	entries  []userdata.Entries // by subshard
 	event    []byte
 	later    int64
 	rejected []files.Rejected // those too large to pack
@@ -109,7 +110,7 @@ func (s *store) read(ctx context.Context, job Job, tally *Tally) (seen times, er
 // gather packs an event. For a walk, it is followed by the time at which it becomes known.
 func (s *store) gather(g *gathered, e files.Event, known int64, walking bool) {
 	if g.entries == nil {
-		g.entries = make([]fold.Entries, len(s.subshards))
+		g.entries = make([]userdata.Entries, len(s.subshards))
 	}
 	var err error
 	at := aggregate.Position{Partition: aggregate.NoPartition, Offset: e.Order}

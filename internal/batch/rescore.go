@@ -8,6 +8,7 @@ import (
 
 	"shoal/stages/assign"
 	"shoal/stages/fold"
+	"shoal/stages/userdata"
 )
 
 // schedule divides each subshard's waiting events by the step of a walk in which they become known.
@@ -26,7 +27,7 @@ func (s *store) schedule(ctx context.Context, steps []int64) ([]map[int]journal,
 
 func divideBySteps(reader *journalReader, waiting *journal, steps []int64) (map[int]journal, error) {
 	due := map[int]journal{}
-	var entry fold.Entries
+	var entry userdata.Entries
 	for user, dated := range reader.all(waiting) {
 		event, known := dated[:len(dated)-8], int64(binary.LittleEndian.Uint64(dated[len(dated)-8:]))
 		step, _ := slices.BinarySearch(steps[:len(steps)-1], known)

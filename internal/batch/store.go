@@ -6,6 +6,8 @@ import (
 	"shoal/stages/aggregate"
 	"shoal/stages/fold"
 	"shoal/stages/predict"
+	"shoal/stages/sharding"
+	"shoal/stages/userdata"
 )
 
 // leastSubshards is enough for a subshard of a few million users' events to stay in the processor's cache.
@@ -30,10 +32,10 @@ type store struct {
 type subshard struct {
 	waiting journal
 	// drafts holds the rows that the waiting events change, as they will then be but not yet assigned.
-	rows, drafts, examples fold.Table
+	rows, drafts, examples userdata.Table
 	version                int64
 	// packed takes the place of rows once the users are arranged.
-	packed fold.Entries
+	packed userdata.Entries
 }
 
 func newStore(plan *aggregate.Plan, slots []string) *store {
@@ -47,7 +49,7 @@ func newStore(plan *aggregate.Plan, slots []string) *store {
 
 func (s *store) indexOf(user []byte) int {
 	// The remainder of this by the number of shards is the user's shard.
-	spread := uint32(fold.ShardOf(user, len(s.subshards)))
+	spread := uint32(sharding.Of(user, len(s.subshards)))
 	return int(spread%uint32(s.shards))*s.perShard + int(spread/uint32(s.shards))
 }
 
@@ -87,7 +89,7 @@ func (p *subshard) latestRows(yield func(user, row []byte) bool) {
 // keepDrafts makes the first drafts the rows, and adds an empty one for each subject who has none.
 func (s *store) keepDrafts(subjects []string) {
 	for i := range s.subshards {
-		s.subshards[i].rows, s.subshards[i].drafts = s.subshards[i].drafts, fold.Table{}
+		s.subshards[i].rows, s.subshards[i].drafts = s.subshards[i].drafts, userdata.Table{}
 	}
 	for _, subject := range subjects {
 		user := []byte(subject)

@@ -12,7 +12,7 @@ import (
 
 	"shoal/internal/generate"
 	"shoal/internal/results"
-	"shoal/stages/fold"
+	"shoal/stages/changelog"
 )
 
 // written runs a job to its end, and returns a function that reads its files.
@@ -38,7 +38,7 @@ func TestAWalksChangesLeadToItsAssignments(t *testing.T) {
 
 			heard, versions, moves := map[[2]string]string{}, map[string]int64{}, 0
 			for line := range bytes.Lines(walk(results.ChangesFile)) {
-				var m fold.Message
+				var m changelog.Message
 				if err := json.Unmarshal(line, &m); err != nil {
 					t.Fatal(err)
 				}

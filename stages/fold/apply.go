@@ -39,6 +39,10 @@ func (f *Folder) apply(user, head []byte, events Events) error {
 			return err
 		}
 	}
+	f.head.scoredBy = 0
+	if f.assigner != nil && !f.Provisional {
+		f.head.scoredBy = f.set.Number
+	}
 	if f.assigner != nil && f.head.Version != 0 && !f.Provisional && f.gone() {
 		f.addTombstone()
 	}

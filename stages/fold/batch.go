@@ -2,32 +2,33 @@ package fold
 
 import (
 	"encoding/binary"
-	"hash/maphash"
 	"iter"
 
 	"shoal/stages/aggregate"
+	"shoal/stages/userdata"
 	"shoal/stages/wire"
 )
 
 // Batch groups one shard's events by user, so that a row is unpacked, scored and stored once
 // however many events it gets. The zero Batch is empty.
 type Batch struct {
-	users  Table  // the position of each user's latest event, plus one
-	events []byte // each: the distance back to the user's previous event or 0, then the event
+	users  userdata.Table // the position of each user's latest event, plus one
+	events []byte         // each: the distance back to the user's previous event or 0, then the event
 }
 
 // Add copies in one event.
 func (b *Batch) Add(user []byte, e aggregate.Event) {
-	head, at, back := b.users.reserve(user, 8, 0), uint64(len(b.events)+1), uint64(0)
-	if previous := binary.LittleEndian.Uint64(head); previous != 0 {
+	latest := b.users.Edit(user, 8)
+	at, back := uint64(len(b.events)+1), uint64(0)
+	if previous := binary.LittleEndian.Uint64(latest); previous != 0 {
 		back = at - previous
 	}
-	binary.LittleEndian.PutUint64(head, at)
+	binary.LittleEndian.PutUint64(latest, at)
 	b.events = wire.AppendBytes(binary.AppendUvarint(b.events, back), e)
 }
 
 // Touch includes a user who may have no events.
-func (b *Batch) Touch(user []byte) { b.users.reserve(user, 8, 0) }
+func (b *Batch) Touch(user []byte) { b.users.Edit(user, 8) }
 
 // Len is the number of users.
 func (b *Batch) Len() int { return b.users.Len() }
@@ -41,8 +42,8 @@ func (b *Batch) Reset() {
 // All yields each user, in order of first appearance, with their events.
 func (b *Batch) All() iter.Seq2[[]byte, Events] {
 	return func(yield func([]byte, Events) bool) {
-		for user, head := range b.users.All() {
-			if !yield(user, Events{b.events, binary.LittleEndian.Uint64(head)}) {
+		for user, latest := range b.users.All() {
+			if !yield(user, b.eventsFrom(latest)) {
 				return
 			}
 		}
@@ -50,22 +51,18 @@ func (b *Batch) All() iter.Seq2[[]byte, Events] {
 }
 
 // Along is All for a caller who will look each user up in rows, and has those rows fetched from memory ahead of it.
-func (b *Batch) Along(rows *Table) iter.Seq2[[]byte, Events] {
+func (b *Batch) Along(rows *userdata.Table) iter.Seq2[[]byte, Events] {
 	return func(yield func([]byte, Events) bool) {
-		var hashes [warmGroup]uint64
-		ahead, n := 0, 0
-		for user, events := range b.All() {
-			if n == 0 {
-				for ; n < len(hashes) && ahead < len(b.users.entries); n, ahead = n+1, ahead+b.users.span(ahead) {
-					hashes[n] = maphash.Bytes(tableSeed, b.users.key(ahead))
-				}
-				rows.warm(hashes[:n])
-			}
-			if n--; !yield(user, events) {
+		for user, latest := range b.users.Along(rows) {
+			if !yield(user, b.eventsFrom(latest)) {
 				return
 			}
 		}
 	}
+}
+
+func (b *Batch) eventsFrom(latest []byte) Events {
+	return Events{b.events, binary.LittleEndian.Uint64(latest)}
 }
 
 // Events are one user's events in a batch. The zero Events is none.

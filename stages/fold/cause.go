@@ -1,9 +1,13 @@
 package fold
 
-import "slices"
+import (
+	"slices"
+
+	"shoal/stages/changelog"
+)
 
 // waitCauses numbers the causes that a pending move can store.
-var waitCauses = []Cause{1: Activity, 2: Time, 3: Model}
+var waitCauses = []changelog.Cause{1: changelog.Activity, 2: changelog.Time, 3: changelog.Model}
 
 // explain lists the user's moves, and gives a cause to each that has just begun to wait.
 func (f *Folder) explain(user []byte, active bool) error {
@@ -33,22 +37,22 @@ func (f *Folder) explain(user []byte, active bool) error {
 
 // causeOf says why the user is bound for another segment. A move is the model's doing if today's model makes it even
 // for the user as they were when last stored. One that has waited keeps the cause that it began with.
-func (f *Folder) causeOf(slot int, active bool) Cause {
+func (f *Folder) causeOf(slot int, active bool) changelog.Cause {
 	switch {
 	case f.head.Segments[slot] == 0 || f.Provisional:
-		return First
+		return changelog.First
 	case f.waitedCause(slot) != "":
 		return f.waitedCause(slot)
 	case f.byModel[slot] == f.bound[slot]:
-		return Model
+		return changelog.Model
 	case active:
-		return Activity
+		return changelog.Activity
 	default:
-		return Time
+		return changelog.Time
 	}
 }
 
-func (f *Folder) waitedCause(slot int) Cause {
+func (f *Folder) waitedCause(slot int) changelog.Cause {
 	waited := f.waited[slot]
 	if !waited.Waiting() || int(waited.Cause) >= len(waitCauses) {
 		return ""
@@ -77,6 +81,10 @@ func (f *Folder) compareWithEarlier(user []byte) error {
 		matters = matters || from != 0 && from != f.bound[slot] && f.waitedCause(slot) == ""
 	}
 	if !matters {
+		return nil
+	}
+	if f.head.scoredBy != 0 && f.head.scoredBy == f.set.Number {
+		copy(f.byModel, f.head.Segments) // these very models put them there
 		return nil
 	}
 	if err := f.earlier.Open(f.Shard, user, f.head.state); err != nil {

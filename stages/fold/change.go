@@ -1,38 +1,17 @@
 package fold
 
-import "shoal/stages/assign"
-
-// Cause says why a user changed segment.
-type Cause string
-
-// The causes. Only Activity and Time say that the user's behaviour changed.
-const (
-	First     Cause = "first"
-	Activity  Cause = "activity"
-	Time      Cause = "time"
-	Model     Cause = "model"
-	Promotion Cause = "promotion"
-	Resync    Cause = "resync"
-	Erased    Cause = "erased"
+import (
+	"shoal/stages/assign"
+	"shoal/stages/changelog"
 )
-
-// Change is one user's move in one segmentation.
-type Change struct {
-	Segmentation string
-	// Slot is -1 for a segmentation that this build does not have.
-	Slot     int
-	From, To assign.ID
-	Version  int64
-	Cause    Cause
-}
 
 func (f *Folder) nextVersion() int64 {
 	f.Version++
 	return f.Version
 }
 
-func (f *Folder) addChange(slot int, segmentation string, from, to assign.ID, cause Cause) {
-	change := Change{Segmentation: segmentation, Slot: slot, From: from, To: to, Cause: cause}
+func (f *Folder) addChange(slot int, segmentation string, from, to assign.ID, cause changelog.Cause) {
+	change := changelog.Change{Segmentation: segmentation, Slot: slot, From: from, To: to, Cause: cause}
 	if !f.Provisional {
 		change.Version = f.nextVersion()
 	}
@@ -67,6 +46,20 @@ func (f *Folder) keepStays() {
 	f.head.stays = f.packedStays
 }
 
+// AppendChange appends the message for one of the last Result's changes.
+func (f *Folder) AppendChange(dst []byte, c *changelog.Change) []byte {
+	r := &f.result
+	if !r.begun {
+		r.begun = true
+		f.writer.Begin(r.User, r.At, r.Segments)
+	}
+	f.reasons = f.reasons[:0]
+	if c.To != 0 && c.From != c.To && f.assigner != nil {
+		f.reasons = f.assigner.Why(f.reasons, c.Slot, r.values, c.From, c.To)
+	}
+	return f.writer.Append(dst, c, f.reasons)
+}
+
 // Erase drops a user: they leave each segment, and a tombstone follows.
 func (f *Folder) Erase(user, head []byte) (*Result, error) {
 	if err := f.load(user, head); err != nil {
@@ -78,7 +71,7 @@ func (f *Folder) Erase(user, head []byte) (*Result, error) {
 	clear(f.next)
 	for slot, from := range f.head.Segments {
 		if from != 0 {
-			f.addChange(slot, f.slots[slot], from, 0, Erased)
+			f.addChange(slot, f.slots[slot], from, 0, changelog.Erased)
 		}
 	}
 	f.recordChanges()

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 
 	"shoal/stages/aggregate"
+	"shoal/stages/sharding"
 )
 
 // Erasure asks that a user be forgotten, without naming them.
@@ -19,7 +20,7 @@ type Erasure struct {
 
 // NewErasure forgets the user's events up to and including cutoff.
 func NewErasure(user []byte, cutoff int64) Erasure {
-	return Erasure{Digest: digest(user), Route: murmur2(user), Cutoff: cutoff}
+	return Erasure{Digest: digest(user), Route: sharding.Hash(user), Cutoff: cutoff}
 }
 
 // Shard is the shard that owns the user.
@@ -50,7 +51,7 @@ func (s *Erasures) Has(e Erasure) bool { return s != nil && s.cutoffs[e.Digest] 
 
 // Cutoff is the time up to which the user's events are forgotten, or aggregate.NoTime.
 func (s *Erasures) Cutoff(user []byte) int64 {
-	if s != nil && s.routes[murmur2(user)] {
+	if s != nil && s.routes[sharding.Hash(user)] {
 		if cutoff, ok := s.cutoffs[digest(user)]; ok {
 			return cutoff
 		}

@@ -9,11 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/segmentio/kafka-go"
-
 	"shoal/internal/spec"
 	"shoal/stages/aggregate"
 	"shoal/stages/assign"
+	"shoal/stages/changelog"
 	"shoal/stages/feature"
 	"shoal/stages/fold"
 	"shoal/stages/learn"
@@ -108,7 +107,7 @@ func (r *rig) want(want string) func(*fold.Result, error) {
 		}
 		var got []string
 		for i := range result.Changes {
-			var m fold.Message
+			var m changelog.Message
 			if err := json.Unmarshal(r.folder.AppendChange(nil, &result.Changes[i]), &m); err != nil || m.User != string(r.user) {
 				r.Fatalf("%v: %+v", err, m)
 			}
@@ -208,7 +207,7 @@ func TestRestate(t *testing.T) {
 				c.heard.Segments = map[string]assign.ID{"value": r.id(c.level)}
 			}
 			r.folder.Version = 10
-			r.want(c.want)(r.folder.Restate(r.user, r.row, c.heard, c.whole, fold.Resync))
+			r.want(c.want)(r.folder.Restate(r.user, r.row, c.heard, c.whole, changelog.Resync))
 			version := c.heard.Version
 			if c.want != "" {
 				version = 11
@@ -271,46 +270,6 @@ func TestTimelineIgnoresStrays(t *testing.T) {
 				t.Errorf("day %d, want %d", got, c.want)
 			}
 		})
-	}
-}
-
-func TestShardsMatchJavasPartitioner(t *testing.T) {
-	partitions := make([]int, 24)
-	for i := range partitions {
-		partitions[i] = i
-	}
-	for i := range 500 {
-		key := []byte(strings.Repeat("é", i%5) + fmt.Sprint(i*7919))
-		if got, want := fold.ShardOf(key, 24), (kafka.Murmur2Balancer{}).Balance(kafka.Message{Key: key}, partitions...); got != want {
-			t.Fatalf("%s: %d, want %d", key, got, want)
-		}
-	}
-}
-
-func TestTableActsAsAMap(t *testing.T) {
-	random := rand.New(rand.NewPCG(2, 2))
-	var table fold.Table
-	model := map[string]string{}
-	for i := range 50_000 {
-		key, value := fmt.Sprint(random.IntN(3000)), strings.Repeat(string(rune('a'+i%26)), random.IntN(1+i/500))
-		table.Put([]byte(key), []byte(value))
-		model[key] = value
-	}
-	agree := func() (n int) {
-		for key, value := range table.All() {
-			if got, ok := table.Get(key); !ok || string(got) != model[string(key)] || string(value) != string(got) {
-				t.Fatalf("%s: %q, want %q", key, got, model[string(key)])
-			}
-			n++
-		}
-		return n
-	}
-	if n := agree(); n != len(model) || table.Len() != n {
-		t.Fatalf("%d entries, want %d", n, len(model))
-	}
-	table.Shrink(50_000)
-	if n := agree(); n == 0 || n > len(model)/2 || table.Len() != n {
-		t.Fatalf("%d entries are left", n)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"shoal/internal/spec"
 	"shoal/stages/aggregate"
 	"shoal/stages/assign"
+	"shoal/stages/changelog"
 	"shoal/stages/feature"
 	"shoal/stages/panel"
 	"shoal/stages/predict"
@@ -66,9 +67,7 @@ type Folder struct {
 	packed, packedStays []byte
 	example             []byte
 	reasons             []assign.Reason
-	text                userText
-	destinations        map[segment][]byte // these two hold JSON that depends only on the set
-	typicals            map[uint64][]byte
+	writer              *changelog.Writer
 }
 
 // Result is what became of a user. It is valid until the Folder's next call.
@@ -81,29 +80,29 @@ type Result struct {
 	Parts   []Part
 	// Example, unless empty, replaces the user's training example.
 	Example []byte
-	Changes []Change
+	Changes []changelog.Change
 	// Tombstone, unless 0, is the version of a tombstone to publish after the changes.
 	Tombstone int64
 	Segments  []assign.ID
 	At        int64
 	values    *feature.Values
+	begun     bool // the writer knows whose changes these are
 }
 
 // New returns a Folder with no models and no clock. Rows hold their segments in the order of slots.
 func New(plan *aggregate.Plan, slots []string) *Folder {
 	f := &Folder{
-		Clock:        aggregate.NoTime,
-		Horizon:      math.MaxInt64,
-		plan:         plan,
-		slots:        slots,
-		row:          plan.NewRow(),
-		earlier:      plan.NewRow(),
-		next:         make([]assign.ID, len(slots)),
-		byModel:      make([]assign.ID, len(slots)),
-		bound:        make([]assign.ID, len(slots)),
-		nowhere:      make([]assign.ID, len(slots)),
-		destinations: map[segment][]byte{},
-		typicals:     map[uint64][]byte{},
+		Clock:   aggregate.NoTime,
+		Horizon: math.MaxInt64,
+		plan:    plan,
+		slots:   slots,
+		row:     plan.NewRow(),
+		earlier: plan.NewRow(),
+		next:    make([]assign.ID, len(slots)),
+		byModel: make([]assign.ID, len(slots)),
+		bound:   make([]assign.ID, len(slots)),
+		nowhere: make([]assign.ID, len(slots)),
+		writer:  changelog.NewWriter(slots, nil),
 	}
 	for _, s := range plan.Spec().Segmentations {
 		f.labelled = f.labelled || s.Label != ""
@@ -134,14 +133,12 @@ func (f *Folder) Use(set *assign.Set) error {
 	f.set, f.assigner = set, assigner
 	f.row.Use(demand)
 	f.earlier.Use(demand)
-	clear(f.destinations)
-	clear(f.typicals)
+	f.writer = changelog.NewWriter(f.slots, set)
 	return nil
 }
 
 func (f *Folder) load(user, head []byte) error {
 	f.result = Result{User: user, Changes: f.result.Changes[:0], Parts: f.result.Parts[:0], Segments: f.next}
-	f.text.user = f.text.user[:0]
 	if err := f.head.Read(head, len(f.slots)); err != nil {
 		return err
 	}

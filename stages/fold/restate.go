@@ -6,6 +6,7 @@ import (
 
 	"shoal/stages/aggregate"
 	"shoal/stages/assign"
+	"shoal/stages/changelog"
 )
 
 // Heard is what a stretch of the changes topic told consumers about one user.
@@ -21,7 +22,7 @@ type Heard struct {
 // Restate brings the changes topic back in line with a user's row. whole says that heard covers all
 // the partition; otherwise an earlier record may outrank it. The Folder's Version must be above heard's.
 // Its changes do not move the user, so they alter no segment's size.
-func (f *Folder) Restate(user, head []byte, heard Heard, whole bool, cause Cause) (*Result, error) {
+func (f *Folder) Restate(user, head []byte, heard Heard, whole bool, cause changelog.Cause) (*Result, error) {
 	if _, _, err := f.Read(user, head); err != nil {
 		return nil, err
 	}
@@ -33,7 +34,7 @@ func (f *Folder) Restate(user, head []byte, heard Heard, whole bool, cause Cause
 	outranked := heard.Overtaken || !whole && (gone || heard.Version < stored)
 	if !gone && len(f.result.Changes) == 0 && outranked && len(f.slots) > 0 {
 		slot := max(0, slices.IndexFunc(f.next, func(id assign.ID) bool { return id != 0 }))
-		f.addChange(slot, f.slots[slot], f.next[slot], f.next[slot], Resync)
+		f.addChange(slot, f.slots[slot], f.next[slot], f.next[slot], changelog.Resync)
 	}
 	f.head.Version = heard.Version
 	f.recordChanges()
@@ -50,7 +51,7 @@ func (f *Folder) Restate(user, head []byte, heard Heard, whole bool, cause Cause
 }
 
 // addDifferences lists a change for each segmentation in which consumers have the user wrong.
-func (f *Folder) addDifferences(heard Heard, cause Cause) {
+func (f *Folder) addDifferences(heard Heard, cause changelog.Cause) {
 	for slot, to := range f.next {
 		if from := heard.Segments[f.slots[slot]]; from != to {
 			f.addChange(slot, f.slots[slot], from, to, cause)
@@ -79,11 +80,11 @@ func (f *Folder) Adopt(user, head []byte, heard Heard) (*Result, error) {
 		f.next[slot] = to
 		if from != to {
 			f.stays[slot] = Stay{}
-			f.result.Changes = append(f.result.Changes, Change{Segmentation: f.slots[slot], Slot: slot, From: from, To: to})
+			f.result.Changes = append(f.result.Changes, changelog.Change{Segmentation: f.slots[slot], Slot: slot, From: from, To: to})
 		}
 	}
 	f.keepStays()
-	f.head.Version = heard.Version
+	f.head.Version, f.head.scoredBy = heard.Version, 0
 	clear(f.head.Pending)
 	return &f.result, f.store()
 }

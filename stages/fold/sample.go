@@ -9,6 +9,7 @@ import (
 
 	"shoal/stages/assign"
 	"shoal/stages/feature"
+	"shoal/stages/sharding"
 )
 
 // The most users and examples that a refit sees.
@@ -44,7 +45,7 @@ func (s *Sample) Offer(user, row []byte) { s.OfferFrom(nil, user, row) }
 
 // OfferFrom is Offer for a head whose parts are in a shard.
 func (s *Sample) OfferFrom(shard *Shard, user, row []byte) {
-	rank := uint64(ShardOf(user, s.shards))<<48 | xxhash.Sum64(user)>>16
+	rank := uint64(sharding.Of(user, s.shards))<<48 | xxhash.Sum64(user)>>16
 	if rank > s.worst {
 		return
 	}

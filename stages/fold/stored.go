@@ -11,7 +11,7 @@ import (
 // A head is stored as:
 //
 //	format, version, when it was scored, the segments
-//	when each segment was entered and the one before, the pending moves, Extra
+//	the models that scored it, when each segment was entered and the one before, the pending moves, Extra
 //	the aggregates
 const rowFormat = 2
 
@@ -26,6 +26,7 @@ type Stored struct {
 	Extra []byte
 
 	scoredAt int64  // in seconds; the time at which Segments were last worked out and stored
+	scoredBy int    // the number of the set that they came from then, or 0 if that is not known
 	stays    []byte // packed, as few events need them
 	state    []byte
 }
@@ -60,6 +61,7 @@ func (s *Stored) Read(head []byte, slots int) error {
 			s.Segments[slot] = id
 		}
 	}
+	s.scoredBy = int(r.Small())
 	s.stays = r.Bytes()
 	for range r.Count() {
 		slot := r.Uint()
@@ -84,6 +86,7 @@ func (s *Stored) appendFront(dst []byte) []byte {
 	for _, id := range s.Segments {
 		dst = binary.AppendUvarint(dst, uint64(id))
 	}
+	dst = binary.AppendUvarint(dst, uint64(s.scoredBy))
 	dst = wire.AppendBytes(dst, s.stays)
 	var waiting uint64
 	for _, move := range s.Pending {

@@ -32,8 +32,8 @@ func New(plan *aggregate.Plan) *Converter {
 
 // Row appends a row as a head that holds its own parts.
 //
-// Both formats start with the version, the time of scoring and the segments. Format 2 follows them with three lists
-// that format 1 did not have: the times of entry, the pending moves and the panel's bytes.
+// Both formats start with the version, the time of scoring and the segments. Format 2 follows them with four things
+// that format 1 did not have: the models' number, the times of entry, the pending moves and the panel's bytes.
 func (c *Converter) Row(dst, old []byte) ([]byte, error) {
 	r := wire.NewReader(old)
 	if format := r.Byte(); format != Format {
@@ -48,7 +48,7 @@ func (c *Converter) Row(dst, old []byte) ([]byte, error) {
 		return nil, r.Err()
 	}
 	dst = append(append(dst, newFormat), old[1:len(old)-r.Len()]...)
-	return c.appendState(append(dst, 0, 0, 0), r.Rest())
+	return c.appendState(append(dst, 0, 0, 0, 0), r.Rest())
 }
 
 // Example appends a training example.

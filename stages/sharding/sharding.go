@@ -1,13 +1,14 @@
-package fold
+// Package sharding says which shard owns a user.
+package sharding
 
 import "encoding/binary"
 
-// ShardOf is the shard that owns a user. It is also the partition that Kafka's Java
+// Of is the shard that owns a user. It is also the partition that Kafka's Java
 // producer would choose for that key, so consumers can join on the changes topic.
-func ShardOf(user []byte, shards int) int { return int(murmur2(user) % uint32(shards)) }
+func Of(user []byte, shards int) int { return int(Hash(user) % uint32(shards)) }
 
-// murmur2 is Appleby's MurmurHash2 with Kafka's seed, less the sign bit.
-func murmur2(key []byte) uint32 {
+// Hash is Appleby's MurmurHash2 with Kafka's seed, less the sign bit.
+func Hash(key []byte) uint32 {
 	const seed, m = 0x9747b28c, 0x5bd1e995
 	h := seed ^ uint32(len(key))
 	for ; len(key) >= 4; key = key[4:] {

@@ -1,4 +1,4 @@
-package fold
+package userdata
 
 import (
 	"encoding/binary"
@@ -6,7 +6,7 @@ import (
 )
 
 // Entries lists users, each with some bytes, in the order added. Adding to it touches far less memory
-// than adding to a Batch, so events wait here until they are about to be folded.
+// than adding to a Table, so events wait here until they are about to be folded.
 type Entries []byte
 
 // An entry is the user's length, the value's length, the user and the value.
@@ -17,7 +17,8 @@ const LongestEntryUser = math.MaxUint16
 
 // Add copies in one entry.
 func (e *Entries) Add(user, value []byte) {
-	dst := binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint16(*e, uint16(len(user))), uint32(len(value)))
+	dst := binary.LittleEndian.AppendUint16(*e, uint16(len(user)))
+	dst = binary.LittleEndian.AppendUint32(dst, uint32(len(value)))
 	*e = append(append(dst, user...), value...)
 }
 
@@ -32,7 +33,8 @@ func (e Entries) Cut() (user, value []byte, rest Entries) {
 func (e Entries) All(yield func(user, value []byte) bool) {
 	for len(e) > 0 {
 		var user, value []byte
-		if user, value, e = e.Cut(); !yield(user, value) {
+		user, value, e = e.Cut()
+		if !yield(user, value) {
 			return
 		}
 	}

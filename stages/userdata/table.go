@@ -1,4 +1,5 @@
-package fold
+// Package userdata holds bytes for millions of users in a few large allocations, which cost the collector nothing.
+package userdata
 
 import (
 	"bytes"
@@ -7,8 +8,7 @@ import (
 	"iter"
 )
 
-// Table maps users to bytes. It holds no pointers, so millions of users cost the collector
-// nothing, and it iterates in the order of insertion. The zero Table is empty.
+// Table maps users to bytes. It iterates in the order of insertion. The zero Table is empty.
 type Table struct {
 	slots   []uint64 // 0, or the hash's top bits and the entry's position plus one
 	entries []byte   // each: key length, value length, room for the value, key, value
@@ -66,7 +66,8 @@ func (t *Table) probe(key []byte, hash uint64) (slot *uint64, at int) {
 		if *slot == 0 {
 			return slot, -1
 		}
-		if at = int(*slot&positionMask) - 1; (*slot^hash)>>positionBits == 0 && bytes.Equal(t.key(at), key) {
+		at = int(*slot&positionMask) - 1
+		if (*slot^hash)>>positionBits == 0 && bytes.Equal(t.key(at), key) {
 			return slot, at
 		}
 	}
@@ -102,10 +103,11 @@ func (t *Table) Get(user []byte) ([]byte, bool) {
 	if t.count == 0 {
 		return nil, false
 	}
-	if _, at := t.probe(user, maphash.Bytes(tableSeed, user)); at >= 0 {
-		return t.value(at), true
+	_, at := t.probe(user, maphash.Bytes(tableSeed, user))
+	if at < 0 {
+		return nil, false
 	}
-	return nil, false
+	return t.value(at), true
 }
 
 // Put copies in the user's value. It may invalidate every value that the table has returned.
@@ -115,6 +117,9 @@ func (t *Table) Put(user, value []byte) {
 	}
 	copy(t.reserve(user, len(value), len(value)/4), value)
 }
+
+// Edit returns the user's value, for a table whose values all have one size. It is zeroed if the user is new.
+func (t *Table) Edit(user []byte, size int) []byte { return t.reserve(user, size, 0) }
 
 // reserve returns a value of the given size to write to. It is zeroed if the user is new,
 // and is unchanged if its size is. Spare room lets a value grow in place.
@@ -190,6 +195,27 @@ func (t *Table) Shrink(keep int) {
 func (t *Table) All() iter.Seq2[[]byte, []byte] {
 	return func(yield func(user, value []byte) bool) {
 		for at := range t.positions {
+			if !yield(t.key(at), t.value(at)) {
+				return
+			}
+		}
+	}
+}
+
+// Along is All for a caller who will look each user up in other, whose entries it has fetched from memory ahead.
+func (t *Table) Along(other *Table) iter.Seq2[[]byte, []byte] {
+	return func(yield func(user, value []byte) bool) {
+		var hashes [warmGroup]uint64
+		ahead, warmed := 0, 0
+		for at := range t.positions {
+			if warmed == 0 {
+				for ; warmed < len(hashes) && ahead < len(t.entries); warmed++ {
+					hashes[warmed] = maphash.Bytes(tableSeed, t.key(ahead))
+					ahead += t.span(ahead)
+				}
+				other.warm(hashes[:warmed])
+			}
+			warmed--
 			if !yield(t.key(at), t.value(at)) {
 				return
 			}
