@@ -57,7 +57,9 @@ func (t *table) chooseColumns(file *files.Table, user *files.Column, job TableJo
 		}
 	}
 	if len(t.columns)+len(t.codes) == 0 {
-		return fmt.Errorf("%s has no numeric column to cluster on, having left out %.300s; for events give --spec or --preset", file.Name, tally.leftOut())
+		return fmt.Errorf("%s has no numeric column to cluster on, having left out %.300s; "+
+			"for events give --spec or --preset",
+			file.Name, tally.leftOut())
 	}
 	return nil
 }

@@ -27,7 +27,8 @@ func TestExamplesRunOnThePublicDataAsItIs(t *testing.T) {
 			for _, name := range want.files {
 				paths = append(paths, testenv.Data(t, name))
 			}
-			s := must(spec.Parse(example+".yaml", must(os.ReadFile("../../examples/"+example+".yaml")), func(path string) ([]byte, error) {
+			text := must(os.ReadFile("../../examples/" + example + ".yaml"))
+			s := must(spec.Parse(example+".yaml", text, func(path string) ([]byte, error) {
 				return os.ReadFile(filepath.Join(filepath.Dir(paths[0]), path))
 			}))
 			for _, g := range s.Segmentations {

@@ -34,7 +34,12 @@ func (s *store) arrange(ctx context.Context) (int, error) {
 				var head [16]byte
 				binary.BigEndian.PutUint16(head[:], uint16(len(user)))
 				copy(head[2:], user)
-				s.order[next] = listed{binary.BigEndian.Uint64(head[:]), binary.BigEndian.Uint64(head[8:]), uint32(i), uint32(len(packed))}
+				s.order[next] = listed{
+					high:     binary.BigEndian.Uint64(head[:]),
+					low:      binary.BigEndian.Uint64(head[8:]),
+					subshard: uint32(i),
+					at:       uint32(len(packed)),
+				}
 				packed.Add(user, row)
 				next++
 			}

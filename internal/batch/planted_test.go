@@ -38,7 +38,8 @@ func TestPresetsRecoverPlantedSegments(t *testing.T) {
 					var planted, found [2][]int32
 					for i, user := range in.Users {
 						plan := plans[user.ID]
-						planted[plan], found[plan] = append(planted[plan], int32(truth[user.ID])), append(found[plan], int32(in.Segments[i][slot]))
+						planted[plan] = append(planted[plan], int32(truth[user.ID]))
+						found[plan] = append(found[plan], int32(in.Segments[i][slot]))
 					}
 					for plan := range run.Set.Model(segmentation.Name).Parts {
 						index := cluster.AdjustedRand(planted[plan], found[plan])

@@ -52,7 +52,8 @@ func Table(ctx context.Context, job TableJob) (*Run, error) {
 	}
 	var user *files.Column
 	if job.User != "" {
-		if user, err = file.Column(job.User); err != nil {
+		user, err = file.Column(job.User)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -80,7 +81,8 @@ func Table(ctx context.Context, job TableJob) (*Run, error) {
 	for i, name := range tally.Categories {
 		schema = append(schema, feature.Column{Name: name, Kind: feature.Text, Index: i})
 	}
-	r, err := newRun(&spec.Spec{Name: file.Name, Seed: job.Seed, Segmentations: []*spec.Segmentation{g}}, schema, job.Model)
+	s := &spec.Spec{Name: file.Name, Seed: job.Seed, Segmentations: []*spec.Segmentation{g}}
+	r, err := newRun(s, schema, job.Model)
 	if err != nil {
 		return nil, err
 	}
@@ -99,13 +101,15 @@ func (t *table) readUsers(file *files.Table, user *files.Column, out *results.Di
 	for row, line := range file.Lines {
 		id := strconv.Itoa(row + 1)
 		if user != nil {
-			if id = user.Text(row); id == "" || strings.EqualFold(id, "null") {
-				rejected = append(rejected, files.Rejected{File: file.Name, Line: line, Reject: &decode.Reject{Cause: decode.NoUser, Detail: user.Name + " is empty"}})
+			id = user.Text(row)
+			if id == "" || strings.EqualFold(id, "null") {
+				reject := &decode.Reject{Cause: decode.NoUser, Detail: user.Name + " is empty"}
+				rejected = append(rejected, files.Rejected{File: file.Name, Line: line, Reject: reject})
 				continue
 			}
 			if first, repeated := lines[id]; repeated {
-				return fmt.Errorf("%s:%d: user %.60q is also on line %d; with no spec a file has one row for each user, so for events give --spec or --preset",
-					file.Name, line, id, first)
+				return fmt.Errorf("%s:%d: user %.60q is also on line %d; with no spec a file has one row for each user, "+
+					"so for events give --spec or --preset", file.Name, line, id, first)
 			}
 			lines[id] = line
 		}
@@ -113,7 +117,8 @@ func (t *table) readUsers(file *files.Table, user *files.Column, out *results.Di
 	}
 	tally.Used, tally.Rejected = int64(len(t.ids)), int64(len(rejected))
 	if tally.Rejected > tally.Used {
-		return fmt.Errorf("%s: %w (%d of %d), as %s is empty; give --map user= another column", file.Name, files.ErrMostRejected, tally.Rejected, file.Rows(), user.Name)
+		return fmt.Errorf("%s: %w (%d of %d), as %s is empty; give --map user= another column",
+			file.Name, files.ErrMostRejected, tally.Rejected, file.Rows(), user.Name)
 	}
 	reject, err := rejecter(out)
 	if err != nil {

@@ -43,13 +43,15 @@ func TestAWalksChangesLeadToItsAssignments(t *testing.T) {
 					t.Fatal(err)
 				}
 				key := [2]string{m.User, m.Segmentation}
-				if from, placed := heard[key]; placed != (m.From != nil) || placed && from != *m.From || m.Version <= versions[m.User] {
+				from, placed := heard[key]
+				if placed != (m.From != nil) || placed && from != *m.From || m.Version <= versions[m.User] {
 					t.Fatalf("%s follows %q at version %d", line, from, versions[m.User])
 				} else if placed {
 					moves++
 				}
 				versions[m.User] = m.Version
-				if delete(heard, key); m.To != nil {
+				delete(heard, key)
+				if m.To != nil {
 					heard[key] = *m.To
 				}
 			}
@@ -65,7 +67,8 @@ func TestAWalksChangesLeadToItsAssignments(t *testing.T) {
 }
 
 func TestAStrayDateDoesNotEmptyTheWindows(t *testing.T) {
-	job, _ := generated(t, "video", generate.Options{Users: 30, Events: 900, Start: time.Date(2019, 1, 1, 0, 0, 0, 0, time.UTC)})
+	start := time.Date(2019, 1, 1, 0, 0, 0, 0, time.UTC)
+	job, _ := generated(t, "video", generate.Options{Users: 30, Events: 900, Start: start})
 	stray := writeFile(t, "stray.csv", []byte("user_id,started_at,video_id\nu-1,2025-01-01,v-1\n"))
 	run := must(Events(t.Context(), jobOn(job.Spec, job.Inputs[0].Path, stray)))
 	sampled := run.survey.Sample.Users

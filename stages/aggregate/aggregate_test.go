@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"shoal/internal/spec"
 	"shoal/stages/aggregate"
 )
 
@@ -35,7 +34,8 @@ func randomRecords(random *rand.Rand, n int) []string {
 	records := make([]string, n)
 	for i := range records {
 		// Few distinct times and ids, so that ties and amendments are common.
-		record := fmt.Sprintf(`"at":%d,"channel":%q,"tags":"t%d|t%d"`, 1767225600+random.IntN(40)*4*86400, []string{"web", "shop", ""}[random.IntN(3)], random.IntN(40), 40+random.IntN(40))
+		record := fmt.Sprintf(`"at":%d,"channel":%q,"tags":"t%d|t%d"`, 1767225600+random.IntN(40)*4*86400,
+			[]string{"web", "shop", ""}[random.IntN(3)], random.IntN(40), 40+random.IntN(40))
 		switch random.IntN(3) {
 		case 0:
 			record += fmt.Sprintf(`,"amount":%.2f`, random.NormFloat64()*50)
@@ -43,7 +43,8 @@ func randomRecords(random *rand.Rand, n int) []string {
 			record += fmt.Sprintf(`,"amount":%v`, 1000+random.ExpFloat64())
 		}
 		if random.IntN(3) == 0 {
-			record += fmt.Sprintf(`,"id":%d,"updated":%d,"status":%q`, random.IntN(8), 1767225600+random.IntN(3), []string{"ok", "ok", "cancelled"}[random.IntN(3)])
+			record += fmt.Sprintf(`,"id":%d,"updated":%d,"status":%q`, random.IntN(8), 1767225600+random.IntN(3),
+				[]string{"ok", "ok", "cancelled"}[random.IntN(3)])
 		}
 		records[i] = record
 	}
@@ -58,7 +59,8 @@ func TestOrderAndCommitsDoNotMatter(t *testing.T) {
 		events := pack(t, plan, randomRecords(random, 1+random.IntN(200))...)
 		want := features(t, plan, foldInto(t, plan, events, len(events), aggregate.NoTime), clock)
 		random.Shuffle(len(events), func(i, j int) { events[i], events[j] = events[j], events[i] })
-		if same(t, features(t, plan, foldInto(t, plan, events, 1+random.IntN(60), clock), clock), want); t.Failed() {
+		same(t, features(t, plan, foldInto(t, plan, events, 1+random.IntN(60), clock), clock), want)
+		if t.Failed() {
 			t.Fatalf("seed %d", seed)
 		}
 	}
@@ -91,21 +93,15 @@ func TestVersionsOfOneEvent(t *testing.T) {
 
 func TestRefundsCancelExactly(t *testing.T) {
 	plan := compile(t, "  spend: {op: sum, of: amount}\n")
-	events := pack(t, plan, `"at":"2026-01-01","amount":0.1`, `"at":"2026-01-01","amount":0.2`, `"at":"2026-01-01","amount":-0.3`)
+	events := pack(t, plan,
+		`"at":"2026-01-01","amount":0.1`, `"at":"2026-01-01","amount":0.2`, `"at":"2026-01-01","amount":-0.3`)
 	if spend := features(t, plan, foldInto(t, plan, events, 1, 0), 0)["spend"]; spend != 0 {
 		t.Errorf("spend = %v", spend)
 	}
 }
 
 func TestARowEmptiesWhenItsWindowsDo(t *testing.T) {
-	s, err := spec.Parse("shop.yaml", []byte(strings.Replace(header, "{op: count}", "{op: count, window: 2 months}", 1)), nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	plan, err := aggregate.Compile(s)
-	if err != nil {
-		t.Fatal(err)
-	}
+	plan := compileSpec(t, strings.Replace(header, "{op: count}", "{op: count, window: 2 months}", 1))
 	events := pack(t, plan, `"at":"2026-01-15"`)
 	if len(foldInto(t, plan, events, 1, at(t, "2026-03-01T04:59:59Z"))) == 0 {
 		t.Error("dropped in February, Bogotá time")
@@ -149,7 +145,8 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		"  x: {op: last, of: channel, by: channel}": "gives a number",
 	} {
 		_, err := tryCompile(features)
-		if line := fmt.Sprintf("shop.yaml:%d:", strings.Count(header, "\n")+1); err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), line) {
+		line := fmt.Sprintf("shop.yaml:%d:", strings.Count(header, "\n")+1)
+		if err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), line) {
 			t.Errorf("%s: got %v, want %s … %s", features, err, line, want)
 		}
 	}

@@ -16,7 +16,8 @@ import (
 )
 
 // An event's share of each outcome that is predicted follows its body, as a key and an amount. Outcomes touch neither
-// the cells nor the Fingerprint, so a running pipeline can gain or lose a prediction and still read its events and rows.
+// the cells nor the Fingerprint, so a running pipeline can gain or lose a prediction and still read its events and
+// rows.
 
 // OutcomeKey identifies an outcome by its definition, wherever it stands in the spec.
 type OutcomeKey [3]byte

@@ -217,7 +217,8 @@ func TestVersionsGoAMonthAfterTheirWindows(t *testing.T) {
 
 func TestSumsAreTheSameInAnyOrder(t *testing.T) {
 	plan := compile(t, "  spend: {op: sum, of: amount}\n")
-	for _, amounts := range [][3]float64{{150, math.MaxInt64, -math.MaxInt64}, {19.99, 1e15, -1e15}, {1e-7, 1e308, -1e308}} {
+	cases := [][3]float64{{150, math.MaxInt64, -math.MaxInt64}, {19.99, 1e15, -1e15}, {1e-7, 1e308, -1e308}}
+	for _, amounts := range cases {
 		for first := range amounts {
 			var records []string
 			for i := range amounts {

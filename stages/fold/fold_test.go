@@ -52,10 +52,12 @@ func newRig(t *testing.T) *rig {
 		t.Fatal(err)
 	}
 	r := &rig{T: t, user: []byte("a\"na\n")}
-	if r.plan, err = aggregate.Compile(s); err != nil {
+	r.plan, err = aggregate.Compile(s)
+	if err != nil {
 		t.Fatal(err)
 	}
-	if r.learner, err = learn.New(s, r.plan.Schema()); err != nil {
+	r.learner, err = learn.New(s, r.plan.Schema())
+	if err != nil {
 		t.Fatal(err)
 	}
 	r.folder = fold.New(r.plan, []string{"value"})
@@ -66,7 +68,9 @@ func newRig(t *testing.T) *rig {
 func (r *rig) centres(low, high float64) {
 	users := make([]feature.User, 200)
 	for i := range users {
-		users[i] = feature.User{ID: fmt.Sprintf("%03d", i), Values: feature.Values{Active: true, Numbers: []float64{[]float64{low, high}[i%2] + float64(i%5-2)/10}, Texts: []string{""}}}
+		spend := []float64{low, high}[i%2] + float64(i%5-2)/10
+		users[i].ID = fmt.Sprintf("%03d", i)
+		users[i].Values = feature.Values{Active: true, Numbers: []float64{spend}, Texts: []string{""}}
 	}
 	r.set = r.learner.Refit(users, nil, day0).Set
 	if err := r.folder.Use(r.set); err != nil {
@@ -75,7 +79,8 @@ func (r *rig) centres(low, high float64) {
 }
 
 func (r *rig) add(source, day int, field string) {
-	record, err := r.plan.Source(source).NewDecoder().Message(fmt.Appendf(nil, `{"user":"x","at":%d,%s}`, day0/1e6+day*86400, field), math.MaxInt64)
+	text := fmt.Appendf(nil, `{"user":"x","at":%d,%s}`, day0/1e6+day*86400, field)
+	record, err := r.plan.Source(source).NewDecoder().Message(text, math.MaxInt64)
 	if err != nil {
 		r.Fatal(err)
 	}
@@ -108,7 +113,8 @@ func (r *rig) want(want string) func(*fold.Result, error) {
 		var got []string
 		for i := range result.Changes {
 			var m changelog.Message
-			if err := json.Unmarshal(r.folder.AppendChange(nil, &result.Changes[i]), &m); err != nil || m.User != string(r.user) {
+			err := json.Unmarshal(r.folder.AppendChange(nil, &result.Changes[i]), &m)
+			if err != nil || m.User != string(r.user) {
 				r.Fatalf("%v: %+v", err, m)
 			}
 			got = append(got, fmt.Sprintf("%s>%s %s", r.level(m.From), r.level(m.To), m.Cause))
@@ -186,14 +192,18 @@ func TestRestate(t *testing.T) {
 		whole, noRow bool
 		want         string
 	}{
-		"our own record":              {heard: fold.Heard{Version: 1}, level: "high"},
-		"a lost commit that agrees":   {heard: fold.Heard{Version: 7}, level: "high"},
-		"a lost commit that differs":  {heard: fold.Heard{Version: 7}, level: "low", want: "low>high resync"},
-		"a late write after ours":     {heard: fold.Heard{Version: 1, Overtaken: true}, level: "high", want: "high>high resync"},
-		"only a late write":           {level: "high", want: "high>high resync"},
-		"an older build that agrees":  {level: "high", whole: true},
-		"never published":             {heard: fold.Heard{Tombstone: true}, whole: true, want: ">high resync"},
-		"a user who has no row":       {heard: fold.Heard{Version: 7}, level: "low", noRow: true, want: "low> resync, tombstone"},
+		"our own record":             {heard: fold.Heard{Version: 1}, level: "high"},
+		"a lost commit that agrees":  {heard: fold.Heard{Version: 7}, level: "high"},
+		"a lost commit that differs": {heard: fold.Heard{Version: 7}, level: "low", want: "low>high resync"},
+		"a late write after ours": {
+			heard: fold.Heard{Version: 1, Overtaken: true}, level: "high", want: "high>high resync",
+		},
+		"only a late write":          {level: "high", want: "high>high resync"},
+		"an older build that agrees": {level: "high", whole: true},
+		"never published":            {heard: fold.Heard{Tombstone: true}, whole: true, want: ">high resync"},
+		"a user who has no row": {
+			heard: fold.Heard{Version: 7}, level: "low", noRow: true, want: "low> resync, tombstone",
+		},
 		"a tombstone, perhaps late":   {heard: fold.Heard{Version: 7, Tombstone: true}, noRow: true, want: "tombstone"},
 		"a tombstone that comes last": {heard: fold.Heard{Version: 7, Tombstone: true}, noRow: true, whole: true},
 	} {

@@ -178,7 +178,8 @@ func (f *Folder) ReadAt() int64 { return f.result.At }
 // Probabilities returns a classifier's classes, and their probabilities for the user of the last Read.
 // Both are nil for any other segmentation. They are valid until the Folder's next call.
 func (f *Folder) Probabilities(slot int) (classes []string, probabilities []float64) {
-	if f.assigner == nil || f.set.Model(f.slots[slot]) == nil || f.set.Model(f.slots[slot]).Method != spec.MethodClassifier {
+	model := f.set.Model(f.slots[slot])
+	if f.assigner == nil || model == nil || model.Method != spec.MethodClassifier {
 		return nil, nil
 	}
 	f.assigner.Assign(f.result.User, f.result.values, f.head.Segments, f.byModel)

@@ -80,7 +80,8 @@ func (f *Folder) Adopt(user, head []byte, heard Heard) (*Result, error) {
 		f.next[slot] = to
 		if from != to {
 			f.stays[slot] = Stay{}
-			f.result.Changes = append(f.result.Changes, changelog.Change{Segmentation: f.slots[slot], Slot: slot, From: from, To: to})
+			move := changelog.Change{Segmentation: f.slots[slot], Slot: slot, From: from, To: to}
+			f.result.Changes = append(f.result.Changes, move)
 		}
 	}
 	f.keepStays()

@@ -45,7 +45,9 @@ func (t *Timeline) add(d activeDay) {
 	}
 	if at < 0 || at >= len(t.days) || t.days[at].day != d.day {
 		var known bool
-		at, known = slices.BinarySearchFunc(t.days, d.day, func(held activeDay, day int64) int { return cmp.Compare(held.day, day) })
+		at, known = slices.BinarySearchFunc(t.days, d.day, func(held activeDay, day int64) int {
+			return cmp.Compare(held.day, day)
+		})
 		if !known {
 			if len(t.days) == keptDays {
 				t.days, at = slices.Delete(t.days, 0, 1), at-1
@@ -74,7 +76,8 @@ func (t *Timeline) Latest() int64 {
 	}
 	last, later := len(t.days)-1, int64(0)
 	for i := last; i > 0; i-- {
-		if later += t.days[i].count; later > min(mostStrays, t.total/20) {
+		later += t.days[i].count
+		if later > min(mostStrays, t.total/20) {
 			break
 		}
 		usualGap := (t.days[i-1].latest - t.days[0].latest) / int64(max(i-1, 1))
