@@ -3,7 +3,6 @@ package inspect
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -176,25 +175,35 @@ var formattedNumber = regexp.MustCompile(`^\d+[.,]0+$|^\d{1,3}([,\p{Zs}]\d{3})+$
 func (s *sourceWatch) userHints() (hints []string) {
 	const enoughUsers = 20
 	users := s.totals.users
-	names := slices.SortedFunc(maps.Keys(users), func(a, b string) int {
-		return cmp.Or(cmp.Compare(users[b], users[a]), cmp.Compare(a, b))
-	})
-	if i := slices.IndexFunc(names, formattedNumber.MatchString); i >= 0 {
+	first := busiest(users, func(string) bool { return true })
+	second := busiest(users, func(name string) bool { return name != first })
+	if name := busiest(users, formattedNumber.MatchString); name != "" {
 		hints = append(hints, fmt.Sprintf("the user %q looks like a formatted number; ids are kept as they are written, "+
-			"so it will not match the same id in plain digits", names[i]))
+			"so it will not match the same id in plain digits", name))
 	}
 	switch total := s.totals.weight; {
 	case s.spec.IsProfile() || total < enoughUsers:
-	case len(names) == 1:
-		hints = append(hints, fmt.Sprintf("every record has the one user %q; check the source's `user`", names[0]))
-	case len(names) >= enoughUsers && users[names[0]]*20 > total && users[names[0]] > 3*users[names[1]]:
+	case len(users) == 1:
+		hints = append(hints, fmt.Sprintf("every record has the one user %q; check the source's `user`", first))
+	case len(users) >= enoughUsers && users[first]*20 > total && users[first] > 3*users[second]:
 		hints = append(hints, fmt.Sprintf("the user %q has %d%% of the records; if it stands for guests or for tests, "+
-			"list it in the user's `missing`, and make the user `optional`", names[0], 100*users[names[0]]/total))
-	case int64(len(names)) == total && !s.isSample && !s.isLabels:
+			"list it in the user's `missing`, and make the user `optional`", first, 100*users[first]/total))
+	case int64(len(users)) == total && !s.isSample && !s.isLabels:
 		hints = append(hints, fmt.Sprintf("each of the %d users has one record; check that `user` is not an id for "+
 			"one order or one visit", total))
 	}
 	return hints
+}
+
+// busiest returns the wanted user who has the most records, the first by name among equals, or nothing.
+func busiest(users map[string]int64, wanted func(name string) bool) (best string) {
+	var most int64
+	for name, records := range users {
+		if (records > most || records == most && name < best) && wanted(name) {
+			best, most = name, records
+		}
+	}
+	return best
 }
 
 func (s *sourceWatch) timeHints() (hints []string) {

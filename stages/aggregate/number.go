@@ -41,6 +41,9 @@ func tagScaled(n int64) uint64 {
 
 // appendNumber stores any number exactly.
 func appendNumber(dst []byte, value float64) []byte {
+	if whole := int64(value); math.Abs(value) < 1<<32 && float64(whole) == value {
+		return appendTagged(dst, whole, inUnits)
+	}
 	scaled := math.RoundToEven(value * scale)
 	if math.Abs(scaled) < largestExact && scaled/scale == value {
 		return appendScaled(dst, int64(scaled))
