@@ -14,7 +14,7 @@ import (
 	"shoal/pipeline/admin"
 	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
-	"shoal/stages/fold"
+	"shoal/stages/changelog"
 )
 
 func (r *rig) replay(request admin.Replay) {
@@ -76,7 +76,7 @@ func TestPromotionPublishesOnlyTheDifferences(t *testing.T) {
 
 	r.ok(r.Admin.Promote(r.ctx, "capped"))
 	changes := r.settle()
-	if count(changes, "") != 302 || count(changes, fold.Promotion) != 2 || *changes["u0"][1].To != *changes["u6"][0].To {
+	if count(changes, "") != 302 || count(changes, changelog.Promotion) != 2 || *changes["u0"][1].To != *changes["u6"][0].To {
 		t.Fatalf("%d changes; u0: %+v", count(changes, ""), changes["u0"])
 	}
 	r.serve() // a process with the old spec must serve the new generation
@@ -114,7 +114,7 @@ func TestAForgottenUserStaysForgotten(t *testing.T) {
 	r.replay(admin.Replay{Generation: "before"})
 	r.forget("u2")
 	delete(r.totals, "u2")
-	if messages := r.settle()["u2"]; len(messages) != 3 || messages[1].Cause != fold.Erased {
+	if messages := r.settle()["u2"]; len(messages) != 3 || messages[1].Cause != changelog.Erased {
 		t.Fatalf("%+v", messages)
 	}
 	r.wantTotals("before")
@@ -127,7 +127,7 @@ func TestAForgottenUserStaysForgotten(t *testing.T) {
 	r.send(r.order("u2", time.Now().Add(2*time.Second), 10))
 	r.replay(admin.Replay{Generation: "after"})
 	r.wantTotals("after")
-	if messages := r.settle()["u2"]; len(messages) != 4 || messages[3].Cause != fold.First {
+	if messages := r.settle()["u2"]; len(messages) != 4 || messages[3].Cause != changelog.First {
 		t.Errorf("%+v", messages)
 	}
 }

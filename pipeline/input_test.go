@@ -13,7 +13,7 @@ import (
 	"shoal/pipeline/kafka"
 	"shoal/pipeline/query"
 	"shoal/pipeline/topology"
-	"shoal/stages/fold"
+	"shoal/stages/changelog"
 )
 
 func TestAColdStartPublishesEachUserOnce(t *testing.T) {
@@ -21,12 +21,12 @@ func TestAColdStartPublishesEachUserOnce(t *testing.T) {
 	r.send(r.shoppers(300, 6000)...)
 	r.serve()
 	changes := r.settle()
-	if count(changes, "") != 300 || count(changes, fold.First) != 300 {
+	if count(changes, "") != 300 || count(changes, changelog.First) != 300 {
 		t.Fatalf("%d changes", count(changes, ""))
 	}
 	r.send(r.order("u0", start, 4000))
 	moves := r.settle()["u0"]
-	if m := moves[len(moves)-1]; m.Cause != fold.Activity || *m.From != *moves[0].To || *m.To != *changes["u2"][0].To || m.Why[0].Feature != "basket" || *m.Name == "" {
+	if m := moves[len(moves)-1]; m.Cause != changelog.Activity || *m.From != *moves[0].To || *m.To != *changes["u2"][0].To || m.Why[0].Feature != "basket" || *m.Name == "" {
 		t.Errorf("%+v", m)
 	}
 }

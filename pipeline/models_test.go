@@ -9,7 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"shoal/pipeline/kafka"
-	"shoal/stages/fold"
+	"shoal/stages/changelog"
 )
 
 func TestTooFewUsersAndUselessFeatures(t *testing.T) {
@@ -56,7 +56,7 @@ func TestASilentUserMovesWithinTheInterval(t *testing.T) {
 	r.send(later...)
 	r.eventually("u0 moves with no wait", func() bool { return len(r.changes()["u0"]) == 2 })
 	changes := r.settle()
-	if changes["u0"][1].Cause != fold.Time || count(changes, "") != 31 {
+	if changes["u0"][1].Cause != changelog.Time || count(changes, "") != 31 {
 		t.Errorf("%+v, of %d changes", changes["u0"], count(changes, ""))
 	}
 }
@@ -96,14 +96,14 @@ func TestPinAndName(t *testing.T) {
 	for i := range 200 {
 		r.send(r.order(fmt.Sprint("rich", i), start, float64(5000+i)))
 	}
-	if changes := r.settle(); r.view("").Set().Number != pinned || count(changes, fold.Model) > 0 {
+	if changes := r.settle(); r.view("").Set().Number != pinned || count(changes, changelog.Model) > 0 {
 		t.Fatal("a pinned model moved")
 	}
 	if name := r.view("").Set().Name("value", id); name != "regulars" {
 		t.Errorf("the name is %q", name)
 	}
 	r.ok(r.Admin.Unpin(r.ctx, ""))
-	if count(r.settle(), fold.Model) == 0 {
+	if count(r.settle(), changelog.Model) == 0 {
 		t.Fatal("an unpinned model did not learn")
 	}
 	earlier, err := r.view("").EarlierSet(r.ctx, first.Number)
@@ -144,7 +144,7 @@ func TestLabelsThatArriveLaterTrainTheClassifier(t *testing.T) {
 	}
 	r.send(labels...)
 	r.eventually("a refit follows the labels with no wait", func() bool { return classOf("u1") == "high" && classOf("u2") == "mid" })
-	if changes := r.settle(); count(changes, fold.Model) != 200 || len(changes["u0"]) != 2 {
-		t.Errorf("%d users moved", count(changes, fold.Model))
+	if changes := r.settle(); count(changes, changelog.Model) != 200 || len(changes["u0"]) != 2 {
+		t.Errorf("%d users moved", count(changes, changelog.Model))
 	}
 }

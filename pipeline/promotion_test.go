@@ -13,7 +13,7 @@ import (
 	"shoal/internal/connect"
 	"shoal/pipeline"
 	"shoal/pipeline/admin"
-	"shoal/stages/fold"
+	"shoal/stages/changelog"
 )
 
 // fuse cuts a process off from Redis for good, just after a chosen write has been applied but not answered.
@@ -98,7 +98,7 @@ func TestAPromotionSurvivesDeathAtEachStep(t *testing.T) {
 			r.serve()
 			r.ok(<-promoted)
 			for user, messages := range r.settle() {
-				if last := messages[len(messages)-1]; user != "u0" && len(messages) > 1 || user == "u0" && last.Cause != fold.Promotion {
+				if last := messages[len(messages)-1]; user != "u0" && len(messages) > 1 || user == "u0" && last.Cause != changelog.Promotion {
 					t.Errorf("%s: %+v", user, messages)
 				}
 			}

@@ -14,7 +14,8 @@ import (
 	"shoal/pipeline/kafka"
 	"shoal/pipeline/query"
 	"shoal/pipeline/topology"
-	"shoal/stages/fold"
+	"shoal/stages/changelog"
+	"shoal/stages/sharding"
 )
 
 func TestScalingUnderLoadKeepsTotals(t *testing.T) {
@@ -65,12 +66,12 @@ func TestLateWritesAreRepaired(t *testing.T) {
 
 	future := fmt.Sprint(time.Now().Add(time.Hour).UnixMicro())
 	ghost := &kgo.Record{
-		Topic: stale.Topic, Partition: int32(fold.ShardOf([]byte("ghost"), 4)), Key: []byte("ghost"),
+		Topic: stale.Topic, Partition: int32(sharding.Of([]byte("ghost"), 4)), Key: []byte("ghost"),
 		Value:   []byte(`{"id":"x","user":"ghost","version":` + future + `,"segments":{"value":"s1"}}`),
 		Headers: []kgo.RecordHeader{{Key: "version", Value: []byte(future)}, {Key: "ce_id", Value: []byte("x")}},
 	}
 	r.send(&kgo.Record{Topic: stale.Topic, Partition: stale.Partition, Key: stale.Key, Value: stale.Value, Headers: stale.Headers}, ghost)
-	if after := r.settle(); count(after, fold.Resync) != 2 || count(after, "") != count(before, "")+5 {
+	if after := r.settle(); count(after, changelog.Resync) != 2 || count(after, "") != count(before, "")+5 {
 		t.Errorf("u0: %+v\nghost: %+v", after["u0"], after["ghost"])
 	}
 }
@@ -108,7 +109,7 @@ func TestAnEmptiedRedisRebuildsOrStops(t *testing.T) {
 	r.deleteKeys(r.keys(""))
 	second := r.serve()
 	for user, messages := range r.settle() {
-		if len(messages) != 2 || messages[1].Cause != fold.Resync || *messages[1].From != *messages[0].To {
+		if len(messages) != 2 || messages[1].Cause != changelog.Resync || *messages[1].From != *messages[0].To {
 			t.Fatalf("%s: %+v", user, messages)
 		}
 	}

@@ -28,6 +28,7 @@ import (
 	"shoal/pipeline/kafka"
 	"shoal/pipeline/query"
 	"shoal/pipeline/topology"
+	"shoal/stages/changelog"
 	"shoal/stages/feature"
 	"shoal/stages/fold"
 	"shoal/state"
@@ -282,11 +283,11 @@ func headerOf(record *kgo.Record, key string) string {
 }
 
 // changes returns each user's records in order. A tombstone has only its version, and no id.
-func (r *rig) changes() map[string][]fold.Message {
+func (r *rig) changes() map[string][]changelog.Message {
 	r.Helper()
-	changes := map[string][]fold.Message{}
+	changes := map[string][]changelog.Message{}
 	for _, record := range r.read(topology.ChangesTopic(r.name)) {
-		var m fold.Message
+		var m changelog.Message
 		version, err := strconv.ParseInt(headerOf(record, "version"), 10, 64)
 		r.ok(err)
 		if m.Version = version; record.Value != nil {
@@ -300,7 +301,7 @@ func (r *rig) changes() map[string][]fold.Message {
 	return changes
 }
 
-func count(changes map[string][]fold.Message, cause fold.Cause) (n int) {
+func count(changes map[string][]changelog.Message, cause changelog.Cause) (n int) {
 	for _, messages := range changes {
 		for _, m := range messages {
 			if cause == "" || m.Cause == cause {
@@ -366,7 +367,7 @@ func (r *rig) wantTotals(generation string) {
 }
 
 // settle waits, and then checks promises 1 and 4, the sizes, and that every segment cited was announced.
-func (r *rig) settle() map[string][]fold.Message {
+func (r *rig) settle() map[string][]changelog.Message {
 	r.Helper()
 	r.wait()
 	r.wantTotals("")

@@ -15,7 +15,7 @@ import (
 	"go.uber.org/zap"
 
 	"shoal/pipeline"
-	"shoal/stages/fold"
+	"shoal/stages/changelog"
 )
 
 // commitHook lets a test stand around each of a client's commits.
@@ -223,8 +223,8 @@ func TestARestoreTellsConsumersNothingThatIsNotNews(t *testing.T) {
 	for user, messages := range after {
 		news := messages[len(before[user]):]
 		switch {
-		case user == "u0" && len(news) == 1 && news[0].Cause == fold.Resync:
-		case user == "newcomer" && len(news) == 1 && news[0].Cause == fold.First:
+		case user == "u0" && len(news) == 1 && news[0].Cause == changelog.Resync:
+		case user == "newcomer" && len(news) == 1 && news[0].Cause == changelog.First:
 		case user == "u0" || user == "newcomer" || len(news) > 0:
 			t.Errorf("%s: %+v", user, news)
 		}
@@ -243,14 +243,14 @@ func TestASweepOutlastsARedisThatReordersItsHashes(t *testing.T) {
 		later = append(later, r.order("u0", start.AddDate(0, 4, 0), 10))
 	}
 	r.send(later...)
-	r.eventually("the sweep has begun", func() bool { return count(r.changes(), fold.Time) > 0 })
+	r.eventually("the sweep has begun", func() bool { return count(r.changes(), changelog.Time) > 0 })
 	r.ok(first.stop())
-	if moved := count(r.changes(), fold.Time); moved == users-1 {
+	if moved := count(r.changes(), changelog.Time); moved == users-1 {
 		t.Log("the sweep was over before the restart")
 	}
 	r.backUp()()
 	r.serve()
-	if moved := count(r.settle(), fold.Time); moved != users-1 {
+	if moved := count(r.settle(), changelog.Time); moved != users-1 {
 		t.Errorf("%d of %d silent users moved", moved, users-1)
 	}
 }

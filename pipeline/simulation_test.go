@@ -24,6 +24,7 @@ import (
 	"shoal/pipeline/topology"
 	"shoal/stages/aggregate"
 	"shoal/stages/assign"
+	"shoal/stages/changelog"
 	"shoal/stages/fold"
 	"shoal/state"
 )
@@ -363,10 +364,10 @@ func (s *simulation) check() {
 	for _, record := range s.logs[topology.ModelsPartition(name)] {
 		announced[string(record.Key)] = true
 	}
-	last, highest := map[string]fold.Message{}, map[string]int64{}
+	last, highest := map[string]changelog.Message{}, map[string]int64{}
 	for index := range simulatedShards {
 		for _, record := range s.logs[kafka.Partition{Topic: topology.ChangesTopic(name), Index: index}] {
-			var m fold.Message
+			var m changelog.Message
 			if record.Value == nil {
 				s.ok(json.Unmarshal(topology.Header(record, topology.VersionHeader), &m.Version))
 			} else if s.ok(json.Unmarshal(record.Value, &m)); m.To != nil && !announced["value/"+*m.To] {

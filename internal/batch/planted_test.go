@@ -20,7 +20,7 @@ func TestPresetsRecoverPlantedSegments(t *testing.T) {
 			t.Run(fmt.Sprintf("%s/%d", preset, seed+1), func(t *testing.T) {
 				job, g := generated(t, preset, generate.Options{Seed: seed + 1, Users: users})
 				run := must(Events(t.Context(), job))
-				if err := run.survey.Assign(run.Set); err != nil {
+				if err := run.survey.Assign(run.Set, run.at); err != nil {
 					t.Fatal(err)
 				}
 				in, plans := run.survey.Input(run.Set, run.at, nil), g.Truth("plan")

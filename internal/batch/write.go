@@ -14,7 +14,7 @@ import (
 // Write assigns every user, adds the results to out, and returns the report. It ends the run.
 func (r *Run) Write(ctx context.Context, out *results.Directory) (*describe.Report, error) {
 	if !r.walked {
-		if err := r.survey.Assign(r.Set); err != nil {
+		if err := r.survey.Assign(r.Set, r.at); err != nil {
 			return nil, err
 		}
 	}

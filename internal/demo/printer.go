@@ -11,7 +11,7 @@ import (
 	"shoal/internal/console"
 	"shoal/internal/summary"
 	"shoal/pipeline/query"
-	"shoal/stages/fold"
+	"shoal/stages/changelog"
 )
 
 // linePace keeps each pipeline's changes slow enough to read. With --json, all are printed.
@@ -52,7 +52,7 @@ func (p *printer) change(name string, value []byte) error {
 		_, err := fmt.Fprintf(p.out, "{\"pipeline\":%q,%s\n", name, value[1:]) // a pipeline's name is plain ASCII
 		return err
 	}
-	var m fold.Message
+	var m changelog.Message
 	if err := json.Unmarshal(value, &m); err != nil {
 		return err
 	}

@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"shoal/pipeline/query"
+	"shoal/stages/changelog"
 	"shoal/stages/compare"
-	"shoal/stages/fold"
 	"shoal/state"
 )
 
@@ -153,7 +153,7 @@ func TestAPI(t *testing.T) {
 		}
 		s.order("u0", "tea", 190)
 		s.settle()
-		var change fold.Message
+		var change changelog.Message
 		ok(t, json.Unmarshal([]byte(after("data: ")), &change))
 		if change.User != "u0" || *change.From != small || change.Version != get[query.User](t, s.api+"/users/u0").Version {
 			t.Errorf("got %+v", change)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/klauspost/compress/gzhttp"
 
-	"shoal/stages/fold"
+	"shoal/stages/changelog"
 )
 
 const (
@@ -117,7 +117,7 @@ func (a *api) routes() []route {
 			query:   []string{"rate"},
 			summary: "The changes topic from now on, as server-sent events",
 			stream:  true,
-			answer:  reflect.TypeFor[fold.Message](),
+			answer:  reflect.TypeFor[changelog.Message](),
 			handler: http.HandlerFunc(a.stream),
 		},
 	}

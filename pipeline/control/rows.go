@@ -9,6 +9,7 @@ import (
 	"shoal/internal/num"
 	"shoal/stages/fold"
 	"shoal/stages/panel"
+	"shoal/stages/sharding"
 	"shoal/stages/wire"
 	"shoal/state"
 )
@@ -27,7 +28,7 @@ func (g *Generation) Rows(ctx context.Context, users []string) ([]fold.Member, e
 func (g *Generation) rows(ctx context.Context, users []string, of needs) ([]fold.Member, error) {
 	places := map[int][]int{}
 	for i, user := range users {
-		shard := fold.ShardOf(wire.View(user), g.Spec.Shards)
+		shard := sharding.Of(wire.View(user), g.Spec.Shards)
 		places[shard] = append(places[shard], i)
 	}
 	members := make([]fold.Member, len(users))
@@ -86,7 +87,7 @@ func (g *Generation) SampleRows(ctx context.Context) ([]fold.Member, error) {
 	}
 	heads := make([][]state.Entry, g.Spec.Shards)
 	for _, m := range members {
-		shard := fold.ShardOf(m.User, g.Spec.Shards)
+		shard := sharding.Of(m.User, g.Spec.Shards)
 		heads[shard] = append(heads[shard], state.Entry{Key: m.User, Value: m.Row})
 	}
 	members = members[:0]

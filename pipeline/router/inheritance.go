@@ -10,7 +10,7 @@ import (
 	"shoal/pipeline/topology"
 	"shoal/stages/aggregate"
 	"shoal/stages/decode"
-	"shoal/stages/fold"
+	"shoal/stages/sharding"
 	"shoal/state"
 )
 
@@ -66,7 +66,7 @@ func (i *inheritance) carryFor(user []byte, stream string, offset int64) *aggreg
 	if i.cuts == nil || offset >= i.lastCut[stream] {
 		return nil
 	}
-	c := &i.cuts[fold.ShardOf(user, len(i.cuts))]
+	c := &i.cuts[sharding.Of(user, len(i.cuts))]
 	if offset >= c.before[stream] {
 		return nil
 	}

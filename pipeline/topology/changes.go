@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"shoal/pipeline/kafka"
+	"shoal/stages/changelog"
 	"shoal/stages/fold"
 	"shoal/stages/wire"
 )
@@ -66,7 +67,7 @@ func (w *OutboxWriter) addRecord(version int64, user, value []byte) {
 	if w.packer.Size()+len(user)+len(value) > fullChangesBatch {
 		w.Finish()
 	}
-	w.id = fold.AppendID(w.id[:0], user, version)
+	w.id = changelog.AppendID(w.id[:0], user, version)
 	decimalVersion := w.id[:bytes.IndexByte(w.id, '-')]
 	headers := []kafka.Header{
 		specVersion, w.source, {Key: "ce_id", Value: w.id}, {Key: VersionHeader, Value: decimalVersion},

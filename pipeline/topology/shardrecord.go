@@ -11,6 +11,8 @@ import (
 	"shoal/stages/aggregate"
 	"shoal/stages/fold"
 	"shoal/stages/formatone"
+	"shoal/stages/sharding"
+	"shoal/stages/userdata"
 	"shoal/stages/wire"
 )
 
@@ -75,7 +77,7 @@ func (b *ShardBatcher) Begin(stream string, from Arrival) {
 
 // Add copies in the event of the record at offset.
 func (b *ShardBatcher) Add(offset int64, user []byte, event aggregate.Event) {
-	shard := &b.shards[fold.ShardOf(user, len(b.shards))]
+	shard := &b.shards[sharding.Of(user, len(b.shards))]
 	if shard.run != b.run || offset != shard.offset && shard.lastRecordIsFull() {
 		shard.run = b.run
 		shard.offset = 0
@@ -134,7 +136,7 @@ func (m Marks) Clone() Marks {
 
 // Taken gathers the events that Marks.Take finds to be new.
 type Taken struct {
-	Waiting fold.Entries
+	Waiting userdata.Entries
 	// The events that Cuts covers leave only their times, so that a replay finds the clock that the live run had.
 	Cuts        fold.Cuts
 	ErasedTimes fold.Timeline
@@ -169,7 +171,7 @@ func (m Marks) Take(into *Taken, plan *aggregate.Plan, record []byte) (taken int
 		if older != nil {
 			event, err = older.Event(nil, event)
 		}
-		if err != nil || !plan.Valid(event) || offset == math.MaxInt64 || len(user) > fold.LongestEntryUser {
+		if err != nil || !plan.Valid(event) || offset == math.MaxInt64 || len(user) > userdata.LongestEntryUser {
 			return taken, from, wire.ErrCorrupt
 		}
 		sameRecord := offset == lastOffset && event.Source() == lastSource

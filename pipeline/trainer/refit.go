@@ -94,7 +94,7 @@ func (t *trainer) fit(ctx context.Context, users []feature.User, examples []feat
 
 // describe reports on the sample as the current models will leave it once the sweep has passed.
 func (t *trainer) describe(census state.Census) ([]byte, error) {
-	if err := t.survey.Assign(t.set); err != nil {
+	if err := t.survey.Assign(t.set, t.now()); err != nil {
 		return nil, err
 	}
 	in := t.survey.Input(t.set, t.now(), t.control.Notes)

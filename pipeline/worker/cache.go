@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"shoal/stages/fold"
+	"shoal/stages/userdata"
 	"shoal/state"
 )
 
@@ -12,9 +13,9 @@ import (
 // Redis does not hold yet. It stays here until it has been written.
 type rowCache struct {
 	// heads holds for each user a byte that is 1 if the row is dirty, the row's position, and its head.
-	heads fold.Table
+	heads userdata.Table
 	// parts are by state.PartKey, and empty where there is known to be none.
-	parts fold.Table
+	parts userdata.Table
 	limit int
 	// complete says that every row is here, so that a miss is a new user and needs no look-up.
 	complete bool
@@ -22,7 +23,7 @@ type rowCache struct {
 	owner *state.Owner
 
 	// dirty lists the users in the order that they became dirty. Some may have been written since.
-	dirty     fold.Entries
+	dirty     userdata.Entries
 	dirtyRows int
 	// dirtyParts holds the numbers of the parts that must be written with each dirty head.
 	dirtyParts map[string]*[]uint32
@@ -120,9 +121,9 @@ func (c *rowCache) update(result *fold.Result, was cachedRow) {
 func (c *rowCache) hasDirty() bool { return c.dirtyRows > 0 }
 
 // takeDirty hands over the list of dirty users, and starts a new one.
-func (c *rowCache) takeDirty() fold.Entries {
+func (c *rowCache) takeDirty() userdata.Entries {
 	users := c.dirty
-	c.dirty = make(fold.Entries, 0, len(users))
+	c.dirty = make(userdata.Entries, 0, len(users))
 	return users
 }
 
@@ -163,7 +164,7 @@ func (c *rowCache) trim() {
 		return
 	}
 	share := float64(c.limit) / 2 / float64(c.heads.Size()+c.parts.Size())
-	for _, table := range []*fold.Table{&c.heads, &c.parts} {
+	for _, table := range []*userdata.Table{&c.heads, &c.parts} {
 		table.Shrink(int(share * float64(table.Size())))
 	}
 	c.complete = false

@@ -11,6 +11,7 @@ import (
 	"shoal/pipeline/topology"
 	"shoal/stages/aggregate"
 	"shoal/stages/fold"
+	"shoal/stages/userdata"
 	"shoal/state"
 )
 
@@ -54,7 +55,7 @@ func (w *Worker) learn(erasures []control.Erasure) (learned *fold.Erasures) {
 // while that was on its way here, so those are read and folded again. A crash part way repeats it all.
 func (w *Worker) erase(ctx context.Context) error {
 	erasures := w.newErasures(w.snapshot.ErasedTo)
-	var later fold.Entries
+	var later userdata.Entries
 	if len(erasures) > 0 {
 		// With nothing left to fold or redo, no crash can fold an old event under the new erasures or bring a row back.
 		if err := w.foldWaiting(ctx); err != nil {
@@ -83,7 +84,7 @@ func (w *Worker) erase(ctx context.Context) error {
 }
 
 // readAgain returns the chosen users' events that were routed since a time, have been folded, and no cut covers.
-func (w *Worker) readAgain(ctx context.Context, since time.Time, chosen func([]byte) bool) (fold.Entries, error) {
+func (w *Worker) readAgain(ctx context.Context, since time.Time, chosen func([]byte) bool) (userdata.Entries, error) {
 	if w.intake.offset == 0 {
 		return nil, nil
 	}
@@ -94,7 +95,7 @@ func (w *Worker) readAgain(ctx context.Context, since time.Time, chosen func([]b
 	if err != nil {
 		return nil, err
 	}
-	var events fold.Entries
+	var events userdata.Entries
 	again := intake{marks: topology.Marks{}, taken: topology.Taken{Cuts: w.intake.taken.Cuts}}
 	from := max(starts[partition], w.generation.Entry.Topics[partition.Topic].Floor[w.index])
 	err = w.kafka.Client.ReadRange(ctx, partition, from, w.intake.offset, func(record *kafka.Record) error {
@@ -114,7 +115,7 @@ func (w *Worker) readAgain(ctx context.Context, since time.Time, chosen func([]b
 type offsets = map[kafka.Partition]int64
 
 // foldAgain folds events that have been counted before, and stores their rows.
-func (c *commit) foldAgain(ctx context.Context, events fold.Entries) error {
+func (c *commit) foldAgain(ctx context.Context, events userdata.Entries) error {
 	if len(events) == 0 {
 		return nil
 	}

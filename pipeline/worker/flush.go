@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"shoal/pipeline/topology"
-	"shoal/stages/fold"
+	"shoal/stages/userdata"
 )
 
 const (
@@ -30,7 +30,7 @@ type flusher struct {
 }
 
 type flushRound struct {
-	users  fold.Entries
+	users  userdata.Entries
 	offset int64
 	marks  topology.Marks
 }

@@ -2,7 +2,7 @@ package worker
 
 import (
 	"shoal/pipeline/kafka"
-	"shoal/stages/fold"
+	"shoal/stages/changelog"
 	"shoal/state"
 )
 
@@ -36,7 +36,7 @@ type gap struct {
 	from, to int64
 	// whole says that it is all that the partition holds, so a user who is not in it has never been published.
 	whole bool
-	cause fold.Cause
+	cause changelog.Cause
 }
 
 // readiness is what a silent shard's publisher needs to know of its rows.
@@ -80,9 +80,9 @@ func (p *publisher) inspect(span kafka.Span, rows readiness) (g gap, found bool)
 	if !p.live {
 		return gap{}, false
 	}
-	g = gap{from: p.tail, to: span.End, cause: fold.Resync}
+	g = gap{from: p.tail, to: span.End, cause: changelog.Resync}
 	if p.current.Term > p.agreed.Term {
-		g.cause = fold.Promotion
+		g.cause = changelog.Promotion
 	}
 	truncated := span.End < p.tail || span.Start > p.tail
 	if p.agrees() && !truncated {

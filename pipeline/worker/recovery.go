@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"shoal/pipeline/control"
+	"shoal/stages/changelog"
 	"shoal/stages/fold"
 	"shoal/state"
 )
@@ -72,8 +73,8 @@ func (c *commit) adopt(user, head []byte, heard fold.Heard) (*fold.Result, error
 // markResync gives a recovery's moves their cause. The one that they had at the time is no longer known.
 func markResync(result *fold.Result) {
 	for i := range result.Changes {
-		if change := &result.Changes[i]; change.Cause != fold.First {
-			change.Cause = fold.Resync
+		if change := &result.Changes[i]; change.Cause != changelog.First {
+			change.Cause = changelog.Resync
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"shoal/stages/fold"
+	"shoal/stages/sharding"
 	"shoal/stages/wire"
 	"shoal/state"
 )
@@ -81,7 +82,7 @@ func (w *Worker) beginSweep(ctx context.Context) error {
 		return err
 	}
 	subjects := slices.DeleteFunc(slices.Clone(w.snapshot.Set.Subjects()), func(subject string) bool {
-		return fold.ShardOf(wire.View(subject), w.generation.Spec.Shards) != w.index
+		return sharding.Of(wire.View(subject), w.generation.Spec.Shards) != w.index
 	})
 	if len(subjects) == 0 {
 		return nil

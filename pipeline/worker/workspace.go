@@ -8,6 +8,7 @@ import (
 
 	"shoal/pipeline/control"
 	"shoal/pipeline/topology"
+	"shoal/stages/changelog"
 	"shoal/stages/fold"
 	"shoal/state"
 )
@@ -26,7 +27,7 @@ type workspace struct {
 
 type changeKind struct {
 	segmentation string
-	cause        fold.Cause
+	cause        changelog.Cause
 }
 
 // workspaces are shared by all of a process's shards. Only a few large commits run at once, which bounds memory and

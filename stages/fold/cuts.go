@@ -1,5 +1,7 @@
 package fold
 
+import "shoal/stages/sharding"
+
 // Cuts say which records were sent before their users were forgotten, whatever their dates. The zero Cuts is empty.
 type Cuts struct {
 	routes map[uint32]bool
@@ -29,5 +31,5 @@ func (c *Cuts) Highest(stream []byte) int64 { return c.highest[string(stream)] }
 
 // Covers reports whether a user's record was sent before they were forgotten.
 func (c *Cuts) Covers(user, stream []byte, offset int64) bool {
-	return c.routes[murmur2(user)] && offset < c.ends[digest(user)][string(stream)]
+	return c.routes[sharding.Hash(user)] && offset < c.ends[digest(user)][string(stream)]
 }

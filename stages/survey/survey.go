@@ -65,15 +65,18 @@ func (s *Survey) Refit(ctx context.Context, population Population, fit Fit) (lea
 	return outcome, err
 }
 
-// Assign moves the sampled users to where the set will have put them once a sweep has passed.
-func (s *Survey) Assign(set *assign.Set) error {
+// Assign moves the sampled users to where the set will have put them once a sweep at the given time has passed.
+// A user whose move must wait stays where they are.
+func (s *Survey) Assign(set *assign.Set, at int64) error {
 	assigner, err := set.Bind(s.Schema, s.Slots)
 	if err != nil {
 		return err
 	}
+	pending := make([]assign.Pending, len(s.Slots))
 	for i, segments := range s.Sample.Segments {
 		user := &s.Sample.Users[i]
-		assigner.Assign(wire.View(user.ID), &user.Values, segments, segments)
+		clear(pending)
+		assigner.Settle(wire.View(user.ID), &user.Values, at, segments, pending, segments)
 	}
 	return nil
 }

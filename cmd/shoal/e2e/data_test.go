@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"shoal/internal/testenv"
-	"shoal/stages/fold"
+	"shoal/stages/changelog"
 )
 
 func readData(t *testing.T, name string) string {
@@ -178,8 +178,8 @@ func TestUnicaucaUsersGetClassesThatFollowTheLabels(t *testing.T) {
 	r.shoal("wait")
 	after, moved := classes(), map[string]bool{}
 	for _, m := range r.changes() {
-		if m.Segmentation == "consumption" && !slices.ContainsFunc(published, func(old fold.Message) bool { return old.ID == m.ID }) {
-			if moved[m.User] = true; m.Cause != fold.Model {
+		if m.Segmentation == "consumption" && !slices.ContainsFunc(published, func(old changelog.Message) bool { return old.ID == m.ID }) {
+			if moved[m.User] = true; m.Cause != changelog.Model {
 				t.Fatalf("%+v", m)
 			}
 		}

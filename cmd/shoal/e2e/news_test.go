@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"shoal/stages/fold"
+	"shoal/stages/changelog"
 )
 
 // wantOnlyNews checks the changes of a load in which no user ever lapses. Whatever faults there were, nobody may
@@ -12,15 +12,15 @@ import (
 func (r *rig) wantOnlyNews() {
 	r.Helper()
 	changes := r.changes()
-	slices.SortStableFunc(changes, func(a, b fold.Message) int { return cmp.Compare(a.Version, b.Version) })
-	known := map[string]fold.Message{}
+	slices.SortStableFunc(changes, func(a, b changelog.Message) int { return cmp.Compare(a.Version, b.Version) })
+	known := map[string]changelog.Message{}
 	for _, change := range changes {
 		before := known[change.User]
 		known[change.User] = change
 		if change.ID == "" {
 			r.Fatalf("%s, who is active, had a tombstone with version %d", change.User, change.Version)
 		}
-		isMove := change.Cause == fold.Activity || change.Cause == fold.Time
+		isMove := change.Cause == changelog.Activity || change.Cause == changelog.Time
 		if !isMove || change.ID == before.ID {
 			continue
 		}

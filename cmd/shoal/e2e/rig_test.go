@@ -20,7 +20,7 @@ import (
 	"shoal/internal/testenv"
 	"shoal/pipeline/query"
 	"shoal/pipeline/topology"
-	"shoal/stages/fold"
+	"shoal/stages/changelog"
 )
 
 var binary string
@@ -175,12 +175,12 @@ func (r *rig) wantFeatures(dir string, want map[string]map[string]float64) {
 }
 
 // changes reads the changes topic with kcat. A tombstone has only its user and version.
-func (r *rig) changes() (messages []fold.Message) {
+func (r *rig) changes() (messages []changelog.Message) {
 	r.Helper()
 	for line := range strings.Lines(r.kcat("", "-C", "-e", "-t", topology.ChangesTopic(r.name), "-f", `%k\t%h\t%s\n`)) {
 		parts := strings.SplitN(line, "\t", 3)
 		_, version, _ := strings.Cut(parts[1], ",version=")
-		m := fold.Message{User: parts[0]}
+		m := changelog.Message{User: parts[0]}
 		_, err := fmt.Sscanf(version, "%d", &m.Version)
 		if r.ok(err); parts[2] != "\n" {
 			r.ok(json.Unmarshal([]byte(parts[2]), &m))
@@ -193,7 +193,7 @@ func (r *rig) changes() (messages []fold.Message) {
 // wantChangesToMatch checks that a consumer of the changes ends up with assignments.csv.
 func (r *rig) wantChangesToMatch(dir string) {
 	r.Helper()
-	last, highest, held := map[string]fold.Message{}, map[string]int64{}, 0
+	last, highest, held := map[string]changelog.Message{}, map[string]int64{}, 0
 	for _, m := range r.changes() {
 		held += len(m.Segments) - len(last[m.User].Segments)
 		last[m.User], highest[m.User] = m, max(highest[m.User], m.Version)
