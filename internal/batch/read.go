@@ -80,7 +80,9 @@ func (s *store) read(ctx context.Context, job Job, tally *Tally) (seen times, er
 			known = max(known, e.Updated)
 		}
 		if known > until {
-			g.later++
+			if e.Index == 0 {
+				g.later++
+			}
 		} else {
 			s.gather(g, e, known, job.Every > 0)
 		}
