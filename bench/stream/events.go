@@ -15,6 +15,14 @@ import (
 //go:embed usage.yaml
 var usageSpec string
 
+// prediction makes the job "usage-prediction" of "usage". A rule reads it, so every event is scored. Everyone meets
+// that rule, so that the answer does not depend on when a user was last looked at.
+const prediction = `predictions:
+  returns: {chance_of: {op: count}, within: 2d}
+segmentations:
+  risk: {method: bands, rules: {impossible: {when: returns > 1}, possible: {}}}
+`
+
 // summaries make the job "usage-summaries" of "usage". Every session is different, which is the worst case.
 const summaries = `features:
   sessions: {op: distinct, of: session}
@@ -36,6 +44,9 @@ func (w *workload) spec(name, topic string) (string, error) {
 	if w.job == "usage-avro" {
 		avro := "    format: avro\n    schema: usage.avsc\n    user:"
 		return strings.NewReplacer("NAME", name, "TOPIC", topic, "    user:", avro).Replace(usageSpec), nil
+	}
+	if w.job == "usage-prediction" {
+		return strings.NewReplacer("NAME", name, "TOPIC", topic, "segmentations:\n", prediction).Replace(usageSpec), nil
 	}
 	if w.job == "usage-summaries" {
 		edits := []string{"NAME", name, "TOPIC", topic, "fields: {", "fields: {session: text, ", "features:\n", summaries}

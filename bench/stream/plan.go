@@ -35,6 +35,7 @@ func wholePlan() []trial {
 		steady,
 		of("usage", 100_000, 24*million, "shoal"),
 		of("usage-summaries", million, 24*million, "shoal"),
+		of("usage-prediction", million, 24*million, "shoal"),
 		of("video", 5000, 10*million, "shoal"),
 		of("hotel", 12_500, 8*million, "shoal"),
 		of("usage", million, 4*million, "shoal-commands"),
