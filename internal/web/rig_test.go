@@ -84,8 +84,10 @@ func newShop(t *testing.T) *shop {
 	redis := must(connect.Redis{URL: env.Redis, Cluster: env.RedisCluster, Sentinel: env.RedisSentinel}.Open(ctx))(t)
 	t.Cleanup(func() { _ = redis.Close() })
 	s := &shop{
-		Pipeline: pipeline.Open(name, cluster, redis, zap.NewNop()), t: t, producer: must(send.NewProducer(ctx, cluster, 1))(t),
-		spec: must(spec.Parse("shop.yaml", []byte(strings.ReplaceAll(shopSpec, "NAME", name)), nil))(t),
+		Pipeline: pipeline.Open(name, cluster, redis, zap.NewNop()),
+		t:        t,
+		producer: must(send.NewProducer(ctx, cluster, 1))(t),
+		spec:     must(spec.Parse("shop.yaml", []byte(strings.ReplaceAll(shopSpec, "NAME", name)), nil))(t),
 		config: web.Config{
 			Pipelines: []*pipeline.Pipeline{pipeline.Open(name, cluster, redis, zap.NewNop())},
 			Log:       zap.NewNop(),

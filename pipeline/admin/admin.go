@@ -11,6 +11,7 @@ import (
 
 	"shoal/internal/spec"
 	"shoal/pipeline/control"
+	"shoal/pipeline/lookups"
 	"shoal/stages/aggregate"
 	"shoal/stages/decode"
 	"shoal/stages/learn"
@@ -27,6 +28,10 @@ type Admin struct {
 	Log      *zap.Logger
 	// Registry gives what resolves the schemas of framed records, which may be nil.
 	Registry func() decode.Registry
+}
+
+func (a *Admin) lookups() lookups.Servers {
+	return lookups.Servers{Store: a.Store, Kafka: a.Kafka, Retry: a.Retry, Registry: a.Registry(), Log: a.Log}
 }
 
 // open returns the named generation, or the live one if the name is empty.

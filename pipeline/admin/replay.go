@@ -100,7 +100,8 @@ func (a *Admin) StartReplay(ctx context.Context, r Replay, rejected func(files.R
 					return err
 				}
 			}
-			if err := a.noteCompleteness(ctx, g, live, plan); err != nil {
+			g.CompleteFrom, err = a.routers(&control.Generation{Entry: g, Plan: plan}).CompleteFrom(ctx, live)
+			if err != nil {
 				return err
 			}
 			c.Generations[g.Name] = g

@@ -13,7 +13,7 @@ import (
 	"shoal/state"
 )
 
-// routers returns a generation's routers, for reading its dead letters.
+// routers returns a generation's routers, for reading records as they do.
 func (a *Admin) routers(g *control.Generation) *router.Group {
 	return &router.Group{
 		Generation: g,

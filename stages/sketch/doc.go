@@ -13,7 +13,8 @@
 //	Merge  adds a state to the union. The state must not change until the next Reset
 //	Append writes the union as a state
 //
-// The remaining methods read the union. Add and Remove may discard it. Corrupt state gives wrong answers, but never a panic.
+// The remaining methods read the union. Add and Remove may discard it.
+// Corrupt state gives wrong answers, but never a panic.
 package sketch
 
 // MaxBytes is the size of the largest state.

@@ -194,7 +194,10 @@ func TestAUserSaysWhenTheyEnteredEachSegment(t *testing.T) {
 	}
 
 	s.shoal("export", "--out", "list", "--segment", "tier=high", "--segment", "pace=active")
-	want := []string{"u7,tier,s3,2024-03-03T12:00:00Z,s1,low", "user,segmentation,segment,entered_at,previous,previous_name"}
+	want := []string{
+		"u7,tier,s3,2024-03-03T12:00:00Z,s1,low",
+		"user,segmentation,segment,entered_at,previous,previous_name",
+	}
 	if got := s.sortedRows("list/entered.csv", "pace"); !slices.Equal(got, want) {
 		t.Errorf("the export has %q", got)
 	}
