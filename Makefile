@@ -52,12 +52,13 @@ soak:
 	trap 'deploy/services.sh stop' EXIT; eval "$$(deploy/services.sh env)" && \
 		go test -v -count=1 -timeout 0 ./cmd/shoal/e2e -run TestSoak -soak $(DURATION)
 
-# The long proof: simulated schedules, the safeguards taken out one by one, and 200 real faults.
+# The long proof: simulated schedules, the safeguards taken out one by one, 5,000 lifetimes, and 200 real faults.
 faults: SHELL := bash
 faults:
 	deploy/services.sh start
 	trap 'deploy/services.sh stop' EXIT; eval "$$(deploy/services.sh env)" && \
 		go test -timeout 1h ./pipeline -run TestSimulation -schedules 10000 && deploy/mutations.sh
+	go test -count=1 -timeout 1h ./pipeline/lifetime -lifetimes 5000
 	go test -v -count=1 -timeout 2h ./cmd/shoal/e2e -run TestFaults -faults 100
 
 verify: lint test test-real test-faults test-deploy
