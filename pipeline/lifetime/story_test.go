@@ -142,7 +142,7 @@ func (a *author) record() record {
 		return a.version(pick(a.random, a.booked...))
 	case roll < 45:
 		return a.event(visits)
-	case roll < 49 && profilesByTime:
+	case roll < 49:
 		return a.event(profiles)
 	case roll < 55:
 		return a.label()

@@ -1,3 +1,0 @@
-package lifetime
-
-const profilesByTime = false
