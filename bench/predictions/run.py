@@ -1,4 +1,4 @@
-"""Prints the tables of docs/benchmarks/predictions.md: Shoal's predictions beside their peers', and its fitting time."""
+"""Prints the tables of docs/benchmarks/predictions.md: accuracy and fitting time beside the peers."""
 
 import argparse
 import json
@@ -98,7 +98,8 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=ROOT.parent / "shared" / "data", help="holds the data sets")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        subprocess.run(["go", "build", "-o", scratch, "./cmd/shoal", "./bench/predictions/timing"], cwd=ROOT, check=True)
+        packages = ["./cmd/shoal", "./bench/predictions/timing"]
+        subprocess.run(["go", "build", "-o", scratch, *packages], cwd=ROOT, check=True)
         if options.table != "speed":
             accuracy(Path(scratch), options.data)
         if options.table != "accuracy":

@@ -51,7 +51,8 @@ func TestPredictionsSurviveStorage(t *testing.T) {
 	if err := json.Unmarshal(stored, &restored); err != nil {
 		t.Fatal(err)
 	}
-	if p := restored.Prediction("returns"); p.Days() != 91 || p.Outcome().Source != "orders" || restored.PanelSize() != 1.5e9 {
+	p := restored.Prediction("returns")
+	if p.Days() != 91 || p.Outcome().Source != "orders" || restored.PanelSize() != 1.5e9 {
 		t.Errorf("it was stored as %s", stored)
 	}
 }

@@ -69,7 +69,8 @@ func (m Timing) Purchases(c Customer, horizon float64) float64 {
 
 const maxTerms = 10_000
 
-// Spend is the gamma-gamma model. A purchase's value is gamma(P, ν), and ν is spread over customers as gamma(Q, Gamma).
+// Spend is the gamma-gamma model. A purchase's value is gamma(P, ν), and ν is spread over customers
+// as gamma(Q, Gamma).
 type Spend struct {
 	P     float64 `json:"p"`
 	Q     float64 `json:"q"`

@@ -104,7 +104,8 @@ func (v Validation) alarms() (alarms []classify.Alarm) {
 	}
 	if math.Abs(v.Predicted-v.Actual) > max(tolerableMiss*math.Abs(v.Actual), standardErrors*v.totalError) {
 		const text = "the predictions of %s came to %.0f, but the outcome was %.0f: look for a change or a gap in the data"
-		alarms = append(alarms, classify.Alarm{Kind: AlarmAccuracy, Message: fmt.Sprintf(text, v.MadeOn, v.Predicted, v.Actual)})
+		message := fmt.Sprintf(text, v.MadeOn, v.Predicted, v.Actual)
+		alarms = append(alarms, classify.Alarm{Kind: AlarmAccuracy, Message: message})
 	}
 	return alarms
 }
@@ -119,7 +120,7 @@ func (e *Examples) driftAlarms() []classify.Alarm {
 	if !classify.Shifted(e.column(ended[0], lastHorizon), e.column(&e.cutoffs[0], lastHorizon)) {
 		return nil
 	}
-	const text = "users' recent outcomes have shifted since %s, the latest day learned from: expect larger errors for a while"
+	const text = "users' recent outcomes have shifted since %s, the latest day learned from: expect larger errors"
 	return []classify.Alarm{{Kind: classify.AlarmDrift, Message: fmt.Sprintf(text, date(ended[0].day))}}
 }
 

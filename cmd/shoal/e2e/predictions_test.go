@@ -156,7 +156,8 @@ features:
   recency: {source: orders, op: days_since_last}
 `,
 	"{op:", "{source: orders, op:",
-	"segmentations:\n", "segmentations:\n  churn: {method: classifier, features: [recency, orders, recent], label: label}\n",
+	"segmentations:\n",
+	"segmentations:\n  churn: {method: classifier, features: [recency, orders, recent], label: label}\n",
 }
 
 // churnLabels say on day 90 who will order nothing more. The last is of a stranger.
