@@ -13,7 +13,6 @@ import (
 
 // Limits on a spec.
 const (
-	maxShards   = 1024
 	maxSources  = 64
 	maxFeatures = 2000
 	maxPeriods  = 3660
@@ -61,8 +60,8 @@ func (s *Spec) checkSettings() error {
 		return s.Errorf("name", "name %q must be up to 64 letters, digits, hyphens and underscores, as topics and keys are named after it", s.Name)
 	case s.Interval < minInterval:
 		return s.Errorf("interval", "interval must be at least %s", minInterval)
-	case s.Shards < 1 || s.Shards > maxShards:
-		return s.Errorf("shards", "shards must be from 1 to %d", maxShards)
+	case s.Shards == 0:
+		return s.Errorf("shards", "%w", outOfRange(fieldOf[Spec]("Shards"), 0))
 	case zoneErr != nil || s.Timezone == "Local":
 		return s.Errorf("timezone", "unknown timezone %q; give an IANA name such as Europe/Lisbon", s.Timezone)
 	case len(s.Sources) == 0 || len(s.Sources) > maxSources:
@@ -70,7 +69,8 @@ func (s *Spec) checkSettings() error {
 	case len(s.Features) == 0 || len(s.Features) > maxFeatures:
 		return s.Errorf("features", "the spec needs from 1 to %d `features`", maxFeatures)
 	}
-	return s.oneOf("clock", &s.Clock, EventClock, WallClock)
+	setDefaults(s, "clock")
+	return nil
 }
 
 var zones sync.Map

@@ -15,29 +15,32 @@ import (
 
 // Classifier holds the settings of a segmentation whose method is classifier.
 type Classifier struct {
-	// Label names the feature that holds a user's trusted label: the `last` of a text field of a labels source.
+	// The text feature that holds a user's trusted label.
 	Label string `json:"label,omitempty" yaml:"label"`
-	// Classes lists the valid labels, lowest first. Left out, the classes are the labels that occur.
+	// The valid labels, lowest first, and at most 64. By default they are the labels that occur.
 	Classes []string `json:"classes,omitempty" yaml:"classes"`
-	// Learner is one of Learners.
-	Learner string `json:"learner,omitempty" yaml:"learner"`
-	// Degree is that of the SVM's polynomial kernel. Above 1 it can bend the boundaries, and is slower.
-	Degree int `json:"degree,omitempty" yaml:"degree"`
-	// Costs prices each mistake. Left out, they are searched for Goal and RecallFloor.
+	// The algorithm that learns the classes.
+	Learner string `json:"learner,omitempty" yaml:"learner" default:"auto" oneof:"auto tree knn part svm boosting forest"`
+	// The degree of the SVM's polynomial kernel.
+	Degree int `json:"degree,omitempty" yaml:"degree" default:"1" range:"1 to 5"`
+	// The [cost](classifier.md#costs) of each mistake. The default is `auto`.
 	Costs Costs `json:"costs,omitzero" yaml:"costs"`
-	// Goal is the score that automatic choices maximise.
-	Goal string `json:"goal,omitempty" yaml:"goal"`
-	// RecallFloor is the least recall that automatic costs must reach for a class, at the Goal's expense.
+	// What `costs: auto` maximises.
+	Goal string `json:"goal,omitempty" yaml:"goal" default:"macro_f" oneof:"macro_f macro_recall"`
+	// The least recall for a class, such as `{high: 0.95}`, which is reached at the goal's expense.
 	RecallFloor map[string]float64 `json:"recall_floor,omitempty" yaml:"recall_floor"`
-	// Bags is the number of bootstrap samples. More give steadier probabilities and slower refits.
-	Bags int `json:"bags,omitempty" yaml:"bags"`
-	// Budget bounds the estimated time to classify one user, for `learner: auto`.
-	Budget time.Duration `json:"budget,omitempty" yaml:"budget"`
-	// Fade is the age at which an example weighs half.
-	Fade time.Duration `json:"fade,omitempty" yaml:"fade"`
-	// StartFrom names the segmentation whose segments stand in for the classes until labels arrive.
+	// The number of bootstrap samples. Time and model size grow in proportion.
+	//
+	// With under three, some examples would be in all of them, and could not be held out.
+	Bags int `json:"bags,omitempty" yaml:"bags" default:"10" range:"3 to 100"`
+	// The time that the learners `auto` and `boosting` may spend on one user.
+	Budget time.Duration `json:"budget,omitempty" yaml:"budget" default:"50us" range:"at least 0"`
+	// The age at which an example weighs half.
+	Fade time.Duration `json:"fade,omitempty" yaml:"fade" default:"30d" range:"at least 0"`
+	// An earlier segmentation whose segments stand in for the classes until there are labels. Scores then measure only
+	// agreement with it.
 	StartFrom string `json:"start_from,omitempty" yaml:"start_from"`
-	// OrderBy names the feature whose mean ranks StartFrom's segments against Classes.
+	// The feature whose mean ranks those segments against `classes`.
 	OrderBy string `json:"order_by,omitempty" yaml:"order_by"`
 }
 
@@ -53,7 +56,7 @@ const (
 )
 
 // Learners lists the values of Classifier.Learner.
-var Learners = []string{LearnerAuto, LearnerTree, LearnerKNN, LearnerPART, LearnerSVM, LearnerBoosting, LearnerForest}
+var Learners = choicesOf[Classifier]("Learner")
 
 // The values of Classifier.Goal.
 const (
@@ -64,10 +67,8 @@ const (
 const (
 	// MaxClasses bounds the classes of one classifier.
 	MaxClasses = 64
-	// MaxDegree bounds Classifier.Degree.
+	// MaxDegree bounds the degree of a stored model.
 	MaxDegree = 5
-	// With under three bags, some examples would be in all of them, and could not be held out.
-	minBags, maxBags = 3, 100
 )
 
 // Costs is empty for `auto`; otherwise one of its fields is set. A mistake that is not listed costs 1.
@@ -114,31 +115,21 @@ func (c *Costs) UnmarshalYAML(node *yaml.Node) error {
 
 // WithDefaults returns c with every unset option at its default.
 func (c Classifier) WithDefaults() Classifier {
-	c.Learner = cmp.Or(c.Learner, LearnerAuto)
-	c.Degree = cmp.Or(c.Degree, 1)
-	c.Goal = cmp.Or(c.Goal, GoalMacroF)
-	c.Bags = cmp.Or(c.Bags, 10)
-	c.Budget = cmp.Or(c.Budget, 50*time.Microsecond)
-	c.Fade = cmp.Or(c.Fade, 30*24*time.Hour)
+	setDefaults(&c)
 	return c
 }
 
 // Check validates options that have their defaults, and returns the key of the first that is wrong.
 // It leaves Label, StartFrom and OrderBy to the caller, who knows the features and segmentations.
 func (c Classifier) Check() (key string, err error) {
+	if key, err := checkKeys(c); err != nil {
+		return key, err
+	}
 	switch {
-	case !slices.Contains(Learners, c.Learner):
-		return "learner", fmt.Errorf("unknown learner %q: choose from %s", c.Learner, strings.Join(Learners, ", "))
-	case c.Goal != GoalMacroF && c.Goal != GoalMacroRecall:
-		return "goal", fmt.Errorf("unknown goal %q: choose %s or %s", c.Goal, GoalMacroF, GoalMacroRecall)
-	case c.Degree < 1 || c.Degree > MaxDegree:
-		return "degree", fmt.Errorf("degree must be from 1 to %d", MaxDegree)
-	case c.Bags < minBags || c.Bags > maxBags:
-		return "bags", fmt.Errorf("bags must be from %d to %d", minBags, maxBags)
-	case c.Budget < 0:
-		return "budget", errors.New("budget must be positive")
-	case c.Fade < 0:
-		return "fade", errors.New("fade must be positive")
+	case c.Degree == 0:
+		return "degree", outOfRange(fieldOf[Classifier]("Degree"), 0)
+	case c.Bags == 0:
+		return "bags", outOfRange(fieldOf[Classifier]("Bags"), 0)
 	case len(c.Classes) == 1 || len(c.Classes) > MaxClasses:
 		return "classes", fmt.Errorf("list from 2 to %d classes", MaxClasses)
 	case slices.Contains(c.Classes, "") || len(slices.Compact(slices.Sorted(slices.Values(c.Classes)))) < len(c.Classes):

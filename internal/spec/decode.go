@@ -80,10 +80,10 @@ func (l *loader) decodeStruct(n *yaml.Node, out reflect.Value, key string) error
 		return l.errorf(n, "%s must be a mapping of keys to values, as in {key: value}", key)
 	}
 	origin := Origin{File: l.files[n], Line: n.Line, Lines: map[string]int{}, Files: map[string]string{}}
-	options := map[string]reflect.Value{}
+	options := map[string]option{}
 	names := collectOptions(out, options, &origin)
 	for name, value := range pairs(n) {
-		option, ok := options[name.Value]
+		target, ok := options[name.Value]
 		switch {
 		case !ok && isNull(value) && value.Value == "" && n.Style == yaml.FlowStyle:
 			return l.errorf(name, "unknown key %q in %s; inside braces, put quotes around a value that holds a comma", name.Value, key)
@@ -95,23 +95,33 @@ func (l *loader) decodeStruct(n *yaml.Node, out reflect.Value, key string) error
 			continue
 		}
 		origin.Lines[name.Value], origin.Files[name.Value] = name.Line, l.files[name]
-		if err := l.decode(value, option, name.Value); err != nil {
+		if err := l.decode(value, target.value, name.Value); err != nil {
 			return err
+		}
+		if err := checkKey(target.field, target.value); err != nil {
+			return l.errorf(name, "%w", err)
 		}
 	}
 	return nil
 }
 
+// option is where a key's value goes.
+type option struct {
+	field reflect.StructField
+	value reflect.Value
+}
+
 // collectOptions finds a struct's tagged fields, those of inline structs included, and sets each Origin among them.
-func collectOptions(out reflect.Value, options map[string]reflect.Value, origin *Origin) (names []string) {
+func collectOptions(out reflect.Value, options map[string]option, origin *Origin) (names []string) {
 	for field, value := range out.Fields() {
-		switch name, flags, _ := strings.Cut(field.Tag.Get("yaml"), ","); {
+		name, flags, _ := strings.Cut(field.Tag.Get("yaml"), ",")
+		switch {
 		case field.Type == reflect.TypeFor[Origin]():
 			value.Set(reflect.ValueOf(*origin))
 		case flags == "inline":
 			names = append(names, collectOptions(value, options, origin)...)
 		case name != "" && name != "-":
-			options[name], names = value, append(names, name)
+			options[name], names = option{field, value}, append(names, name)
 		}
 	}
 	return names

@@ -2,7 +2,6 @@ package spec
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"reflect"
 	"slices"
@@ -13,20 +12,29 @@ import (
 
 // Lookup replaces a field's value with its entry in a table.
 type Lookup struct {
-	Origin    `json:"-" yaml:"-"`
-	File      string   `json:"file,omitempty" yaml:"file"`
-	Delimiter string   `json:"delimiter,omitempty" yaml:"delimiter"`
-	Columns   []string `json:"columns,omitempty" yaml:"columns"`
-	// Key and Value name the file's columns. The defaults are the first and the second.
-	Key   string `json:"key,omitempty" yaml:"key"`
+	Origin `json:"-" yaml:"-"`
+	// A UTF-8 table. `lookup: apps.csv` is short for this.
+	File string `json:"file,omitempty" yaml:"file"`
+	// What separates the file's cells, if that is not a comma.
+	Delimiter string `json:"delimiter,omitempty" yaml:"delimiter"`
+	// The names of the file's cells, if it has no header.
+	Columns []string `json:"columns,omitempty" yaml:"columns"`
+	// The column of the keys. The default is the first.
+	Key string `json:"key,omitempty" yaml:"key"`
+	// The column of the entries. The default is the second.
 	Value string `json:"value,omitempty" yaml:"value"`
-	Match string `json:"match" yaml:"match"`
-	// Topic is a compacted topic that a running pipeline takes its entries from, in place of Table.
-	// Key and Value are then paths, and Format and Envelope are as for a source.
-	Topic    string `json:"topic,omitempty" yaml:"topic"`
-	Format   string `json:"format,omitempty" yaml:"format"`
+	// With `cidr`, the keys are network prefixes, and the longest that holds the address wins.
+	Match string `json:"match" yaml:"match" default:"exact" oneof:"exact cidr"`
+	// A compacted topic to take the entries from. `key` and `value` are then paths: see [Lookups that
+	// change](lookups.md).
+	Topic string `json:"topic,omitempty" yaml:"topic"`
+	// The format of that topic's records, as for a source.
+	Format string `json:"format,omitempty" yaml:"format"`
+	// The envelope of that topic's records, as for a source.
 	Envelope string `json:"envelope,omitempty" yaml:"envelope"`
-	// Table is written in the spec, or filled from File.
+	// The entries, written in place of a file: `{443: web, 53: dns}`.
+	//
+	// Parse fills it from File.
 	Table map[string]string `json:"table" yaml:"table"`
 }
 
@@ -38,7 +46,8 @@ const (
 )
 
 func (l *Lookup) load(read fileReader) error {
-	err := errors.Join(l.oneOf("match", &l.Match, MatchExact, MatchCIDR), checkDelimiter(l.Origin, &l.Delimiter))
+	setDefaults(l)
+	err := checkDelimiter(l.Origin, &l.Delimiter)
 	if err != nil {
 		return err
 	}

@@ -40,17 +40,6 @@ func (o Origin) at(key string) Origin {
 	return Origin{File: o.Files[key], Line: o.Lines[key]}
 }
 
-// oneOf checks an option's value. An empty one becomes the first valid value.
-func (o Origin) oneOf(key string, value *string, valid ...string) error {
-	if *value == "" {
-		*value = valid[0]
-	}
-	if !slices.Contains(valid, *value) {
-		return o.Errorf(key, "unknown %s %q%s", key, *value, Hint(*value, valid))
-	}
-	return nil
-}
-
 // Nearest returns the valid name that is fewest edits from name, or "" if there are none.
 func Nearest(name string, valid []string) string {
 	nearest, _ := nearestName(name, valid)

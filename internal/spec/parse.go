@@ -12,7 +12,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -63,7 +62,8 @@ func Parse(name string, text []byte, readFile func(path string) ([]byte, error))
 		return nil, err
 	}
 	l.declareRoles(root)
-	s := &Spec{Interval: time.Hour, Shards: 24, Seed: 1, Timezone: "UTC"}
+	s := &Spec{}
+	setDefaults(s)
 	if err := l.decode(root, reflect.ValueOf(s).Elem(), "the spec"); err != nil {
 		return nil, err
 	}

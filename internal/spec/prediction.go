@@ -15,21 +15,28 @@ import (
 type Prediction struct {
 	Origin `json:"-" yaml:"-"`
 	Name   string `json:"name" yaml:"-"`
-	// ChanceOf asks for the probability that the outcome is above zero, and Expected for its mean.
-	ChanceOf *Outcome      `json:"chance_of,omitempty" yaml:"chance_of"`
-	Expected *Outcome      `json:"expected,omitempty" yaml:"expected"`
-	Within   time.Duration `json:"within" yaml:"within"`
-	// Features, unless empty, lists the only features to learn from besides the outcome's own history.
+	// Predicts the probability that this outcome is above zero.
+	ChanceOf *Outcome `json:"chance_of,omitempty" yaml:"chance_of"`
+	// Predicts the mean of this outcome. Give this key or `chance_of`.
+	Expected *Outcome `json:"expected,omitempty" yaml:"expected"`
+	// The horizon: how far to look ahead, from 1 to 731 whole days. Months and years are rounded to days.
+	Within time.Duration `json:"within" yaml:"within"`
+	// The only features to learn from, besides the outcome's own history. By default they are all the numbers and texts,
+	// labels apart.
 	Features []string `json:"features,omitempty" yaml:"features"`
 }
 
 // Outcome is a count or a sum of one source's events.
 type Outcome struct {
 	Origin `json:"-" yaml:"-"`
-	Op     Op     `json:"op" yaml:"op"`
+	// Either `count` or `sum`.
+	Op Op `json:"op" yaml:"op"`
+	// The source whose events count. It is needed when there are several.
 	Source string `json:"source" yaml:"source"`
-	Of     string `json:"of,omitempty" yaml:"of"`
-	Where  string `json:"where,omitempty" yaml:"where"`
+	// The field or expression to add up.
+	Of string `json:"of,omitempty" yaml:"of"`
+	// Counts only the events that meet a condition.
+	Where string `json:"where,omitempty" yaml:"where"`
 }
 
 // Limits on predictions.

@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 )
@@ -9,46 +8,44 @@ import (
 // Report holds the settings of the analyses that span segmentations.
 type Report struct {
 	Origin `json:"-" yaml:"-"`
-	// Value names the number feature whose total each segment is given its share of, such as revenue.
+	// A number feature, such as revenue. Each segment is given its share of the total.
 	Value string `json:"value,omitempty" yaml:"value"`
-	// MinSupport (default 0.02) and MinUsers (default 5) are the share and the number of a segment's
-	// users who must have an item or attribute before it is ranked. Lower values let flukes top the list.
-	MinSupport float64 `json:"min_support,omitempty" yaml:"min_support"`
-	MinUsers   int     `json:"min_users,omitempty" yaml:"min_users"`
-	// Cross lists the pairs of segmentations to cross. With none listed, every pair is crossed.
-	Cross  [][]string `json:"cross,omitempty" yaml:"cross"`
-	Offers Offers     `json:"offers,omitzero" yaml:"offers"`
+	// The share of a segment's users who must have an item before it is ranked.
+	MinSupport float64 `json:"min_support,omitempty" yaml:"min_support" default:"0.02" range:"0 to 1"`
+	// How many of a segment's users must have an item before it is ranked.
+	MinUsers int `json:"min_users,omitempty" yaml:"min_users" default:"5" range:"at least 1"`
+	// The pairs of segmentations to cross. By default every pair is crossed.
+	Cross [][]string `json:"cross,omitempty" yaml:"cross"`
+	// Finds rules from segments to the products that their members buy.
+	Offers Offers `json:"offers,omitzero" yaml:"offers"`
 }
 
 // Offers holds the settings of the association rules from segments to products.
 type Offers struct {
 	Origin `json:"-" yaml:"-"`
-	// Products names the vector feature whose positive entries are what a user has bought.
+	// A feature with `by`, in which a positive entry is a purchase.
 	Products string `json:"products" yaml:"products"`
-	// From lists the segmentations that rules may start from. The default is every one that does not
-	// itself use Products, whose rules would only say that buyers buy.
+	// Up to 8 segmentations that rules may start from. By default they are those that are not built on the products
+	// themselves.
 	From []string `json:"from,omitempty" yaml:"from"`
-	// Combine is the most segments that one rule may join (default 3).
-	Combine int `json:"combine" yaml:"combine"`
-	// A rule needs MinSupport (default 0.001), the share of all users who fit it and bought; MinConfidence
-	// (default 0.05), the share of those who fit it that bought; and MinLift (default 1.1).
-	MinSupport    float64 `json:"min_support" yaml:"min_support"`
-	MinConfidence float64 `json:"min_confidence" yaml:"min_confidence"`
-	MinLift       float64 `json:"min_lift" yaml:"min_lift"`
+	// The most segments in one rule.
+	Combine int `json:"combine" yaml:"combine" default:"3" range:"1 to 4"`
+	// The share of all users who must fit a rule and have bought.
+	MinSupport float64 `json:"min_support" yaml:"min_support" default:"0.001" range:"0 to 1"`
+	// The share of those who fit a rule who must have bought.
+	MinConfidence float64 `json:"min_confidence" yaml:"min_confidence" default:"0.05" range:"0 to 1"`
+	// How many times likelier than everyone they must be to have bought.
+	MinLift float64 `json:"min_lift" yaml:"min_lift" default:"1.1" range:"1 to 1000000"`
 }
 
-// MaxOfferSources and MaxOfferCombine bound the search for rules.
-const (
-	MaxOfferSources = 8
-	MaxOfferCombine = 4
-)
+// MaxOfferSources bounds the search for rules.
+const MaxOfferSources = 8
 
 // WithDefaults returns the settings with those left out filled in.
 func (r Report) WithDefaults() Report {
-	r.MinSupport, r.MinUsers = cmp.Or(r.MinSupport, 0.02), cmp.Or(r.MinUsers, 5)
-	if o := &r.Offers; o.Products != "" {
-		o.Combine, o.MinLift = cmp.Or(o.Combine, 3), cmp.Or(o.MinLift, 1.1)
-		o.MinSupport, o.MinConfidence = cmp.Or(o.MinSupport, 0.001), cmp.Or(o.MinConfidence, 0.05)
+	setDefaults(&r)
+	if r.Offers.Products != "" {
+		setDefaults(&r.Offers)
 	}
 	return r
 }
@@ -57,12 +54,6 @@ func (r Report) WithDefaults() Report {
 func (s *Spec) checkReport() error {
 	s.Report = s.Report.WithDefaults()
 	r := &s.Report
-	if !(r.MinSupport > 0 && r.MinSupport <= 1) {
-		return r.Errorf("min_support", "min_support is a share of a segment's users: give a number above 0 and at most 1")
-	}
-	if r.MinUsers < 1 {
-		return r.Errorf("min_users", "min_users must be at least 1")
-	}
 	if r.Value != "" {
 		value, err := s.reportFeature(r.Value)
 		if err != nil {
@@ -96,16 +87,8 @@ func (s *Spec) checkOffers(o *Offers) error {
 		return o.Errorf("products", "%w", err)
 	case products.By == "" && products.Expr == "":
 		return o.Errorf("products", "%q needs `by`, so that it has one entry for each product", o.Products)
-	case o.Combine < 1 || o.Combine > MaxOfferCombine:
-		return o.Errorf("combine", "combine must be from 1 to %d", MaxOfferCombine)
 	case len(o.From) > MaxOfferSources:
 		return o.Errorf("from", "rules can start from at most %d segmentations", MaxOfferSources)
-	case !(o.MinSupport > 0 && o.MinSupport <= 1):
-		return o.Errorf("min_support", "min_support is a share: give a number above 0 and at most 1")
-	case !(o.MinConfidence > 0 && o.MinConfidence <= 1):
-		return o.Errorf("min_confidence", "min_confidence is a share: give a number above 0 and at most 1")
-	case !(o.MinLift >= 1 && o.MinLift <= 1e6):
-		return o.Errorf("min_lift", "min_lift must be from 1, which means no likelier than anyone else, to 1000000")
 	}
 	if err := s.reportSegmentations(o.From); err != nil {
 		return o.Errorf("from", "%w", err)

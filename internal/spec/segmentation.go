@@ -2,9 +2,7 @@ package spec
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
-	"strings"
 	"time"
 )
 
@@ -12,48 +10,62 @@ import (
 type Segmentation struct {
 	Origin `json:"-" yaml:"-"`
 	Name   string `json:"name" yaml:"-"`
-	Method string `json:"method" yaml:"method"`
-	// Features names features of any kind or, where no feature has the name, earlier segmentations.
+	// One of the [methods](clustering.md#methods).
+	Method string `json:"method" yaml:"method" default:"kmeans"`
+	// The numbers, vectors and texts that shape the segments. A name that no feature has may be an earlier segmentation.
 	Features []string `json:"features" yaml:"features"`
-	// Profile names features that describe the segments but do not shape them.
+	// Features that describe the segments in the report but do not shape them.
 	Profile []string `json:"profile,omitempty" yaml:"profile"`
-	// SplitBy names a text feature. Each of its values gets a model of its own.
+	// A text or number feature, or an earlier segmentation. Each of its 32 most common values gets a model, and users
+	// with any other have no segment.
 	SplitBy string `json:"split_by,omitempty" yaml:"split_by"`
 
+	// The [number of segments](clustering.md#the-number-of-segments), up to 1,000; a range such as `4..8`; or `auto`,
+	// which is the default. DBSCAN ignores it.
 	K K `json:"k,omitzero" yaml:"k"`
-	// Margin is how much nearer, squared, another segment must be before a user moves to it.
-	Margin *float64 `json:"margin,omitempty" yaml:"margin"`
-	// Settle is how long a move must stay right before it is published. Left out, it is derived from the data.
+	// The share by which another choice must be better to displace the present one: in squared distance for a cluster, in
+	// risk for a class, and in distance for a neighbour. With 0, the best is taken at once. [Scores](settling.md#scores)
+	// have a default of their own, and edges and rules take none.
+	Margin *float64 `json:"margin,omitempty" yaml:"margin" default:"0.1" range:"0 to under 1"`
+	// How long a move must stay right before it is published. See [Calm segments](settling.md) for the default.
 	Settle *time.Duration `json:"settle,omitempty" yaml:"settle"`
 
-	Clip  string `json:"clip,omitempty" yaml:"clip"`
-	Scale string `json:"scale,omitempty" yaml:"scale"`
-	// Bins is the number of equal-frequency bins, for `scale: bins` and for quantile bands.
-	Bins int `json:"bins,omitempty" yaml:"bins"`
-	// MinUsage leaves out each feature, and each key of a vector, that is non-zero for a smaller share of the users.
-	MinUsage float64 `json:"min_usage,omitempty" yaml:"min_usage"`
-	PCA      PCA     `json:"pca,omitempty" yaml:"pca"`
+	// With `iqr`, values are held between Q1 − 1.5·IQR and Q3 + 1.5·IQR. Where Q1 = Q3 the 1st and 99th percentiles are
+	// used, unless those are equal too.
+	Clip string `json:"clip,omitempty" yaml:"clip" default:"none" oneof:"none iqr"`
+	// How numbers are [prepared](clustering.md#preparation).
+	Scale string `json:"scale,omitempty" yaml:"scale" default:"auto" oneof:"auto minmax zscore robust quantile bins none"`
+	// The number of equal-frequency bins, for `scale: bins` and for quantile scores.
+	Bins int `json:"bins,omitempty" yaml:"bins" default:"5" range:"2 to 100"`
+	// Leaves out each feature, and each key of a vector, that is non-zero for a smaller share of the users.
+	MinUsage float64 `json:"min_usage,omitempty" yaml:"min_usage" range:"0 to under 1"`
+	// Clusters the principal components of the correlation matrix. `auto` keeps eigenvalues of at least 1, and `0.9`
+	// keeps that share of the variance. The default is `none`.
+	PCA PCA `json:"pca,omitempty" yaml:"pca"`
 
-	// Eps and MinPoints are DBSCAN's radius and density. Zero chooses them from the data.
-	Eps       float64 `json:"eps,omitempty" yaml:"eps"`
-	MinPoints int     `json:"min_points,omitempty" yaml:"min_points"`
-	// Distance is DBSCAN's. Left out, it is cosine when every feature is a vector.
-	Distance string `json:"distance,omitempty" yaml:"distance"`
+	// [DBSCAN's](clustering.md#dbscan) radius, between prepared rows. With `cosine`, it is 1 − cosine. By default it is
+	// chosen from the data.
+	Eps float64 `json:"eps,omitempty" yaml:"eps" range:"at least 0"`
+	// How many users make a core point for DBSCAN. By default it is chosen from the data.
+	MinPoints int `json:"min_points,omitempty" yaml:"min_points" range:"at least 0"`
+	// DBSCAN's distance. By default it is `cosine` if all the features are vectors.
+	Distance string `json:"distance,omitempty" yaml:"distance" oneof:"euclidean cosine"`
 
-	// Edges cut one feature into bands. A value equal to an edge is in the band above it.
+	// The values that cut one feature into bands. A value equal to an edge is in the band above it.
 	Edges []float64 `json:"edges,omitempty" yaml:"edges"`
-	// Rules are bands tried in order; a user is in the first that holds.
+	// Named bands, which are tried in order.
 	Rules []*Rule `json:"rules,omitempty" yaml:"rules"`
-	// Reverse lists the features of quantile bands whose low values score highest, such as recency.
+	// The scored features whose low values score highest, such as recency.
 	Reverse []string `json:"reverse,omitempty" yaml:"reverse"`
-	// Names are those of one feature's bands, lowest first.
+	// The names of one feature's bands, lowest first.
 	Names []string `json:"names,omitempty" yaml:"names"`
 
-	// Neighbours is the most that an affinity segment lists. A pair must share MinShared users, and the
-	// standard deviation of its signed differences must be under MaxDeviation, if that is given.
-	Neighbours   int     `json:"neighbours,omitempty" yaml:"neighbours"`
-	MinShared    int     `json:"min_shared,omitempty" yaml:"min_shared"`
-	MaxDeviation float64 `json:"max_deviation,omitempty" yaml:"max_deviation"`
+	// How many neighbours each key lists, up to 100. The default is 5.
+	Neighbours int `json:"neighbours,omitempty" yaml:"neighbours" range:"at least 0"`
+	// How many users a pair of keys must share. The default is 5.
+	MinShared int `json:"min_shared,omitempty" yaml:"min_shared" range:"at least 0"`
+	// The limit on the standard deviation of a pair's differences. By default it is chosen from the data.
+	MaxDeviation float64 `json:"max_deviation,omitempty" yaml:"max_deviation" range:"at least 0"`
 
 	Classifier `yaml:",inline"`
 }
@@ -62,7 +74,8 @@ type Segmentation struct {
 type Rule struct {
 	Origin `json:"-" yaml:"-"`
 	Name   string `json:"name" yaml:"-"`
-	When   string `json:"when,omitempty" yaml:"when"`
+	// The band's condition. A rule with none takes every user who is left.
+	When string `json:"when,omitempty" yaml:"when"`
 }
 
 // The values of Segmentation.Method.
@@ -99,20 +112,15 @@ const (
 )
 
 // Scales lists the values of Segmentation.Scale.
-var Scales = []string{ScaleAuto, ScaleMinMax, ScaleZScore, ScaleRobust, ScaleQuantile, ScaleBins, ScaleNone}
+var Scales = choicesOf[Segmentation]("Scale")
 
 // Limits on a segmentation.
 const (
 	MaxK     = 1000
-	maxBins  = 100
 	maxBands = 1000
 )
 
-const (
-	auto          = "auto"
-	defaultMargin = 0.1
-	defaultBins   = 5
-)
+const auto = "auto"
 
 // PCA is the share of the variance that the principal components must keep, or one of two special values.
 type PCA float64
@@ -146,17 +154,6 @@ func (p *PCA) UnmarshalText(text []byte) error {
 		*p = PCA(share)
 	default:
 		return fmt.Errorf("pca is %q; give auto, none, or the share of the variance to keep, such as 0.9", text)
-	}
-	return nil
-}
-
-// choose fills in an option's default, which is the first of its valid values, and rejects any other value.
-func (g *Segmentation) choose(key string, value *string, valid ...string) error {
-	if *value == "" {
-		*value = valid[0]
-	}
-	if !slices.Contains(valid, *value) {
-		return g.Errorf(key, "unknown %s %q; did you mean %q? Valid: %s", key, *value, Nearest(*value, valid), strings.Join(valid, ", "))
 	}
 	return nil
 }

@@ -26,34 +26,32 @@ func (s *Spec) checkSegmentations() error {
 
 // Check fills in the defaults and validates g, given the names of the features and of the segmentations before it.
 func (g *Segmentation) Check(features, earlier []string) error {
-	g.Method = cmp.Or(g.Method, MethodKMeans)
+	setDefaults(g, "method")
 	// A preset's k stays behind when a spec that extends it changes the method to DBSCAN.
 	if g.Method == MethodDBSCAN {
 		g.K = AutoK
 	}
 	return cmp.Or(
 		g.checkNames(features, earlier),
-		g.checkNumbers(),
+		g.checkBandNames(),
 		g.checkMethod(),
 	)
 }
 
-// MethodKeys lists the options that have a value, apart from those that every method takes.
+// CommonKeys are the options that every method takes.
+var CommonKeys = []string{"method", "features", "profile"}
+
+// MethodKeys lists the options that have a value, apart from the common ones.
 // Package method rejects any that the method would ignore.
 func (g *Segmentation) MethodKeys() []string {
-	options := map[string]reflect.Value{}
+	options := map[string]option{}
 	keys := collectOptions(reflect.ValueOf(new(*g)).Elem(), options, &Origin{})
 	return slices.DeleteFunc(keys, func(key string) bool {
 		if key == "costs" {
 			return g.Costs.Auto()
 		}
-		return key == "method" || key == "features" || key == "profile" || options[key].IsZero()
+		return slices.Contains(CommonKeys, key) || options[key].value.IsZero()
 	})
-}
-
-// KeysOf lists the keys of a part of a spec.
-func KeysOf[T any]() []string {
-	return collectOptions(reflect.ValueOf(new(T)).Elem(), map[string]reflect.Value{}, &Origin{})
 }
 
 func (g *Segmentation) checkNames(features, earlier []string) error {
@@ -89,26 +87,7 @@ func (g *Segmentation) refersTo(key, what string, valid []string, names ...strin
 	return nil
 }
 
-func (g *Segmentation) checkNumbers() error {
-	switch {
-	case g.Margin != nil && !(*g.Margin >= 0 && *g.Margin < 1):
-		return g.Errorf("margin", "margin is %v; give a share from 0 to under 1, such as 0.1", *g.Margin)
-	case !(g.MinUsage >= 0 && g.MinUsage < 1):
-		return g.Errorf("min_usage", "min_usage is %v; give a share from 0 to under 1, such as 0.1", g.MinUsage)
-	case g.Bins != 0 && (g.Bins < 2 || g.Bins > maxBins):
-		return g.Errorf("bins", "bins is %d; give a number from 2 to %d", g.Bins, maxBins)
-	}
-	for _, o := range []struct {
-		key   string
-		value float64
-	}{
-		{"eps", g.Eps}, {"min_points", float64(g.MinPoints)}, {"neighbours", float64(g.Neighbours)},
-		{"min_shared", float64(g.MinShared)}, {"max_deviation", g.MaxDeviation},
-	} {
-		if !(o.value >= 0) || math.IsInf(o.value, 0) {
-			return g.Errorf(o.key, "%s is %v; give a positive number, or leave it out", o.key, o.value)
-		}
-	}
+func (g *Segmentation) checkBandNames() error {
 	for i, name := range g.Names {
 		if name == "" || slices.Contains(g.Names[:i], name) {
 			return g.Errorf("names", "name %d is empty or repeated; give each a name of its own", i+1)
@@ -121,10 +100,10 @@ func (g *Segmentation) checkNumbers() error {
 func (g *Segmentation) checkMethod() error {
 	switch g.Method {
 	case MethodKMeans, MethodSpherical, MethodDBSCAN:
-		g.Margin = cmp.Or(g.Margin, new(defaultMargin))
+		setDefaults(g, "margin")
 		return g.checkClustering()
 	case MethodClassifier:
-		g.Margin = cmp.Or(g.Margin, new(defaultMargin))
+		setDefaults(g, "margin")
 		if slices.Contains(g.Features, g.Label) {
 			return g.Errorf("features", "the label %s is also listed under features; remove it there", g.Label)
 		}
@@ -132,7 +111,7 @@ func (g *Segmentation) checkMethod() error {
 	case MethodBands:
 		return g.checkBands()
 	case MethodAffinity:
-		g.Margin = cmp.Or(g.Margin, new(defaultMargin))
+		setDefaults(g, "margin")
 		if len(g.Features) != 1 {
 			return g.Errorf("features", "method affinity takes one feature with `by`, not %d features", len(g.Features))
 		}
@@ -141,11 +120,6 @@ func (g *Segmentation) checkMethod() error {
 }
 
 func (g *Segmentation) checkClustering() error {
-	if g.Distance != "" {
-		if err := g.choose("distance", &g.Distance, DistanceEuclidean, DistanceCosine); err != nil {
-			return err
-		}
-	}
 	if g.Bins != 0 && g.Scale == "" {
 		g.Scale = ScaleBins
 	}
@@ -153,9 +127,10 @@ func (g *Segmentation) checkClustering() error {
 		return g.Errorf("bins", "bins go with `scale: bins`; change the scale, or remove bins")
 	}
 	if g.Scale == ScaleBins {
-		g.Bins = cmp.Or(g.Bins, defaultBins)
+		setDefaults(g, "bins")
 	}
-	return cmp.Or(g.choose("clip", &g.Clip, ClipNone, ClipIQR), g.choose("scale", &g.Scale, Scales...))
+	setDefaults(g, "clip", "scale")
+	return nil
 }
 
 func (g *Segmentation) checkBands() error {
@@ -197,10 +172,11 @@ func (g *Segmentation) checkRules() error {
 }
 
 func (g *Segmentation) checkScores() error {
-	g.Bins = cmp.Or(g.Bins, defaultBins)
+	setDefaults(g, "bins")
 	switch {
 	case math.Pow(float64(g.Bins), float64(len(g.Features))) > maxBands:
-		return g.Errorf("bins", "%d bins over %d features make more than %d segments; use fewer of either", g.Bins, len(g.Features), maxBands)
+		return g.Errorf("bins", "%d bins over %d features make more than %d segments; use fewer of either",
+			g.Bins, len(g.Features), maxBands)
 	case g.Names != nil && (len(g.Features) != 1 || len(g.Names) != g.Bins):
 		return g.Errorf("names", "quantile bands take names only for one feature, one for each of its %d bins", g.Bins)
 	}

@@ -11,41 +11,57 @@ import (
 type Source struct {
 	Origin `json:"-" yaml:"-"`
 	Name   string `json:"name" yaml:"-"`
-	Topic  string `json:"topic" yaml:"topic"`
+	// The topic to read. The default is the source's name. Several sources may read one topic, as for a call's two
+	// parties.
+	Topic string `json:"topic" yaml:"topic"`
+	// The [format](input.md#topics) of the topic's records. The default is `json`.
 	Format string `json:"format" yaml:"format"`
-	// Kind is empty for events, or KindProfile.
-	Kind string `json:"kind,omitempty" yaml:"kind"`
-	// Each is the path of a list, every entry of which is an event.
+	// Whether each record is an event, which is the default, or a user's latest [profile](spec.md#profiles).
+	Kind string `json:"kind,omitempty" yaml:"kind" oneof:"events profile"`
+	// The path of a list, [every entry of which is an event](spec.md#several-events-in-a-record).
 	Each string `json:"each,omitempty" yaml:"each"`
 
-	// User, Time, ID and Updated are written as paths, expressions or whole fields.
-	// Once the spec is parsed, each is the name of one of Fields.
-	User    string   `json:"user" yaml:"user"`
-	Time    string   `json:"time" yaml:"time"`
-	ID      string   `json:"id,omitempty" yaml:"id"`
-	Updated string   `json:"updated,omitempty" yaml:"updated"`
-	Fields  []*Field `json:"fields" yaml:"fields"`
-	Where   string   `json:"where,omitempty" yaml:"where"`
+	// Whose event it is. It is always text, digit for digit: `42` and `"42"` are one user, and `007` is another than `7`.
+	//
+	// Once the spec is parsed, this and the next three are each the name of one of Fields.
+	User string `json:"user" yaml:"user"`
+	// When it happened. On a topic, the default is the record's timestamp. A time over a day ahead, or before 1900, is
+	// rejected.
+	Time string `json:"time" yaml:"time"`
+	// Makes records with the same user and id versions of one event.
+	ID string `json:"id,omitempty" yaml:"id"`
+	// A time or a number that orders those versions. Without it, or on a tie, the later record wins.
+	Updated string `json:"updated,omitempty" yaml:"updated"`
+	// The other [values](spec.md#fields) that features need.
+	Fields []*Field `json:"fields" yaml:"fields"`
+	// A condition. Records that fail it are counted as filtered.
+	Where string `json:"where,omitempty" yaml:"where"`
 
-	// Layout is for the time fields that state none, and Missing adds to every field's.
-	Layout  string   `json:"layout,omitempty" yaml:"layout"`
+	// The layout of each time field that states none.
+	Layout string `json:"layout,omitempty" yaml:"layout"`
+	// More spellings of a missing value, for all of the source's fields.
 	Missing []string `json:"missing,omitempty" yaml:"missing"`
-	// Decimal is the decimal mark of numbers that are written as text. Stating it allows thousands separators.
-	Decimal   string   `json:"decimal,omitempty" yaml:"decimal"`
-	Delimiter string   `json:"delimiter,omitempty" yaml:"delimiter"`
-	Columns   []string `json:"columns,omitempty" yaml:"columns"`
-	// Encoding and Sheet apply to files only.
+	// The decimal mark of numbers that are written as text. Stating it allows thousands separators.
+	Decimal string `json:"decimal,omitempty" yaml:"decimal"`
+	// What separates the cells of a row.
+	Delimiter string `json:"delimiter,omitempty" yaml:"delimiter"`
+	// The names of the cells, where there is no header.
+	Columns []string `json:"columns,omitempty" yaml:"columns"`
+	// The encoding of files that are not UTF-8, such as `windows-1252`.
 	Encoding string `json:"encoding,omitempty" yaml:"encoding"`
-	Sheet    string `json:"sheet,omitempty" yaml:"sheet"`
+	// The sheet to read in a workbook.
+	Sheet string `json:"sheet,omitempty" yaml:"sheet"`
 
-	// Schema names an Avro or Protobuf schema file, for records that do not come through a registry.
+	// An Avro or Protobuf schema file, for records that do not come through a registry.
 	Schema string `json:"schema,omitempty" yaml:"schema"`
 	// SchemaFiles holds the text of Schema and of the files that it imports.
 	SchemaFiles map[string]string `json:"schema_files,omitempty" yaml:"-"`
-	// Message picks one of a Protobuf schema's messages. The default is the first.
-	Message        string `json:"message,omitempty" yaml:"message"`
-	LengthPrefixed bool   `json:"length_prefixed,omitempty" yaml:"length_prefixed"`
-	Envelope       string `json:"envelope,omitempty" yaml:"envelope"`
+	// One of a Protobuf schema's messages. The default is the first.
+	Message string `json:"message,omitempty" yaml:"message"`
+	// Says that a varint length comes before each Protobuf message.
+	LengthPrefixed bool `json:"length_prefixed,omitempty" yaml:"length_prefixed"`
+	// Set it to `debezium` to read [change events](input.md#debezium).
+	Envelope string `json:"envelope,omitempty" yaml:"envelope" oneof:"debezium"`
 }
 
 // The values of Source.Format.
@@ -72,25 +88,39 @@ const Debezium = "debezium"
 type Field struct {
 	Origin `json:"-" yaml:"-"`
 	Name   string `json:"name" yaml:"-"`
-	// Type is empty when Expr decides it.
-	Type  string `json:"type,omitempty" yaml:"type"`
-	From  string `json:"from,omitempty" yaml:"from"`
-	Expr  string `json:"expr,omitempty" yaml:"expr"`
+	// The kind of value. It is not needed where another key implies it. A duration is read as seconds, and an `ip` is
+	// text in an address's standard spelling.
+	//
+	// It is empty when Expr decides it.
+	Type string `json:"type,omitempty" yaml:"type" oneof:"number text time duration bool ip"`
+	// The column or [path](spec.md#paths), such as `meta.channel` or `items[0].sku`. The default is the field's name.
+	From string `json:"from,omitempty" yaml:"from"`
+	// Computes the field from others, in any order. If the result is missing, so is the field.
+	Expr string `json:"expr,omitempty" yaml:"expr"`
+	// A constant.
 	Value string `json:"value,omitempty" yaml:"value"`
 	// Unmapped is what From was before Map changed it. A table must have a mapped column even if the field is optional.
 	Unmapped string `json:"unmapped,omitempty" yaml:"-"`
 
-	Optional bool     `json:"optional,omitempty" yaml:"optional"`
-	Default  string   `json:"default,omitempty" yaml:"default"`
-	Missing  []string `json:"missing,omitempty" yaml:"missing"`
-	Values   []string `json:"values,omitempty" yaml:"values"`
-	Split    string   `json:"split,omitempty" yaml:"split"`
-	Lookup   *Lookup  `json:"lookup,omitempty" yaml:"lookup"`
-	Layout   string   `json:"layout,omitempty" yaml:"layout"`
-	Since    string   `json:"since,omitempty" yaml:"since"`
-	// Scale is the number of decimal places of a number that arrives as the bytes of an integer, as Debezium's do.
+	// Says that a record may lack the field. Otherwise such a record is rejected.
+	Optional bool `json:"optional,omitempty" yaml:"optional"`
+	// Stands in for a missing value.
+	Default string `json:"default,omitempty" yaml:"default"`
+	// More spellings of a missing value: words in any case, or `/regular expressions/`.
+	Missing []string `json:"missing,omitempty" yaml:"missing"`
+	// The allowed texts. They match in any case and with spaces around them, and anything else is rejected.
+	Values []string `json:"values,omitempty" yaml:"values"`
+	// The separator of several values, such as `"|"`. A list in JSON, Avro, Protobuf or Parquet is read the same way.
+	Split string `json:"split,omitempty" yaml:"split"`
+	// Replaces the value with its entry in a [table](spec.md#lookups).
+	Lookup *Lookup `json:"lookup,omitempty" yaml:"lookup"`
+	// How a [time](spec.md#times) is written.
+	Layout string `json:"layout,omitempty" yaml:"layout"`
+	// The moment that a time which is a count starts from.
+	Since string `json:"since,omitempty" yaml:"since"`
+	// The decimal places of a number that arrives as the bytes of an integer, as Debezium's do.
 	Scale *int `json:"scale,omitempty" yaml:"scale"`
-	// Currency is the one sign or code, such as $ or EUR, that the field's amounts may carry.
+	// The one sign or code, such as `$` or `EUR`, that the field's amounts may carry.
 	Currency string `json:"currency,omitempty" yaml:"currency"`
 }
 

@@ -49,11 +49,7 @@ func (s *Source) check(read fileReader) error {
 }
 
 func (s *Source) checkKind() error {
-	const events = "events"
-	if err := s.oneOf("kind", &s.Kind, events, KindProfile); err != nil {
-		return err
-	}
-	if s.Kind == events {
+	if s.Kind == "events" {
 		s.Kind = ""
 	}
 	if s.IsProfile() && s.ID+s.Updated != "" {
@@ -65,11 +61,6 @@ func (s *Source) checkKind() error {
 // checkFormat leaves the format's name to the decoder, which lists the formats.
 func (s *Source) checkFormat(read fileReader) error {
 	s.Format = cmp.Or(s.Format, FormatJSON)
-	if s.Envelope != "" {
-		if err := s.oneOf("envelope", &s.Envelope, Debezium); err != nil {
-			return err
-		}
-	}
 	if err := checkDelimiter(s.Origin, &s.Delimiter); err != nil {
 		return err
 	}
@@ -177,9 +168,6 @@ func (f *Field) checkType() error {
 		return nil
 	default:
 		return f.Errorf("type", "field %q needs a `type`: number, text, time, duration or bool", f.Name)
-	}
-	if err := f.oneOf("type", &f.Type, TypeNumber, TypeText, TypeTime, TypeDuration, TypeBool, TypeIP); err != nil {
-		return err
 	}
 	for _, option := range []struct {
 		key, only string
