@@ -11,6 +11,7 @@ linters:
     - durationcheck
     - errorlint
     - forbidigo
+    - lll
     - nilnesserr
     - nolintlint
     - unconvert
@@ -37,6 +38,40 @@ linters:
             - { pkg: shoal/pipeline, desc: stages do no I/O }
             - { pkg: shoal/state, desc: stages do no I/O }
             - { pkg: shoal/internal/files, desc: stages do no I/O }
+        state-is-below-the-pipeline:
+          files: ["**/state/*.go", "!$test"]
+          list-mode: lax
+          deny:
+            - { pkg: shoal/pipeline, desc: state knows nothing of Kafka or the roles }
+        kafka-is-only-an-adapter:
+          files: ["**/pipeline/kafka/*.go", "!$test"]
+          list-mode: lax
+          deny:
+            - { pkg: shoal/, desc: the adapter knows nothing of Shoal }
+        shared-parts-know-no-role:
+          files: ["**/pipeline/topology/*.go", "**/pipeline/control/*.go", "!$test"]
+          list-mode: lax
+          allow: [shoal/pipeline/kafka, shoal/pipeline/topology]
+          deny:
+            - { pkg: shoal/pipeline, desc: the roles import what they share and never the reverse }
+        roles-meet-only-in-kafka-and-redis:
+          files: ["**/pipeline/router/*.go", "**/pipeline/worker/*.go", "**/pipeline/trainer/*.go", "**/pipeline/query/*.go", "!$test"]
+          list-mode: lax
+          deny:
+            - { pkg: shoal/pipeline/admin, desc: a role takes its orders from Redis }
+            - { pkg: shoal/pipeline/router, desc: roles do not call each other }
+            - { pkg: shoal/pipeline/trainer, desc: roles do not call each other }
+            - { pkg: shoal/pipeline/worker, desc: roles do not call each other }
+            - { pkg: shoal/pipeline/migrate, desc: only the start of a pipeline knows of older formats }
+        the-library-knows-no-command-line:
+          files: ["**/pipeline/*.go", "**/pipeline/*/*.go", "**/state/*.go", "!$test"]
+          list-mode: lax
+          deny:
+            - { pkg: github.com/spf13, desc: flags belong to cmd/shoal }
+            - { pkg: shoal/internal/remedy, desc: return a control.Remedy instead }
+            - { pkg: shoal/internal/console, desc: the library prints nothing }
+    lll:
+      line-length: 120
     forbidigo:
       analyze-types: true
       forbid:
@@ -48,10 +83,13 @@ linters:
           msg: stages do no I/O
         - pattern: ^kafka\.(NewReader|NewConsumerGroup|Conn\.ReadBatch|Client\.Fetch)$
           msg: use pipeline/kafka
+        - pattern: ^(os\.Exit|log\.Fatal.*|zap\.Logger\.Fatal)$
+          msg: only a main package ends the process
   exclusions:
     presets: [std-error-handling]
     rules:
       - { linters: [forbidigo], text: pipeline/kafka, path: ^pipeline/kafka/ }
+      - { linters: [forbidigo], text: ends the process, path: ^(cmd|bench|examples)/ }
       - { linters: [forbidigo], text: stages, path-except: ^stages/ }
       - { linters: [forbidigo], text: stages, path: _test\.go$ }
 

@@ -39,7 +39,11 @@ func TestReplaysAgreeWithLiveAndWithEachOther(t *testing.T) {
 	r.serve()
 	r.replay(admin.Replay{Generation: "three", Rate: 4000})
 	r.wantTotals("three")
-	if !maps.EqualFunc(r.users("one"), r.users("three"), func(a, b userState) bool { return len(a.segments) == 1 && maps.Equal(a.segments, b.segments) }) {
+	if !maps.EqualFunc(
+		r.users("one"),
+		r.users("three"),
+		func(a, b userState) bool { return len(a.segments) == 1 && maps.Equal(a.segments, b.segments) },
+	) {
 		t.Error("two replays gave different segments")
 	}
 	diff, err := r.view("").Diff(r.ctx, r.view("one"))
@@ -55,7 +59,8 @@ func TestReplaysAgreeWithLiveAndWithEachOther(t *testing.T) {
 	topics, err := r.kafka.Topics(r.ctx, topology.ShardTopic(r.name, "three"))
 	r.ok(err)
 	committed, err := r.committed(topology.RouterGroup(r.name, "three"))
-	if err != nil || len(topics)+len(committed)+len(r.keys(":three:")) > 0 || len(r.keys(":one:")) == 0 || len(r.status().Generations) != 2 {
+	if err != nil || len(topics)+len(committed)+len(r.keys(":three:")) > 0 || len(r.keys(":one:")) == 0 ||
+		len(r.status().Generations) != 2 {
 		t.Errorf("left behind: %v, %v, %v (%v)", topics, committed, r.keys(":three:"), err)
 	}
 }
@@ -70,13 +75,15 @@ func TestPromotionPublishesOnlyTheDifferences(t *testing.T) {
 	r.settle()
 	r.replay(admin.Replay{Generation: "capped", Spec: r.edited(capped...)})
 	diff, err := r.view("").Diff(r.ctx, r.view("capped"))
-	if err != nil || diff.FeaturesAgree || diff.Features[0].Feature != "basket" || diff.Features[0].Users != 2 || diff.Segmentations[0].Moved != 2 {
+	if err != nil || diff.FeaturesAgree || diff.Features[0].Feature != "basket" || diff.Features[0].Users != 2 ||
+		diff.Segmentations[0].Moved != 2 {
 		t.Fatalf("%+v, %v", diff, err)
 	}
 
 	r.ok(r.Admin.Promote(r.ctx, "capped"))
 	changes := r.settle()
-	if count(changes, "") != 302 || count(changes, changelog.Promotion) != 2 || *changes["u0"][1].To != *changes["u6"][0].To {
+	if count(changes, "") != 302 || count(changes, changelog.Promotion) != 2 ||
+		*changes["u0"][1].To != *changes["u6"][0].To {
 		t.Fatalf("%d changes; u0: %+v", count(changes, ""), changes["u0"])
 	}
 	r.serve() // a process with the old spec must serve the new generation
@@ -178,7 +185,8 @@ func TestAReplayOfPartOfTheHistory(t *testing.T) {
 	r.serve()
 	r.replay(admin.Replay{Generation: "times", Since: start.AddDate(0, 0, 2), Until: start.AddDate(0, 0, 5)})
 	r.replay(admin.Replay{Generation: "offsets", Offsets: map[kafka.Partition]int64{{Topic: r.topic}: 7}})
-	if times, offsets := r.users("times")["a"].features["orders"], r.users("offsets")["a"].features["orders"]; times != 4 || offsets != 3 {
+	times, offsets := r.users("times")["a"].features["orders"], r.users("offsets")["a"].features["orders"]
+	if times != 4 || offsets != 3 {
 		t.Errorf("%v and %v orders", times, offsets)
 	}
 }

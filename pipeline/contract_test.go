@@ -89,7 +89,8 @@ func TestOutputFitsTheAsyncAPIDocument(t *testing.T) {
 }
 
 func TestARegistryOutagePausesAndRejectsNothing(t *testing.T) {
-	const schema = `{"type": "record", "name": "Order", "fields": [{"name": "user", "type": "string"}, {"name": "at", "type": "long"}, {"name": "amount", "type": "double"}]}`
+	const schema = `{"type": "record", "name": "Order", "fields": [
+		{"name": "user", "type": "string"}, {"name": "at", "type": "long"}, {"name": "amount", "type": "double"}]}`
 	var refusals atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		if refusals.Add(1) <= 3 {
@@ -111,7 +112,10 @@ func TestARegistryOutagePausesAndRejectsNothing(t *testing.T) {
 		if i%2 == 0 {
 			record.Headers, id = []kgo.RecordHeader{{Key: decode.SchemaHeader, Value: id}}, nil
 		}
-		record.Value, err = codec.BinaryFromNative(id, map[string]any{"user": user, "at": start.UnixMilli(), "amount": amount})
+		record.Value, err = codec.BinaryFromNative(
+			id,
+			map[string]any{"user": user, "at": start.UnixMilli(), "amount": amount},
+		)
 		r.ok(err)
 		r.send(record)
 	}

@@ -26,7 +26,11 @@ func TestAColdStartPublishesEachUserOnce(t *testing.T) {
 	}
 	r.send(r.order("u0", start, 4000))
 	moves := r.settle()["u0"]
-	if m := moves[len(moves)-1]; m.Cause != changelog.Activity || *m.From != *moves[0].To || *m.To != *changes["u2"][0].To || m.Why[0].Feature != "basket" || *m.Name == "" {
+	m := moves[len(moves)-1]
+	if m.Cause != changelog.Activity || *m.From != *moves[0].To ||
+		*m.To != *changes["u2"][0].To ||
+		m.Why[0].Feature != "basket" ||
+		*m.Name == "" {
 		t.Errorf("%+v", m)
 	}
 }
@@ -46,7 +50,12 @@ func TestAUserOnSeveralPartitionsHasOneRow(t *testing.T) {
 	r.send(r.shoppers(30, 600)...)
 	r.serve()
 	r.settle()
-	r.request(&kmsg.CreatePartitionsRequest{Topics: []kmsg.CreatePartitionsRequestTopic{{Topic: r.topic, Count: 6}}, TimeoutMillis: 10_000})
+	r.request(
+		&kmsg.CreatePartitionsRequest{
+			Topics:        []kmsg.CreatePartitionsRequestTopic{{Topic: r.topic, Count: 6}},
+			TimeoutMillis: 10_000,
+		},
+	)
 	r.eventually("partitions are added", func() bool { return len(r.spans(r.topic)) == 6 })
 	r.client = r.newClient()
 	records := r.shoppers(30, 600)
@@ -74,20 +83,23 @@ func TestBadRecordsBecomeDeadLetters(t *testing.T) {
 		next.Partition = 0
 		r.send(record, next)
 	}
-	r.send(&kgo.Record{Topic: r.topic, Key: []byte("a")}, r.raw(1, ""), r.raw(1, `{"user":"a","at":"2019-03-01","amount":-1}`))
+	r.send(&kgo.Record{Topic: r.topic, Key: []byte("a")}, r.raw(1, ""),
+		r.raw(1, `{"user":"a","at":"2019-03-01","amount":-1}`))
 	r.serve()
 	r.settle()
 	got := map[string]string{}
 	for i, record := range r.read(topology.DeadLettersTopic(r.name)) {
 		got[string(record.Value)] = headerOf(record, topology.CauseHeader)
-		if string(record.Key) != "key" || headerOf(record, "trace") != "7" || headerOf(record, topology.OffsetHeader) != fmt.Sprint(2*i) {
+		if string(record.Key) != "key" || headerOf(record, "trace") != "7" ||
+			headerOf(record, topology.OffsetHeader) != fmt.Sprint(2*i) {
 			t.Errorf("%s lost its key, headers or position: %v", record.Value, record.Headers)
 		}
 	}
 	if !maps.Equal(got, bad) {
 		t.Errorf("%v", got)
 	}
-	if tally := r.status().Records; tally.Accepted != 6 || tally.Skipped != 2 || tally.Filtered != 1 || tally.DeadLetters() != 6 {
+	tally := r.status().Records
+	if tally.Accepted != 6 || tally.Skipped != 2 || tally.Filtered != 1 || tally.DeadLetters() != 6 {
 		t.Errorf("%+v", tally)
 	}
 	groups, err := r.Query.DeadLetters(r.ctx, 1)
@@ -178,7 +190,8 @@ func TestARenamedFieldRaisesAnAlarmAndHoldsTheClock(t *testing.T) {
 	r.wait()
 	before := r.status()
 	r.wait()
-	if after := r.status(); len(after.Alarms) != 1 || !strings.Contains(after.Alarms[0], "missing_field") || !after.Clock.Equal(before.Clock) {
+	after := r.status()
+	if len(after.Alarms) != 1 || !strings.Contains(after.Alarms[0], "missing_field") || !after.Clock.Equal(before.Clock) {
 		t.Fatalf("%+v", after)
 	}
 	r.send(r.shoppers(9, 9)...)

@@ -13,7 +13,8 @@ import (
 )
 
 func TestTooFewUsersAndUselessFeatures(t *testing.T) {
-	r := newRig(t, "features: [basket]", "features: [basket, orders, void]", "features:\n", "features:\n  void: {expr: (spend - spend) / (orders - orders)}\n")
+	r := newRig(t, "features: [basket]", "features: [basket, orders, void]", "features:\n",
+		"features:\n  void: {expr: (spend - spend) / (orders - orders)}\n")
 	r.serve()
 	r.settle()
 	if status := r.status(); len(status.Models) > 0 || len(status.Notes) == 0 {
@@ -26,7 +27,8 @@ func TestTooFewUsersAndUselessFeatures(t *testing.T) {
 	}
 	r.send(r.shoppers(90, 90)...)
 	r.settle()
-	if segments := r.status().Segmentations[0].Segments; len(segments) != 3 || segments[0].Size == 0 || segments[1].Size == 0 || segments[2].Size == 0 {
+	segments := r.status().Segmentations[0].Segments
+	if len(segments) != 3 || segments[0].Size == 0 || segments[1].Size == 0 || segments[2].Size == 0 {
 		t.Errorf("%+v", segments)
 	}
 }
@@ -45,7 +47,8 @@ func TestARestartOrNewSeedChangesNothing(t *testing.T) {
 }
 
 func TestASilentUserMovesWithinTheInterval(t *testing.T) {
-	r := newRig(t, "shards: 4", "shards: 4\ninterval: 2s", "method: kmeans, features: [basket], k: 3, scale: none", "method: bands, features: [recent], edges: [1]")
+	r := newRig(t, "shards: 4", "shards: 4\ninterval: 2s", "method: kmeans, features: [basket], k: 3, scale: none",
+		"method: bands, features: [recent], edges: [1]")
 	r.send(r.shoppers(30, 300)...)
 	r.serve()
 	r.settle()
@@ -117,11 +120,20 @@ func TestPinAndName(t *testing.T) {
 }
 
 func TestLabelsThatArriveLaterTrainTheClassifier(t *testing.T) {
-	r := newRig(t, "shards: 4", "shards: 4\ninterval: 2s",
-		"sources:\n", "sources:\n  labels: {topic: NAME-labels, user: user, time: at, fields: {label: text}}\n",
-		"{op: ", "{source: orders, op: ",
-		"features:\n", "features:\n  label: {source: labels, op: last, of: label}\n",
-		"scale: none}\n", "scale: none}\n  class: {method: classifier, features: [basket], label: label, classes: [low, mid, high], start_from: value, order_by: spend, learner: tree}\n")
+	r := newRig(
+		t,
+		"shards: 4",
+		"shards: 4\ninterval: 2s",
+		"sources:\n",
+		"sources:\n  labels: {topic: NAME-labels, user: user, time: at, fields: {label: text}}\n",
+		"{op: ",
+		"{source: orders, op: ",
+		"features:\n",
+		"features:\n  label: {source: labels, op: last, of: label}\n",
+		"scale: none}\n",
+		"scale: none}\n  class: {method: classifier, features: [basket], label: label, classes: [low, mid, high], "+
+			"start_from: value, order_by: spend, learner: tree}\n",
+	)
 	r.send(r.shoppers(300, 900)...)
 	r.serve()
 	r.settle()
@@ -140,10 +152,19 @@ func TestLabelsThatArriveLaterTrainTheClassifier(t *testing.T) {
 	r.ok(r.kafka.CreateTopic(r.ctx, kafka.TopicSpec{Name: r.name + "-labels", Partitions: 1}))
 	var labels []*kgo.Record
 	for i := 3; i < 150; i++ {
-		labels = append(labels, &kgo.Record{Topic: r.name + "-labels", Value: fmt.Appendf(nil, `{"user":"u%d","at":"2019-04-02","label":%q}`, i, []string{"low", "high", "mid"}[i%3])})
+		labels = append(
+			labels,
+			&kgo.Record{
+				Topic: r.name + "-labels",
+				Value: fmt.Appendf(nil, `{"user":"u%d","at":"2019-04-02","label":%q}`, i, []string{"low", "high", "mid"}[i%3]),
+			},
+		)
 	}
 	r.send(labels...)
-	r.eventually("a refit follows the labels with no wait", func() bool { return classOf("u1") == "high" && classOf("u2") == "mid" })
+	r.eventually(
+		"a refit follows the labels with no wait",
+		func() bool { return classOf("u1") == "high" && classOf("u2") == "mid" },
+	)
 	if changes := r.settle(); count(changes, changelog.Model) != 200 || len(changes["u0"]) != 2 {
 		t.Errorf("%d users moved", count(changes, changelog.Model))
 	}

@@ -73,7 +73,13 @@ func TestAPromotionSurvivesDeathAtEachStep(t *testing.T) {
 		t.Run(step, func(t *testing.T) {
 			r := newRig(t)
 			r.send(append(r.shoppers(120, 600), r.order("u0", start, 1100))...)
-			client, err := connect.Redis{URL: r.env.Redis, Cluster: r.env.RedisCluster, Sentinel: r.env.RedisSentinel}.Open(r.ctx)
+			client, err := connect.Redis{
+				URL:      r.env.Redis,
+				Cluster:  r.env.RedisCluster,
+				Sentinel: r.env.RedisSentinel,
+			}.Open(
+				r.ctx,
+			)
 			r.ok(err)
 			defer client.Close()
 			hook := &fuse{blows: blows}
@@ -98,7 +104,8 @@ func TestAPromotionSurvivesDeathAtEachStep(t *testing.T) {
 			r.serve()
 			r.ok(<-promoted)
 			for user, messages := range r.settle() {
-				if last := messages[len(messages)-1]; user != "u0" && len(messages) > 1 || user == "u0" && last.Cause != changelog.Promotion {
+				last := messages[len(messages)-1]
+				if user != "u0" && len(messages) > 1 || user == "u0" && last.Cause != changelog.Promotion {
 					t.Errorf("%s: %+v", user, messages)
 				}
 			}

@@ -60,7 +60,8 @@ func TestLateWritesAreRepaired(t *testing.T) {
 	r.send(r.shoppers(30, 300)...)
 	r.serve()
 	r.settle()
-	stale := slices.DeleteFunc(r.read(topology.ChangesTopic(r.name)), func(record *kgo.Record) bool { return string(record.Key) != "u0" })[0]
+	published := r.read(topology.ChangesTopic(r.name))
+	stale := slices.DeleteFunc(published, func(record *kgo.Record) bool { return string(record.Key) != "u0" })[0]
 	r.send(r.order("u0", start, 2000))
 	before := r.settle()
 
@@ -70,7 +71,16 @@ func TestLateWritesAreRepaired(t *testing.T) {
 		Value:   []byte(`{"id":"x","user":"ghost","version":` + future + `,"segments":{"value":"s1"}}`),
 		Headers: []kgo.RecordHeader{{Key: "version", Value: []byte(future)}, {Key: "ce_id", Value: []byte("x")}},
 	}
-	r.send(&kgo.Record{Topic: stale.Topic, Partition: stale.Partition, Key: stale.Key, Value: stale.Value, Headers: stale.Headers}, ghost)
+	r.send(
+		&kgo.Record{
+			Topic:     stale.Topic,
+			Partition: stale.Partition,
+			Key:       stale.Key,
+			Value:     stale.Value,
+			Headers:   stale.Headers,
+		},
+		ghost,
+	)
 	if after := r.settle(); count(after, changelog.Resync) != 2 || count(after, "") != count(before, "")+5 {
 		t.Errorf("u0: %+v\nghost: %+v", after["u0"], after["ghost"])
 	}
@@ -94,7 +104,10 @@ func TestARollbackOfRedisIsRepaired(t *testing.T) {
 	r.serve()
 	r.settle()
 	for _, segment := range r.view("").Set().Models[0].Segments {
-		if same := lost.Models[0].Segment(segment.ID); segment.ID > 3 && segment.ID <= lost.LastIDs["value"] && (same == nil || same.Key != segment.Key) {
+		if same := lost.Models[0].Segment(
+			segment.ID,
+		); segment.ID > 3 && segment.ID <= lost.LastIDs["value"] &&
+			(same == nil || same.Key != segment.Key) {
 			t.Errorf("id %v was used again", segment.ID)
 		}
 	}

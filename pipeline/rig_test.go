@@ -71,7 +71,13 @@ type rig struct {
 
 func newRig(t *testing.T, edits ...string) *rig {
 	t.Parallel()
-	r := &rig{T: t, env: testenv.Servers(t), name: testenv.Name(t), random: rand.New(rand.NewPCG(1, 1)), totals: map[string][2]float64{}}
+	r := &rig{
+		T:      t,
+		env:    testenv.Servers(t),
+		name:   testenv.Name(t),
+		random: rand.New(rand.NewPCG(1, 1)),
+		totals: map[string][2]float64{},
+	}
 	var cancel context.CancelFunc
 	r.ctx, cancel = context.WithTimeout(t.Context(), 3*time.Minute)
 	t.Cleanup(cancel)
@@ -112,14 +118,16 @@ func (r *rig) refused(err error, words ...string) {
 
 // edited returns the shop's spec with pairs of old and new text replaced.
 func (r *rig) edited(edits ...string) *spec.Spec {
-	s, err := spec.Parse("shop.yaml", []byte(strings.ReplaceAll(strings.NewReplacer(edits...).Replace(shopSpec), "NAME", r.name)), nil)
+	s, err := spec.Parse("shop.yaml",
+		[]byte(strings.ReplaceAll(strings.NewReplacer(edits...).Replace(shopSpec), "NAME", r.name)), nil)
 	r.ok(err)
 	return s
 }
 
 func (r *rig) newClient(options ...kgo.Opt) *kgo.Client {
-	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(r.env.Brokers...), kgo.RecordPartitioner(kgo.ManualPartitioner()),
-		kgo.MetadataMinAge(20*time.Millisecond), kgo.FetchMaxWait(100*time.Millisecond))...)
+	client, err := kgo.NewClient(
+		append(options, kgo.SeedBrokers(r.env.Brokers...), kgo.RecordPartitioner(kgo.ManualPartitioner()),
+			kgo.MetadataMinAge(20*time.Millisecond), kgo.FetchMaxWait(100*time.Millisecond))...)
 	r.ok(err)
 	r.Cleanup(client.Close)
 	return client
@@ -204,7 +212,8 @@ func (r *rig) shoppers(users, n int) []*kgo.Record {
 	records := make([]*kgo.Record, n)
 	for i := range records {
 		user := i % users
-		records[i] = r.order(fmt.Sprint("u", user), start.Add(time.Duration(i%720)*time.Hour), float64([]int{10, 100, 200}[user%3]+i%7))
+		records[i] = r.order(fmt.Sprint("u", user), start.Add(time.Duration(i%720)*time.Hour),
+			float64([]int{10, 100, 200}[user%3]+i%7))
 	}
 	return records
 }
@@ -243,7 +252,10 @@ func (r *rig) request(request kmsg.Request) kmsg.Response {
 func (r *rig) expire(topic string) {
 	cut := kmsg.DeleteRecordsRequestTopic{Topic: topic}
 	for partition, span := range r.spans(topic) {
-		cut.Partitions = append(cut.Partitions, kmsg.DeleteRecordsRequestTopicPartition{Partition: int32(partition.Index), Offset: span.End})
+		cut.Partitions = append(
+			cut.Partitions,
+			kmsg.DeleteRecordsRequestTopicPartition{Partition: int32(partition.Index), Offset: span.End},
+		)
 	}
 	r.request(&kmsg.DeleteRecordsRequest{Topics: []kmsg.DeleteRecordsRequestTopic{cut}, TimeoutMillis: 10_000})
 }
@@ -382,7 +394,8 @@ func (r *rig) settle() map[string][]changelog.Message {
 				r.Fatalf("%s: %+v is above the last version, %d, or cites an unannounced segment", user, m, last.Version)
 			}
 		}
-		if u, exists := users[user]; exists != (last.ID != "") || exists && (u.version != last.Version || !maps.Equal(u.segments, last.Segments)) {
+		u, exists := users[user]
+		if exists != (last.ID != "") || exists && (u.version != last.Version || !maps.Equal(u.segments, last.Segments)) {
 			r.Fatalf("%s: the topic ends with %+v, and Redis holds %+v", user, last, u)
 		}
 	}

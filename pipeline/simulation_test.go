@@ -71,7 +71,8 @@ func TestSimulation(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	options.Protocol, options.MaxRetries, options.ReadTimeout, options.WriteTimeout = 2, -1, -1, -1 // deadlines would be on the simulated clock
+	options.Protocol, options.MaxRetries = 2, -1
+	options.ReadTimeout, options.WriteTimeout = -1, -1 // deadlines would be on the simulated clock
 	name := testenv.Name(t)
 	run := func(seed uint64) (trace uint64) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
@@ -113,8 +114,19 @@ type simulation struct {
 }
 
 func simulate(t *testing.T, options *redis.Options, name string, seed uint64) (trace uint64) {
-	w := &world{random: rand.New(rand.NewPCG(seed, 0)), woken: make(chan struct{}, 1), logs: map[kafka.Partition][]*kafka.Record{}}
-	s := &simulation{T: t, world: w, redis: redis.NewClient(options), totals: map[string][2]float64{}, bad: map[string]bool{}, meanings: map[assign.ID]string{}}
+	w := &world{
+		random: rand.New(rand.NewPCG(seed, 0)),
+		woken:  make(chan struct{}, 1),
+		logs:   map[kafka.Partition][]*kafka.Record{},
+	}
+	s := &simulation{
+		T:        t,
+		world:    w,
+		redis:    redis.NewClient(options),
+		totals:   map[string][2]float64{},
+		bad:      map[string]bool{},
+		meanings: map[assign.ID]string{},
+	}
 	defer s.redis.Close()
 	s.redis.AddHook(w)
 	s.pipeline = Open(name, w, s.redis, zap.NewNop())
@@ -139,7 +151,8 @@ func simulate(t *testing.T, options *redis.Options, name string, seed uint64) (t
 		s.advance()
 	}
 	w.faulty = false
-	for slices.ContainsFunc(s.actors, func(a *actor) bool { return !a.done.Load() && a != s.trainer && !slices.Contains(s.roles[:], a) }) && !t.Failed() {
+	isFormer := func(a *actor) bool { return !a.done.Load() && a != s.trainer && !slices.Contains(s.roles[:], a) }
+	for slices.ContainsFunc(s.actors, isFormer) && !t.Failed() {
 		s.advance()
 	}
 	for len(w.late) > 0 {
@@ -228,7 +241,12 @@ func (s *simulation) disturb() {
 // produce adds orders on later and later days, whose sizes drift so that segments are born and retired.
 func (s *simulation) produce() {
 	for range 12 {
-		user, amount := fmt.Sprint("u", s.random.IntN(24)), float64(s.random.IntN(10)+s.random.IntN(3)*s.random.IntN(3)*s.sent)
+		user, amount := fmt.Sprint(
+			"u",
+			s.random.IntN(24),
+		), float64(
+			s.random.IntN(10)+s.random.IntN(3)*s.random.IntN(3)*s.sent,
+		)
 		s.sent++
 		value := fmt.Sprintf(`{"user":%q,"at":%d,"amount":%v}`, user, 900_000_000+(s.sent-s.random.IntN(30))*4000, amount)
 		switch s.random.IntN(15) {
@@ -240,7 +258,12 @@ func (s *simulation) produce() {
 		default:
 			s.totals[user] = [2]float64{s.totals[user][0] + 1, s.totals[user][1] + amount}
 		}
-		s.append(kafka.Batch{Partition: kafka.Partition{Topic: "orders", Index: s.random.IntN(2)}, Messages: []kafka.Message{{Value: []byte(value)}}})
+		s.append(
+			kafka.Batch{
+				Partition: kafka.Partition{Topic: "orders", Index: s.random.IntN(2)},
+				Messages:  []kafka.Message{{Value: []byte(value)}},
+			},
+		)
 	}
 }
 
@@ -294,7 +317,12 @@ func (s *simulation) play(a *actor, role int) error {
 	return s.work(a, b, role-2, goesOn)
 }
 
-func (s *simulation) route(ctx context.Context, b *roles, partition kafka.Partition, goesOn func(idle bool) bool) error {
+func (s *simulation) route(
+	ctx context.Context,
+	b *roles,
+	partition kafka.Partition,
+	goesOn func(idle bool) bool,
+) error {
 	positions, err := control.Get(ctx, s.pipeline.retry, "read positions", s.generation.Keys.Positions)
 	r := b.routers.NewRouter([]kafka.Partition{partition}, positions)
 	for idle := false; err == nil && goesOn(idle); {
@@ -390,7 +418,8 @@ func (s *simulation) check() {
 		if got := [2]float64(values.Numbers); got != want {
 			s.Errorf("promises 1 to 3: %s has %v, want %v", user, got, want)
 		}
-		if m := last[user]; m.Version != highest[user] || m.Version != stored.Version || m.Segments["value"] != stored.Segments[0].String() {
+		m := last[user]
+		if m.Version != highest[user] || m.Version != stored.Version || m.Segments["value"] != stored.Segments[0].String() {
 			s.Errorf("promise 4: %s ends with %+v, of versions up to %d, and Redis holds %+v", user, m, highest[user], stored)
 		}
 		if result, err := folder.Apply([]byte(user), rows[0].Row, fold.Events{}); err != nil || len(result.Changes) > 0 {
@@ -398,7 +427,8 @@ func (s *simulation) check() {
 		}
 	}
 	positions, err := s.generation.Keys.Positions(s.Context())
-	if tally := control.TalliesByTopic(positions)["orders"]; err != nil || tally.Accepted+tally.Filtered+tally.DeadLetters() != int64(s.sent) {
+	tally := control.TalliesByTopic(positions)["orders"]
+	if err != nil || tally.Accepted+tally.Filtered+tally.DeadLetters() != int64(s.sent) {
 		s.Errorf("promise 7: %+v does not account for %d records (%v)", tally, s.sent, err)
 	}
 }

@@ -96,7 +96,10 @@ func (w *world) step() {
 	synctest.Wait()
 	w.mutex.Lock()
 	slices.SortFunc(w.waiting, func(a, b *actor) int { return a.id - b.id })
-	runnable := slices.DeleteFunc(slices.Clone(w.waiting), func(a *actor) bool { return a.ctx.Err() == nil && time.Now().Before(a.pausedUntil) })
+	runnable := slices.DeleteFunc(
+		slices.Clone(w.waiting),
+		func(a *actor) bool { return a.ctx.Err() == nil && time.Now().Before(a.pausedUntil) },
+	)
 	w.mutex.Unlock()
 	if len(runnable) == 0 {
 		select {
@@ -127,7 +130,8 @@ func (w *world) DialHook(next redis.DialHook) redis.DialHook { return next }
 
 func (w *world) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 	return func(ctx context.Context, cmd redis.Cmder) error {
-		if cmd.Name() == "eval" || cmd.Name() == "unwatch" { // a miss in the server's script cache and tidying a connection are no part of the history
+		if cmd.Name() == "eval" ||
+			cmd.Name() == "unwatch" { // a miss in the server's script cache and tidying a connection are no part of the history
 			return next(context.WithoutCancel(ctx), cmd)
 		}
 		err := w.call(ctx, func() error { return next(context.Background(), cmd) })
@@ -237,7 +241,14 @@ func cloneMessage(m kafka.Message) kafka.Message {
 func (w *world) append(b kafka.Batch) (landed int64) {
 	landed = int64(len(w.logs[b.Partition]))
 	for i, m := range b.Messages {
-		record := &kafka.Record{Topic: b.Topic, Partition: int32(b.Index), Offset: landed + int64(i), Key: m.Key, Value: m.Value, Timestamp: time.Now()}
+		record := &kafka.Record{
+			Topic:     b.Topic,
+			Partition: int32(b.Index),
+			Offset:    landed + int64(i),
+			Key:       m.Key,
+			Value:     m.Value,
+			Timestamp: time.Now(),
+		}
 		for _, h := range m.Headers {
 			record.Headers = append(record.Headers, kafka.Header(h))
 		}

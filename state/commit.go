@@ -14,7 +14,8 @@ import (
 const largeCommit = 64 << 10
 
 // commitScript takes the shard's hash and then a stripe's key for each command. Its arguments are the token, the
-// commit's number, the progress, the published offset and the outbox. Then each command has its name, the stripe's name,
+// commit's number, the progress, the published offset and the outbox. Then each command has its name, the stripe's
+// name,
 // the number of its arguments, and those. HLEN stands for writes that a transaction has just made.
 //
 // A script does not roll back, so each kind of command is tried before anything changes. A full Redis or a missing

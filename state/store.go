@@ -68,7 +68,10 @@ func Retriable(err error) bool {
 	if !errors.As(err, &refusal) {
 		return isNetwork(err)
 	}
-	return slices.ContainsFunc(retriableRefusals, func(word string) bool { return strings.Contains(refusal.Error(), word) })
+	return slices.ContainsFunc(
+		retriableRefusals,
+		func(word string) bool { return strings.Contains(refusal.Error(), word) },
+	)
 }
 
 var retriableRefusals = []string{

@@ -84,15 +84,18 @@ func quantiles(waits []time.Duration, shares ...float64) string {
 
 // drawn gives the milliseconds from the start of navigation to the frame after the overview is drawn.
 const drawn = `new Promise(function check(done) {
-	requestAnimationFrame(() => document.querySelector(".legend") ? setTimeout(() => done(performance.now())) : check(done));
+	requestAnimationFrame(() => document.querySelector(".legend")
+		? setTimeout(() => done(performance.now())) : check(done));
 })`
 
 // loadDashboard opens the dashboard in new tabs. Nothing that it loads may be cached.
 func loadDashboard(ctx context.Context, url string) (loads []time.Duration, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
 	defer cancel()
-	ctx, stop := chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:], chromedp.DisableGPU, chromedp.WindowSize(1360, 900),
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))...)
+	ctx, stop := chromedp.NewExecAllocator(
+		ctx,
+		append(chromedp.DefaultExecAllocatorOptions[:], chromedp.DisableGPU, chromedp.WindowSize(1360, 900),
+			chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))...)
 	defer stop()
 	browser, _ := chromedp.NewContext(ctx)
 	if err := chromedp.Do(browser, chromedp.Sleep(2*time.Second)); err != nil { // the browser's own start is not timed
@@ -104,7 +107,8 @@ func loadDashboard(ctx context.Context, url string) (loads []time.Duration, err 
 		if err = chromedp.Do(tab, chromedp.Navigate(url)); err == nil {
 			milliseconds, err = chromedp.Run(tab, chromedp.Evaluate[float64](drawn, chromedp.EvalAwaitPromise))
 		}
-		if closeTab(); err != nil {
+		closeTab()
+		if err != nil {
 			return nil, err
 		}
 		loads = append(loads, time.Duration(milliseconds*float64(time.Millisecond)))

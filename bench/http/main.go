@@ -47,7 +47,7 @@ func run(ctx context.Context) (err error) {
 	}
 	random := rand.New(rand.NewPCG(1, 1))
 	lookup := func() string {
-		return fmt.Sprintf("%s/v1/pipelines/%s/users/g-%d", h.url, h.Name(), random.IntN(*users))
+		return fmt.Sprintf("%s/v1/pipelines/%s/users/g-%d", h.url, h.spec.Name, random.IntN(*users))
 	}
 	measure := func(label string, url func() string) error {
 		if _, err := load(ctx, url, time.Second); err != nil { // opens the connections
@@ -60,7 +60,8 @@ func run(ctx context.Context) (err error) {
 		return err
 	}
 
-	fmt.Printf("%d users, %d requests a second for %v\n\n| Request | p50 | p90 | p99 | p99.9 |\n|---|---|---|---|---|\n", *users, *rate, *duration)
+	fmt.Printf("%d users, %d requests a second for %v\n\n| Request | p50 | p90 | p99 | p99.9 |\n|---|---|---|---|---|\n",
+		*users, *rate, *duration)
 	if err := measure("`/healthz`, which does no work", func() string { return h.url + "/healthz" }); err != nil {
 		return err
 	}

@@ -42,7 +42,8 @@ func adFiles(t *testing.T) (specFile, views string) {
 	}
 	name, dir := testenv.Name(t), t.TempDir()
 	specFile, views = filepath.Join(dir, "ads.yaml"), filepath.Join(dir, "views.csv")
-	for path, text := range map[string]string{views: rows, specFile: fmt.Sprintf("extends: ads\nname: %s\nshards: 2\nsources: {views: {topic: %[1]s}}", name)} {
+	specText := fmt.Sprintf("extends: ads\nname: %s\nshards: 2\nsources: {views: {topic: %[1]s}}", name)
+	for path, text := range map[string]string{views: rows, specFile: specText} {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -54,7 +55,8 @@ func TestSimilarAndPredictAnswerFromFilesAndLive(t *testing.T) {
 	specFile, views := adFiles(t)
 	env := testenv.Servers(t)
 	kafka := []string{"--spec", specFile, "--brokers", strings.Join(env.Brokers, ",")}
-	live := append(slices.Clip(kafka), "--redis", env.Redis, "--redis-sentinel", env.RedisSentinel, "--redis-cluster="+strconv.FormatBool(env.RedisCluster))
+	live := append(slices.Clip(kafka), "--redis", env.Redis, "--redis-sentinel", env.RedisSentinel,
+		"--redis-cluster="+strconv.FormatBool(env.RedisCluster))
 	if _, err := runAds(t.Context(), append([]string{"send", views}, kafka...)...); err != nil {
 		t.Fatal(err)
 	}
@@ -72,7 +74,8 @@ func TestSimilarAndPredictAnswerFromFilesAndLive(t *testing.T) {
 	}
 
 	for question, want := range map[string]string{
-		"similar News --json":     `{"neighbours":[{"show":"Quiz","distance":2,"offset":-2,"deviation":0,"shared":7},{"show":"Film","distance":10,`,
+		"similar News --json": `{"neighbours":[{"show":"Quiz","distance":2,"offset":-2,"deviation":0,"shared":7},` +
+			`{"show":"Film","distance":10,`,
 		"similar Film":            "8       8          0           8  Quiz",
 		"similar Solo":            "No show is like Solo",
 		"similar Newz":            `unknown show "Newz"; did you mean "News"?`,

@@ -28,13 +28,15 @@ func runEvaluate(t *testing.T, args string) (string, error) {
 	return out.String(), err
 }
 
-// enterLabelledFiles moves to a folder of tables in which a user is high if they use much, and medium if they are on contract.
+// enterLabelledFiles moves to a folder of tables in which a user is high if they use much, and medium if they are on
+// contract.
 func enterLabelledFiles(t *testing.T) {
 	t.Helper()
 	t.Chdir(t.TempDir())
 	train := "id,plan,gigabytes,tier\n"
 	for i := range 120 {
-		train += fmt.Sprintf([]string{"u%d,prepaid,1.%d,low\n", "u%d,contract,1.%d,medium\n", "u%d,prepaid,9.%d,high\n"}[i%3], i, i%10)
+		train += fmt.Sprintf(
+			[]string{"u%d,prepaid,1.%d,low\n", "u%d,contract,1.%d,medium\n", "u%d,prepaid,9.%d,high\n"}[i%3], i, i%10)
 	}
 	for name, text := range map[string]string{
 		"train.csv":   train,
@@ -59,14 +61,19 @@ func TestEvaluateScoresAndPredicts(t *testing.T) {
 	if err := errors.Join(err, json.Unmarshal([]byte(out), &result)); err != nil {
 		t.Fatal(err)
 	}
-	if got := fmt.Sprint(result.Classes, result.CostSensitive.Confusion, result.Models[9].Costs[2]); got != "[low medium high] [[40 0 0] [0 40 0] [0 0 40]] [10 10 0]" {
+	got := fmt.Sprint(result.Classes, result.CostSensitive.Confusion, result.Models[9].Costs[2])
+	if got != "[low medium high] [[40 0 0] [0 40 0] [0 0 40]] [10 10 0]" {
 		t.Errorf("classes, confusion and the costs of missing high: %s", got)
 	}
 
 	if _, err := runEvaluate(t, "formula.csv --label tier --test new.csv --out results"); err != nil {
 		t.Fatal(err)
 	}
-	if got, _ := os.ReadFile(filepath.Join("results", "predictions.csv")); string(got) != "row,label\n1,'=high\n2,medium\n3,low\n" {
+	if got, _ := os.ReadFile(
+		filepath.Join("results", "predictions.csv"),
+	); string(
+		got,
+	) != "row,label\n1,'=high\n2,medium\n3,low\n" {
 		t.Errorf("predictions.csv holds %q", got)
 	}
 
@@ -75,7 +82,13 @@ func TestEvaluateScoresAndPredicts(t *testing.T) {
 		"--folds 3":          "macro 1.000 1.000 1.000 1.000",
 		"--days 3 --shuffle": "all 1.000 1.000 0 1.000 1.000 0",
 	} {
-		if out, err := runEvaluate(t, "train.csv --label tier --learner knn "+args); !strings.Contains(strings.Join(strings.Fields(out), " "), want) {
+		if out, err := runEvaluate(
+			t,
+			"train.csv --label tier --learner knn "+args,
+		); !strings.Contains(
+			strings.Join(strings.Fields(out), " "),
+			want,
+		) {
 			t.Errorf("%s printed\n%s%v\nwant %s", args, out, err, want)
 		}
 	}
@@ -103,7 +116,11 @@ func TestEvaluateNamesWhatIsWrong(t *testing.T) {
 		{"train.csv --label tier --growth 0.1", "--days", true},
 		{"train.csv --label tier --test new.csv", "add --out", true},
 	} {
-		if _, err := runEvaluate(t, c.args); err == nil || !strings.Contains(err.Error(), c.want) || errors.As(err, new(usageError)) != c.usage {
+		if _, err := runEvaluate(
+			t,
+			c.args,
+		); err == nil || !strings.Contains(err.Error(), c.want) ||
+			errors.As(err, new(usageError)) != c.usage {
 			t.Errorf("%s: got %v, want %s", c.args, err, c.want)
 		}
 	}

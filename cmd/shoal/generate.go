@@ -26,7 +26,11 @@ type generateFlags struct {
 }
 
 var driftKinds = map[string]generate.Drift{
-	"switch": generate.Switch, "move": generate.Move, "split": generate.Split, "merge": generate.Merge, "all": generate.AllDrift,
+	"switch": generate.Switch,
+	"move":   generate.Move,
+	"split":  generate.Split,
+	"merge":  generate.Merge,
+	"all":    generate.AllDrift,
 }
 
 func generateCommand() *cobra.Command {
@@ -35,7 +39,8 @@ func generateCommand() *cobra.Command {
 		Use:   "generate",
 		Short: "Make seeded synthetic events for a preset",
 		Long: "Make seeded synthetic events for a preset, or for a spec adapted from one. They go to standard output as\n" +
-			"JSON Lines, to a folder with --out, or to Kafka with --brokers. Without --live, the same flags give the same events.",
+			"JSON Lines, to a folder with --out, or to Kafka with --brokers. " +
+			"Without --live, the same flags give the same events.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
@@ -46,10 +51,12 @@ func generateCommand() *cobra.Command {
 	flags.IntVar(&f.options.Users, "users", 0, "number of users (default: the preset's)")
 	flags.Int64Var(&f.options.Events, "events", 0, "number of events (default: what suits the users)")
 	flags.IntVar(&f.days, "days", 0, "days of event time that they cover (default: the preset's)")
-	flags.StringSliceVar(&f.drift, "drift", nil, "let behaviour change over time; --drift=`KIND`,… picks from switch, move, split and merge")
+	flags.StringSliceVar(&f.drift, "drift", nil,
+		"let behaviour change over time; --drift=`KIND`,… picks from switch, move, split and merge")
 	flags.Lookup("drift").NoOptDefVal = "all"
 	flags.Float64Var(&f.rate, "rate", 0, "events a second (default: as fast as possible)")
-	flags.BoolVar(&f.live, "live", false, "as in the demo: a short history that ends now, then events in real time until interrupted")
+	flags.BoolVar(&f.live, "live", false,
+		"as in the demo: a short history that ends now, then events in real time until interrupted")
 	flags.StringVar(&f.out, "out", "", "write TOPIC.jsonl for each topic to `DIR`; - is standard output")
 	for _, history := range []string{"users", "events", "days", "drift", "rate"} {
 		cmd.MarkFlagsMutuallyExclusive("live", history)

@@ -17,7 +17,8 @@ type listenFlags struct {
 }
 
 func (f *listenFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.address, "listen", web.DefaultAddress, "serve the API, dashboard and metrics on this `ADDR`, or off")
+	cmd.Flags().
+		StringVar(&f.address, "listen", web.DefaultAddress, "serve the API, dashboard and metrics on this `ADDR`, or off")
 	secretFlags(cmd.Flags(), &f.token, "token", "the bearer token that HTTP requests need beyond loopback")
 }
 

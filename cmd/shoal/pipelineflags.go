@@ -14,6 +14,7 @@ import (
 
 	"shoal/internal/spec"
 	"shoal/pipeline"
+	"shoal/pipeline/admin"
 	"shoal/pipeline/kafka"
 	"shoal/pipeline/query"
 )
@@ -55,7 +56,12 @@ func (f *pipelineFlags) register(cmd *cobra.Command, logLevel string) {
 	f.logs.register(cmd, logLevel)
 }
 
-func (f *pipelineFlags) connect(cmd *cobra.Command, specs []*spec.Spec, needsKafka bool, use func([]*pipeline.Pipeline) error) (err error) {
+func (f *pipelineFlags) connect(
+	cmd *cobra.Command,
+	specs []*spec.Spec,
+	needsKafka bool,
+	use func([]*pipeline.Pipeline) error,
+) (err error) {
 	if f.servers.log, err = f.logs.open(); err != nil {
 		return err
 	}
@@ -91,7 +97,8 @@ func withTimeout(ctx context.Context, d time.Duration) (context.Context, context
 
 // call is one run of a command on one pipeline.
 type call struct {
-	*pipeline.Pipeline
+	Admin      *admin.Admin
+	Query      *query.Reader
 	ctx        context.Context
 	cmd        *cobra.Command
 	args       []string
@@ -154,7 +161,7 @@ func pipelineCommand(cmd *cobra.Command, has needs, run func(call) error) *cobra
 		return f.connect(cmd, []*spec.Spec{s}, has&needsKafka != 0, func(pipelines []*pipeline.Pipeline) error {
 			ctx, cancel := withTimeout(cmd.Context(), f.timeout)
 			defer cancel()
-			c := call{pipelines[0], ctx, cmd, args, s, f.generation}
+			c := call{pipelines[0].Admin, pipelines[0].Query, ctx, cmd, args, s, f.generation}
 			if has&takesTimeout != 0 {
 				defer time.AfterFunc(15*time.Second, func() { hintIfUnserved(c) }).Stop()
 			}

@@ -13,7 +13,8 @@ type producerFlags struct {
 
 func (f *producerFlags) register(cmd *cobra.Command, defaultBrokers ...string) {
 	f.registerKafka(cmd, defaultBrokers...)
-	cmd.Flags().IntVar(&f.partitions, "partitions", send.DefaultPartitions, "partitions for a source topic that has to be created")
+	cmd.Flags().
+		IntVar(&f.partitions, "partitions", send.DefaultPartitions, "partitions for a source topic that has to be created")
 	// Accepted so that one set of connection flags suits every command.
 	cmd.Flags().String("redis", "", "not used")
 	cmd.Flag("redis").Hidden = true

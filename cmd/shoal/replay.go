@@ -59,7 +59,7 @@ func replayCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		stop := console.ReplayProgress(c.ctx, c.Pipeline, c.generation)
+		stop := console.ReplayProgress(c.ctx, c.Query, c.generation)
 		err = c.Admin.Wait(c.ctx, c.generation)
 		stop()
 		if err != nil {

@@ -13,8 +13,12 @@ func sandboxCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "sandbox",
 		Short: "Run stand-ins for Kafka and Redis on free loopback ports",
-		Long: fmt.Sprintf("Run stand-ins for Kafka and Redis on free loopback ports, until interrupted. The first line printed has their addresses.\n"+
-			"All is held in memory, up to %d MiB for each partition, and is lost on exit.", sandbox.DefaultRetention>>20),
+		Long: fmt.Sprintf(
+			"Run stand-ins for Kafka and Redis on free loopback ports, until interrupted. "+
+				"The first line printed has their addresses.\n"+
+				"All is held in memory, up to %d MiB for each partition, and is lost on exit.",
+			sandbox.DefaultRetention>>20,
+		),
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			s, err := sandbox.Start()

@@ -39,19 +39,22 @@ func segmentCommand() *cobra.Command {
 		Long: "Segment the users in files, with no servers.\n\n" +
 			"With --spec or --preset the files hold events. With neither, the file has one row for each user,\n" +
 			"and every numeric column that is not an id is a feature.",
-		Example: "  shoal segment bookings.csv --preset hotel --out results\n  shoal segment customers.csv --map user=email --k 5 --out results",
-		Args:    cobra.MinimumNArgs(1),
-		RunE:    f.run,
+		Example: "  shoal segment bookings.csv --preset hotel --out results\n" +
+			"  shoal segment customers.csv --map user=email --k 5 --out results",
+		Args: cobra.MinimumNArgs(1),
+		RunE: f.run,
 	}
 	f.register(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.out, "out", "", "write the results to `DIR`")
 	flags.Var(&f.format, "format", "write tables as csv, jsonl or parquet")
-	flags.StringVar(&f.k, "k", "", "the number of segments for K-means: `N`, a range such as 4..8, or auto (default: the spec's)")
+	flags.StringVar(&f.k, "k", "",
+		"the number of segments for K-means: `N`, a range such as 4..8, or auto (default: the spec's)")
 	flags.Uint64Var(&f.seed, "seed", 1, "seed the fits with `N`, in place of the spec's seed")
 	flags.StringVar(&f.model, "model", "", "apply an earlier run's model.json `FILE` and fit nothing")
 	flags.StringVar(&f.asOf, "as-of", "", "segment as at this `TIME`, ignoring later events (default: the last event)")
-	flags.StringVar(&f.every, "every", "", "walk through history in steps of this `DURATION`, such as 7d, and write changes.jsonl")
+	flags.StringVar(&f.every, "every", "",
+		"walk through history in steps of this `DURATION`, such as 7d, and write changes.jsonl")
 	flags.StringVar(&f.from, "from", "", "the `TIME` of a walk's first step (default: one step after the first event)")
 	flags.StringVar(&f.scale, "scale", "", "with no spec, the `SCALE` of the columns: "+strings.Join(spec.Scales, ", "))
 	flags.StringSliceVar(&f.ignore, "ignore", nil, "with no spec, leave out a `COLUMN`")
@@ -108,7 +111,8 @@ func (f *segmentFlags) run(cmd *cobra.Command, args []string) error {
 }
 
 func (f *segmentFlags) forEvents(cmd *cobra.Command, args []string) (starter, []string, error) {
-	if err := refuseFlags(cmd, "a spec, whose segmentations say what to use and how", "scale", "ignore", "keep"); err != nil {
+	err := refuseFlags(cmd, "a spec, whose segmentations say what to use and how", "scale", "ignore", "keep")
+	if err != nil {
 		return nil, nil, err
 	}
 	s, err := f.load()
@@ -192,7 +196,8 @@ func flagTime(name, text string, zone *time.Location) (time.Time, error) {
 }
 
 func (f *segmentFlags) forTable(cmd *cobra.Command, args []string) (starter, []string, error) {
-	if err := refuseFlags(cmd, "a table, which has no times; for events give --spec or --preset", "as-of", "every", "from"); err != nil {
+	err := refuseFlags(cmd, "a table, which has no times; for events give --spec or --preset", "as-of", "every", "from")
+	if err != nil {
 		return nil, nil, err
 	}
 	if len(args) > 1 {
@@ -205,7 +210,8 @@ func (f *segmentFlags) forTable(cmd *cobra.Command, args []string) (starter, []s
 	job := batch.TableJob{Path: args[0], Ignore: f.ignore, Keep: f.keep, K: k, Scale: f.scale, Seed: f.seed}
 	for _, pair := range f.maps {
 		var ok bool
-		if job.User, ok = strings.CutPrefix(pair, "user="); !ok || job.User == "" {
+		job.User, ok = strings.CutPrefix(pair, "user=")
+		if !ok || job.User == "" {
 			return nil, nil, usagef("with no --spec or --preset, --map takes only user=COLUMN, not %q", pair)
 		}
 	}

@@ -18,7 +18,8 @@ type specFlags struct {
 
 func (f *specFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringSliceVar(&f.files, "spec", nil, "the pipeline's spec, a YAML `FILE`")
-	cmd.Flags().StringSliceVar(&f.presets, "preset", nil, "a built-in spec by `NAME`: "+strings.Join(spec.PresetNames(), ", "))
+	cmd.Flags().
+		StringSliceVar(&f.presets, "preset", nil, "a built-in spec by `NAME`: "+strings.Join(spec.PresetNames(), ", "))
 	cmd.Flags().StringSliceVar(&f.maps, "map", nil, "read a field, or user or time, from another column: `FIELD=COLUMN`")
 }
 

@@ -7,7 +7,11 @@ import (
 )
 
 func userCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "user ID", Short: "Show one user's features, segments and reasons", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{
+		Use:   "user ID",
+		Short: "Show one user's features, segments and reasons",
+		Args:  cobra.ExactArgs(1),
+	}
 	return pipelineCommand(cmd, takesGeneration, func(c call) error {
 		view, err := c.view()
 		if err != nil {

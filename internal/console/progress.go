@@ -12,7 +12,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
-	"shoal/pipeline"
+	"shoal/pipeline/query"
 )
 
 // Steps returns the function that advances a progress bar on standard error, or nil when that is no terminal.
@@ -32,7 +32,7 @@ func Steps(name string, steps int) func() {
 func stderrIsTerminal() bool { return term.IsTerminal(int(os.Stderr.Fd())) }
 
 // ReplayProgress shows on standard error how far a generation has read, and the time left, until stop is called.
-func ReplayProgress(ctx context.Context, p *pipeline.Pipeline, generation string) (stop func()) {
+func ReplayProgress(ctx context.Context, reader *query.Reader, generation string) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	pace := 500 * time.Millisecond
 	bar := replayBar{out: os.Stderr}
@@ -46,7 +46,7 @@ func ReplayProgress(ctx context.Context, p *pipeline.Pipeline, generation string
 		ticks := time.Tick(pace)
 		for ctx.Err() == nil {
 			// Progress that cannot be read or drawn is no reason to stop.
-			status, err := p.Query.Status(ctx, generation)
+			status, err := reader.Status(ctx, generation)
 			if err == nil {
 				r := status.Records
 				bar.draw(r.Accepted+r.Filtered+r.Skipped+r.DeadLetters(), status.Lag.Records)

@@ -82,8 +82,19 @@ func run(ctx context.Context, config Config) error {
 }
 
 // show loads some history, starts the pipeline on it, and goes on with live events once there are segments.
-func show(ctx context.Context, group *errgroup.Group, p *pipeline.Pipeline, s *spec.Spec, cluster *kafka.Client, seed uint64, out *printer) error {
-	events, err := send.NewSynthetic(s, func(preset string) (*generate.Generator, error) { return generate.NewDemo(preset, seed, time.Now()) })
+func show(
+	ctx context.Context,
+	group *errgroup.Group,
+	p *pipeline.Pipeline,
+	s *spec.Spec,
+	cluster *kafka.Client,
+	seed uint64,
+	out *printer,
+) error {
+	events, err := send.NewSynthetic(
+		s,
+		func(preset string) (*generate.Generator, error) { return generate.NewDemo(preset, seed, time.Now()) },
+	)
 	if err != nil {
 		return err
 	}

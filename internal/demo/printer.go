@@ -39,7 +39,8 @@ func (p *printer) started(s *query.Status) error {
 	}
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	return p.line("%-8s %d users from %d events are in their first segments: %s", s.Pipeline, s.Users, s.Events, strings.Join(parts, ", "))
+	return p.line("%-8s %d users from %d events are in their first segments: %s", s.Pipeline, s.Users, s.Events,
+		strings.Join(parts, ", "))
 }
 
 func (p *printer) change(name string, value []byte) error {
@@ -61,7 +62,8 @@ func (p *printer) change(name string, value []byte) error {
 		why += fmt.Sprintf(": %s is %s", m.Why[0].Feature, console.Value(*m.Why[0].Value))
 	}
 	p.printed[name] = time.Now()
-	return p.line("%-8s %-13s %-12s %3s → %-3s %s (%s)", name, m.User, m.Segmentation, orDash(m.From), orDash(m.To), orDash(m.Name), why)
+	return p.line("%-8s %-13s %-12s %3s → %-3s %s (%s)", name, m.User, m.Segmentation, orDash(m.From), orDash(m.To),
+		orDash(m.Name), why)
 }
 
 func orDash(text *string) string {

@@ -89,7 +89,8 @@ type Generator struct {
 func New(preset string, o Options) (*Generator, error) {
 	d, ok := domains[preset]
 	if !ok {
-		return nil, fmt.Errorf("no generator for %q: choose from %s", preset, strings.Join(slices.Sorted(maps.Keys(domains)), ", "))
+		return nil, fmt.Errorf("no generator for %q: choose from %s", preset,
+			strings.Join(slices.Sorted(maps.Keys(domains)), ", "))
 	}
 	if o.Users < 0 || o.Events < 0 || o.Span < 0 {
 		return nil, errors.New("the users, events and span to generate cannot be negative")
@@ -110,7 +111,13 @@ func New(preset string, o Options) (*Generator, error) {
 		o.Start = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC).Add(-o.Span)
 	}
 	o.Start = o.Start.UTC()
-	return &Generator{domain: d, options: o, random: random(num.Mix(o.Seed)), now: o.Start, stride: strideFor(o.Users)}, nil
+	return &Generator{
+		domain:  d,
+		options: o,
+		random:  random(num.Mix(o.Seed)),
+		now:     o.Start,
+		stride:  strideFor(o.Users),
+	}, nil
 }
 
 const maxUsers = 1_000_000_000

@@ -20,7 +20,8 @@ func logNormal(bits uint64, sigma float64) float64 { return math.Exp(sigma * nor
 func pick(weights []float64, u float64) int {
 	u *= total(weights)
 	for i, weight := range weights {
-		if u -= weight; u < 0 {
+		u -= weight
+		if u < 0 {
 			return i
 		}
 	}

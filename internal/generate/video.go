@@ -16,14 +16,43 @@ var video = domain{
 const filmsPerGenre = 170
 
 var (
-	genres = []string{"Action", "Thriller", "Crime", "Drama", "Romance", "Comedy", "Animation", "Documentary", "Horror", "Sci-Fi"}
+	genres = []string{
+		"Action",
+		"Thriller",
+		"Crime",
+		"Drama",
+		"Romance",
+		"Comedy",
+		"Animation",
+		"Documentary",
+		"Horror",
+		"Sci-Fi",
+	}
 	// tastes are indexes into genres: a favourite and a second.
 	tastes = [][2]int{{0, 1}, {3, 4}, {6, 5}, {7, 3}, {2, 1}, {8, 9}}
 	titles = makeTitles()
 )
 
 func makeTitles() []string {
-	first := []string{"Silent", "Last", "Broken", "Golden", "Hidden", "Distant", "Crimson", "Endless", "Little", "Midnight", "Frozen", "Wild", "Paper", "Burning", "Hollow", "Second", "Northern"}
+	first := []string{
+		"Silent",
+		"Last",
+		"Broken",
+		"Golden",
+		"Hidden",
+		"Distant",
+		"Crimson",
+		"Endless",
+		"Little",
+		"Midnight",
+		"Frozen",
+		"Wild",
+		"Paper",
+		"Burning",
+		"Hollow",
+		"Second",
+		"Northern",
+	}
 	second := []string{"Harbour", "Summer", "Witness", "Garden", "Signal", "River", "Promise", "Kingdom", "Road", "Letter"}
 	third := []string{"Run", "Game", "Case", "Years", "Affair", "Club", "Tales", "Story", "Curse", "Orbit"}
 	var all []string

@@ -51,7 +51,13 @@ func StartKeeping(retention int) (*Sandbox, error) {
 		return nil, fmt.Errorf("start the sandbox's Redis: %w", err)
 	}
 	kafka.ControlKey(int16(kmsg.Fetch), limitByPartition)
-	s := &Sandbox{Brokers: kafka.ListenAddrs(), Redis: "redis://" + redis.Addr(), Kafka: kafka, redis: redis, stop: make(chan struct{})}
+	s := &Sandbox{
+		Brokers: kafka.ListenAddrs(),
+		Redis:   "redis://" + redis.Addr(),
+		Kafka:   kafka,
+		redis:   redis,
+		stop:    make(chan struct{}),
+	}
 	s.trimming.Go(s.trim)
 	return s, nil
 }

@@ -24,7 +24,9 @@ func TestOldRecordsAreDroppedBeyondTheLimit(t *testing.T) {
 	p := kafka.Partition{Topic: "events"}
 	must(client.CreateTopic(t.Context(), kafka.TopicSpec{Name: p.Topic, Partitions: 1}))
 	for range written {
-		must(client.Produce(t.Context(), []kafka.Batch{{Partition: p, Messages: []kafka.Message{{Value: make([]byte, size)}}}}))
+		must(
+			client.Produce(t.Context(), []kafka.Batch{{Partition: p, Messages: []kafka.Message{{Value: make([]byte, size)}}}}),
+		)
 	}
 	s.Kafka.ApplyRetention()
 	spans, err := client.Spans(t.Context(), []kafka.Partition{p})

@@ -55,7 +55,14 @@ func NewProducer(ctx context.Context, client *kafka.Client, partitions int) (*Pr
 	if err != nil {
 		return nil, err
 	}
-	return &Producer{client: client, writer: writer, partitions: partitions, topics: map[string]*topic{}, filling: &load{}, flying: &load{}}, nil
+	return &Producer{
+		client:     client,
+		writer:     writer,
+		partitions: partitions,
+		topics:     map[string]*topic{},
+		filling:    &load{},
+		flying:     &load{},
+	}, nil
 }
 
 // Open creates a topic if it is missing. Add does so too, at its first record.
@@ -77,7 +84,11 @@ func (p *Producer) Open(ctx context.Context, name string) error {
 	if !exists {
 		return &kafka.MissingTopicError{Topic: name}
 	}
-	p.topics[name] = &topic{first: len(p.filling.batches), partitions: found.Partitions, byKey: kgo.StickyKeyPartitioner(nil).ForTopic(name)}
+	p.topics[name] = &topic{
+		first:      len(p.filling.batches),
+		partitions: found.Partitions,
+		byKey:      kgo.StickyKeyPartitioner(nil).ForTopic(name),
+	}
 	for _, l := range []*load{p.filling, p.flying} {
 		for _, partition := range found.All() {
 			l.batches, l.sizes = append(l.batches, kafka.Batch{Partition: partition}), append(l.sizes, 0)

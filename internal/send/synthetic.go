@@ -77,7 +77,10 @@ func NewSynthetic(s *spec.Spec, create func(preset string) (*generate.Generator,
 			return synthetic, err
 		}
 	}
-	return nil, fmt.Errorf("cannot make events for %s: only for the presets, and for specs that keep a preset's source and fields", s.Name)
+	return nil, fmt.Errorf(
+		"cannot make events for %s: only for the presets, and for specs that keep a preset's source and fields",
+		s.Name,
+	)
 }
 
 // reads reports whether s accepts a sample from the preset's first source.

@@ -70,7 +70,12 @@ func (p *oldPipeline) connect() redis.UniversalClient {
 
 func (p *oldPipeline) migrate(client redis.UniversalClient) error {
 	log := zap.NewNop()
-	migration := migrate.Migration{Redis: client, Store: state.Open(client, p.name), Retry: control.Retrier{Log: log}, Log: log}
+	migration := migrate.Migration{
+		Redis: client,
+		Store: state.Open(client, p.name),
+		Retry: control.Retrier{Log: log},
+		Log:   log,
+	}
 	return migration.Run(p.Context())
 }
 

@@ -33,7 +33,10 @@ func (v views) vector(ad string) (entries []feature.Entry) {
 
 func (v views) users() (ads []feature.User) {
 	for _, ad := range slices.Sorted(maps.Keys(v)) {
-		ads = append(ads, feature.User{ID: ad, Values: feature.Values{Active: true, Vectors: [][]feature.Entry{v.vector(ad)}}})
+		ads = append(
+			ads,
+			feature.User{ID: ad, Values: feature.Values{Active: true, Vectors: [][]feature.Entry{v.vector(ad)}}},
+		)
 	}
 	return ads
 }
@@ -114,7 +117,10 @@ func TestNeighbourHoldsUntilClearlyBeaten(t *testing.T) {
 
 func TestPredictionIgnoresTheObservedCell(t *testing.T) {
 	m := alike(map[string]float64{"a": 0, "b": 2, "c": 6}).fit(affinity.Options{}, nil)
-	p, _ := m.Predict([]feature.Entry{{Key: "a", Value: 1}, {Key: "b", Value: 42}, {Key: "c", Value: 46}, {Key: "new", Value: 9}}, "a")
+	p, _ := m.Predict(
+		[]feature.Entry{{Key: "a", Value: 1}, {Key: "b", Value: 42}, {Key: "c", Value: 46}, {Key: "new", Value: 9}},
+		"a",
+	)
 	if p.Nearest != 44 || p.Corrected != 40 || *p.Observed != 1 || len(p.From) != 2 {
 		t.Errorf("got %+v, want nearest 44 and corrected 40 from two shows", p)
 	}
@@ -149,7 +155,9 @@ func TestModelsRoundTripAndStayBounded(t *testing.T) {
 	for show := range 700 {
 		wide[fmt.Sprint(show)] = float64(show) / 100
 	}
-	for name, v := range map[string]views{"none": {}, "one": {"x": {"a": 1}}, "extreme": extreme, "many": many, "wide": alike(wide)} {
+	for name, v := range map[string]views{
+		"none": {}, "one": {"x": {"a": 1}}, "extreme": extreme, "many": many, "wide": alike(wide),
+	} {
 		m := v.fit(affinity.Options{}, nil)
 		text, err := json.Marshal(m)
 		var back affinity.Model

@@ -40,7 +40,13 @@ type differences struct{ count, sum, absolute, squares float64 }
 func (d differences) pair(other int32) Pair {
 	mean := d.sum / d.count
 	variance := max(d.squares-d.sum*mean, 0) / max(d.count-1, 1)
-	return Pair{Other: other, Shared: int32(d.count), Distance: float32(d.absolute / d.count), Offset: float32(mean), Deviation: float32(math.Sqrt(variance))}
+	return Pair{
+		Other:     other,
+		Shared:    int32(d.count),
+		Distance:  float32(d.absolute / d.count),
+		Offset:    float32(mean),
+		Deviation: float32(math.Sqrt(variance)),
+	}
 }
 
 // fit compares each show with every later one that shares an ad with it.
@@ -135,7 +141,8 @@ func (s *shortlist) offer(p Pair) {
 	if s.full && p.Distance > s.pairs[MaxNeighbours-1].Distance {
 		return
 	}
-	if s.pairs = append(s.pairs, p); len(s.pairs) == 2*MaxNeighbours {
+	s.pairs = append(s.pairs, p)
+	if len(s.pairs) == 2*MaxNeighbours {
 		s.pairs, s.full = s.best(), true
 	}
 }

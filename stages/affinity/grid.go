@@ -90,7 +90,8 @@ func (g grid) summarise() (*Model, float64) {
 	for _, row := range g.rows {
 		m.Ads += min(len(row), 1)
 		for _, c := range row {
-			if cells++; cells == 1 {
+			cells++
+			if cells == 1 {
 				m.Min, m.Max = c.value, c.value
 			}
 			m.Min, m.Max, m.Mean = min(m.Min, c.value), max(m.Max, c.value), m.Mean+c.value

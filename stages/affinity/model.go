@@ -77,7 +77,8 @@ type Pair struct {
 	Shared int32 `json:"shared"`
 	// Distance is the mean absolute difference.
 	Distance float32 `json:"distance"`
-	// Offset is the mean of this show's value minus the other's, and Deviation that difference's sample standard deviation.
+	// Offset is the mean of this show's value minus the other's, and Deviation that difference's sample standard
+	// deviation.
 	Offset    float32 `json:"offset"`
 	Deviation float32 `json:"deviation"`
 }
@@ -139,7 +140,13 @@ func (m *Model) nearest(show int) []Pair {
 }
 
 func (m *Model) named(p Pair) Neighbour {
-	return Neighbour{Show: m.Shows[p.Other].Name, Distance: p.Distance, Offset: p.Offset, Deviation: p.Deviation, Shared: p.Shared}
+	return Neighbour{
+		Show:      m.Shows[p.Other].Name,
+		Distance:  p.Distance,
+		Offset:    p.Offset,
+		Deviation: p.Deviation,
+		Shared:    p.Shared,
+	}
 }
 
 // Likeness compares two models' neighbours, over the shows of both that have some in either.
@@ -176,7 +183,10 @@ func (m *Model) Check() error {
 	if m.Options.Neighbours < 1 || m.Prior <= 0 || !slices.Contains([]Method{Nearest, Corrected, Blended}, m.Method) {
 		return errors.New("the affinity model lacks its neighbours, prior or method")
 	}
-	if size := len(m.Table.Shows); len(m.Table.Cells) != size || slices.ContainsFunc(m.Table.Cells, func(row []Cell) bool { return len(row) != size }) {
+	if size := len(
+		m.Table.Shows,
+	); len(m.Table.Cells) != size ||
+		slices.ContainsFunc(m.Table.Cells, func(row []Cell) bool { return len(row) != size }) {
 		return errors.New("the distance table is not square")
 	}
 	for i, show := range m.Shows {

@@ -93,8 +93,10 @@ type usedPair struct {
 // evidence appends the nearest shows on which the ad ran.
 func (m *Model) evidence(dst []usedPair, row []cell, show int) []usedPair {
 	for _, pair := range m.Shows[show].Pairs {
-		if at, ran := slices.BinarySearchFunc(row, pair.Other, func(c cell, s int32) int { return cmp.Compare(c.show, s) }); ran {
-			if dst = append(dst, usedPair{pair, row[at].value}); len(dst) == m.Options.Neighbours {
+		at, ran := slices.BinarySearchFunc(row, pair.Other, func(c cell, s int32) int { return cmp.Compare(c.show, s) })
+		if ran {
+			dst = append(dst, usedPair{pair, row[at].value})
+			if len(dst) == m.Options.Neighbours {
 				break
 			}
 		}

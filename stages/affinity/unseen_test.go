@@ -53,7 +53,9 @@ func beatsBothMeans(t *testing.T, all views) {
 			adMean += e.Value / float64(len(vector))
 		}
 		count++
-		for i, guess := range [...]float64{p.Value, adMean, showSum[c.show] / showAds[c.show], p.Nearest, p.Corrected, p.Blended, p.Baseline} {
+		for i, guess := range [...]float64{
+			p.Value, adMean, showSum[c.show] / showAds[c.show], p.Nearest, p.Corrected, p.Blended, p.Baseline,
+		} {
 			absolute[i] += math.Abs(guess - c.value)
 			squares[i] += (guess - c.value) * (guess - c.value)
 		}

@@ -61,7 +61,12 @@ type Values struct {
 // Clone returns a copy that shares nothing with v. Values derived from a row point into
 // buffers that the next row reuses, strings included, so whatever keeps them must clone them.
 func (v *Values) Clone() Values {
-	out := Values{Active: v.Active, Numbers: slices.Clone(v.Numbers), Texts: slices.Clone(v.Texts), Vectors: slices.Clone(v.Vectors)}
+	out := Values{
+		Active:  v.Active,
+		Numbers: slices.Clone(v.Numbers),
+		Texts:   slices.Clone(v.Texts),
+		Vectors: slices.Clone(v.Vectors),
+	}
 	for i, text := range out.Texts {
 		out.Texts[i] = strings.Clone(text)
 	}

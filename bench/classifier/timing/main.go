@@ -42,7 +42,16 @@ func main() {
 			fit = func() { model = classify.Retrain(champion, in, o).Model }
 		}
 		seconds := fastest(*repeats, fit)
-		timings = append(timings, timing{model.Learner, seconds, classifyTime(model, examples.Table), model.Nanoseconds, len(must(json.Marshal(model)))})
+		timings = append(
+			timings,
+			timing{
+				model.Learner,
+				seconds,
+				classifyTime(model, examples.Table),
+				model.Nanoseconds,
+				len(must(json.Marshal(model))),
+			},
+		)
 	}
 	must(0, json.NewEncoder(os.Stdout).Encode(timings))
 }

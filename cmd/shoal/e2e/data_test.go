@@ -65,7 +65,10 @@ segmentations:
 	want, end := map[string]map[string]float64{}, time.Date(1998, 6, 30, 0, 0, 0, 0, time.UTC)
 	for _, line := range strings.Split(strings.TrimSpace(readData(t, "cdnow.txt")), "\n")[1:] {
 		cells := strings.Fields(line)
-		lines = append(lines, fmt.Sprintf(`{"id":%q,"date":%s,"cds":%s,"dollars":%s}`, cells[0], cells[1], cells[2], cells[3]))
+		lines = append(
+			lines,
+			fmt.Sprintf(`{"id":%q,"date":%s,"cds":%s,"dollars":%s}`, cells[0], cells[1], cells[2], cells[3]),
+		)
 		date, err := time.Parse("20060102", cells[1])
 		r.ok(err)
 		if want[cells[0]] == nil {
@@ -103,14 +106,26 @@ segmentations:
 	want, end := map[string]map[string]float64{}, 0.0
 	for line := range strings.Lines(readData(t, "movietweetings/ratings.dat")) {
 		cells := strings.Split(strings.TrimSpace(line), "::")
-		lines = append(lines, fmt.Sprintf(`{"user":%s,"film":%q,"rating":%s,"at":%s}`, cells[0], cells[1], cells[2], cells[3]))
+		lines = append(
+			lines,
+			fmt.Sprintf(`{"user":%s,"film":%q,"rating":%s,"at":%s}`, cells[0], cells[1], cells[2], cells[3]),
+		)
 		if want[cells[0]] == nil {
 			want[cells[0]] = map[string]float64{"tenure": 1e12}
 		}
 		f := want[cells[0]]
 		f["ratings"]++
 		f["mean_rating"] += (number(cells[2]) - f["mean_rating"]) / f["ratings"]
-		f["best"], f["tenure"], end = max(f["best"], number(cells[2])), min(f["tenure"], number(cells[3])), max(end, number(cells[3]))
+		f["best"], f["tenure"], end = max(
+			f["best"],
+			number(cells[2]),
+		), min(
+			f["tenure"],
+			number(cells[3]),
+		), max(
+			end,
+			number(cells[3]),
+		)
 	}
 	for _, f := range want {
 		f["tenure"] = (end - f["tenure"]) / 86400
@@ -120,7 +135,11 @@ segmentations:
 
 // The users and their labels are those of Rojas, Pekar, Rendón and Corrales.
 func TestUnicaucaUsersGetClassesThatFollowTheLabels(t *testing.T) {
-	r := newRig(t, "extends: ott\nname: NAME\nshards: 4\ninterval: 3s\nsources: {flows: {topic: NAME-flows}, labels: {topic: NAME-labels}}\n")
+	r := newRig(
+		t,
+		"extends: ott\nname: NAME\nshards: 4\ninterval: 3s\n"+
+			"sources: {flows: {topic: NAME-flows}, labels: {topic: NAME-labels}}\n",
+	)
 	rows, err := csv.NewReader(strings.NewReader(readData(t, "unicauca-2019.csv"))).ReadAll()
 	r.ok(err)
 	var flows, labels strings.Builder
@@ -130,7 +149,8 @@ func TestUnicaucaUsersGetClassesThatFollowTheLabels(t *testing.T) {
 		for i, column := range rows[0] {
 			if app, ok := strings.CutSuffix(column, "_time_occupation"); ok && number(row[i]) > 0 {
 				bytes := row[i+56] // the 56 applications come twice, in one order
-				fmt.Fprintf(&flows, `{"user_id":%q,"started_at":"2019-06-01T12:00:00Z","app":%q,"seconds":%s,"bytes":%s}`+"\n", user, app, row[i], bytes)
+				fmt.Fprintf(&flows, `{"user_id":%q,"started_at":"2019-06-01T12:00:00Z","app":%q,"seconds":%s,"bytes":%s}`+"\n",
+					user, app, row[i], bytes)
 			}
 		}
 		truth[user] = []string{"low", "medium", "high"}[int(number(row[slices.Index(rows[0], "cluster")]))]
@@ -178,7 +198,8 @@ func TestUnicaucaUsersGetClassesThatFollowTheLabels(t *testing.T) {
 	r.shoal("wait")
 	after, moved := classes(), map[string]bool{}
 	for _, m := range r.changes() {
-		if m.Segmentation == "consumption" && !slices.ContainsFunc(published, func(old changelog.Message) bool { return old.ID == m.ID }) {
+		if m.Segmentation == "consumption" &&
+			!slices.ContainsFunc(published, func(old changelog.Message) bool { return old.ID == m.ID }) {
 			if moved[m.User] = true; m.Cause != changelog.Model {
 				t.Fatalf("%+v", m)
 			}

@@ -34,8 +34,13 @@ func TestFaults(t *testing.T) {
 	}
 	for _, topology := range []string{"sentinel", "cluster"} {
 		t.Run(topology, func(t *testing.T) {
-			s := &storm{random: rand.New(rand.NewPCG(7, uint64(len(topology)))), cluster: topology == "cluster", caused: map[string]int{}}
-			s.rig = newLongRig(t, strings.Replace(shop, "shards: 6", "shards: 6\ninterval: 20s", 1), faultServers.start(t, "three-brokers", topology), 2*time.Hour)
+			s := &storm{
+				random:  rand.New(rand.NewPCG(7, uint64(len(topology)))),
+				cluster: topology == "cluster",
+				caused:  map[string]int{},
+			}
+			s.rig = newLongRig(t, strings.Replace(shop, "shards: 6", "shards: 6\ninterval: 20s", 1),
+				faultServers.start(t, "three-brokers", topology), 2*time.Hour)
 			load := s.newLoad(3000)
 			s.refuseEviction()
 			s.superviseProcesses()
@@ -98,7 +103,9 @@ func (s *storm) superviseProcesses() {
 func (s *storm) refuseEviction() {
 	s.everyRedis("config", "set", "maxmemory-policy", "allkeys-lru")
 	defer s.everyRedis("config", "set", "maxmemory-policy", "noeviction")
-	if out, err := s.command("timeout", "20", binary, "run").CombinedOutput(); err == nil || !strings.Contains(string(out), "set it to noeviction") {
+	if out, err := s.command("timeout", "20", binary, "run").
+		CombinedOutput(); err == nil ||
+		!strings.Contains(string(out), "set it to noeviction") {
 		s.Errorf("on a Redis that evicts: %v\n%s", err, out)
 	}
 }

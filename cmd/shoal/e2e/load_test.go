@@ -35,11 +35,15 @@ func (l *load) order(user int) {
 	amount := float64(1+l.random.IntN(200)) / 4
 	l.orders[user]++
 	l.spend[user] += amount
-	l.client.Produce(l.ctx, kgo.SliceRecord(fmt.Appendf(nil, `{"user":"u%d","at":"2026-03-01","amount":%v}`, user, amount)), func(_ *kgo.Record, err error) {
-		if err != nil {
-			l.Error("the load lost a record:", err)
-		}
-	})
+	l.client.Produce(
+		l.ctx,
+		kgo.SliceRecord(fmt.Appendf(nil, `{"user":"u%d","at":"2026-03-01","amount":%v}`, user, amount)),
+		func(_ *kgo.Record, err error) {
+			if err != nil {
+				l.Error("the load lost a record:", err)
+			}
+		},
+	)
 }
 
 func (l *load) everyone() {

@@ -87,7 +87,8 @@ func BenchmarkScaling(b *testing.B) {
 	l.check()
 }
 
-// BenchmarkMemory follows a process's memory with a cache a tenth the size of the rows, and one user sending half of the events.
+// BenchmarkMemory follows a process's memory with a cache a tenth the size of the rows, and one user sending half of
+// the events.
 func BenchmarkMemory(b *testing.B) {
 	l, process := newBenchmark(b, "--cache", "6")
 	resident := func() (mib float64) {

@@ -56,8 +56,9 @@ func newLongRig(t testing.TB, spec string, env testenv.Env, limit time.Duration)
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	t.Cleanup(cancel)
 	r := &rig{TB: t, ctx: ctx, env: env, name: testenv.Name(t), dir: t.TempDir()}
-	r.variables = append(os.Environ(), "SHOAL_SPEC=spec.yaml", "SHOAL_LISTEN=off", "SHOAL_SESSION_TIMEOUT=6s", "SHOAL_BROKERS="+strings.Join(r.env.Brokers, ","),
-		"SHOAL_REDIS="+r.env.Redis, "SHOAL_REDIS_SENTINEL="+r.env.RedisSentinel, fmt.Sprint("SHOAL_REDIS_CLUSTER=", r.env.RedisCluster),
+	r.variables = append(os.Environ(), "SHOAL_SPEC=spec.yaml", "SHOAL_LISTEN=off", "SHOAL_SESSION_TIMEOUT=6s",
+		"SHOAL_BROKERS="+strings.Join(r.env.Brokers, ","), "SHOAL_REDIS="+r.env.Redis,
+		"SHOAL_REDIS_SENTINEL="+r.env.RedisSentinel, fmt.Sprint("SHOAL_REDIS_CLUSTER=", r.env.RedisCluster),
 		"PATH="+filepath.Dir(binary)+string(os.PathListSeparator)+os.Getenv("PATH"))
 	r.write("spec.yaml", strings.ReplaceAll(spec, "NAME", r.name))
 	return r

@@ -138,7 +138,10 @@ func TestMistakesGetOneLine(t *testing.T) {
 		{"rnu", "run", 2},
 	} {
 		out, err := r.command(binary, strings.Fields(c.args)...).CombinedOutput()
-		if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != c.status || !strings.Contains(string(out), c.want) || c.args != "rnu" && strings.Count(string(out), "\n") != 1 {
+		if exit, ok := errors.AsType[*exec.ExitError](
+			err,
+		); !ok || exit.ExitCode() != c.status || !strings.Contains(string(out), c.want) ||
+			c.args != "rnu" && strings.Count(string(out), "\n") != 1 {
 			t.Errorf("shoal %s: %v\n%s", c.args, err, out)
 		}
 	}
@@ -155,7 +158,10 @@ func TestTheBackfillWalkThrough(t *testing.T) {
 	}
 	r.variables = append(r.variables, "SHOAL_SPEC=")
 	out := r.output(r.command("bash", "-c", script))
-	for _, want := range []string{"has caught up", "frequency differs", "would move", "Generation recent is live", "Generation g1 is gone", "Every shared feature agrees", "is forgotten"} {
+	for _, want := range []string{
+		"has caught up", "frequency differs", "would move", "Generation recent is live", "Generation g1 is gone",
+		"Every shared feature agrees", "is forgotten",
+	} {
 		if !strings.Contains(out, want) {
 			t.Errorf("no %q in:\n%s", want, out)
 		}

@@ -36,7 +36,8 @@ func run(ctx context.Context, brokers, input, output, models, url string) error 
 		return err
 	}
 	store := redis.NewClient(options)
-	kafka, err := kgo.NewClient(kgo.SeedBrokers(strings.Split(brokers, ",")...), kgo.ConsumeTopics(input), kgo.DefaultProduceTopic(output))
+	kafka, err := kgo.NewClient(kgo.SeedBrokers(strings.Split(brokers, ",")...), kgo.ConsumeTopics(input),
+		kgo.DefaultProduceTopic(output))
 	if err != nil {
 		return err
 	}
@@ -50,7 +51,14 @@ func run(ctx context.Context, brokers, input, output, models, url string) error 
 		for user, row := range rows {
 			if from, to := row.Val()["segment"], nearest(model, row.Val()); from != to {
 				moves.HSet(ctx, output+":"+user, "segment", to)
-				kafka.Produce(ctx, kgo.KeySliceRecord([]byte(user), fmt.Appendf(nil, `{"user":%q,"segmentation":"usage","from":%q,"to":%q}`, user, from, to)), nil)
+				kafka.Produce(
+					ctx,
+					kgo.KeySliceRecord(
+						[]byte(user),
+						fmt.Appendf(nil, `{"user":%q,"segmentation":"usage","from":%q,"to":%q}`, user, from, to),
+					),
+					nil,
+				)
 			}
 		}
 		if _, err := moves.Exec(ctx); err != nil {
@@ -59,7 +67,13 @@ func run(ctx context.Context, brokers, input, output, models, url string) error 
 	}
 }
 
-func fold(ctx context.Context, tx redis.Pipeliner, prefix string, fetches kgo.Fetches, rows map[string]*redis.MapStringStringCmd) error {
+func fold(
+	ctx context.Context,
+	tx redis.Pipeliner,
+	prefix string,
+	fetches kgo.Fetches,
+	rows map[string]*redis.MapStringStringCmd,
+) error {
 	offsets := map[string]any{}
 	for record := range fetches.RecordsAll() {
 		var e struct {
