@@ -54,8 +54,12 @@ func (p *Pipeline) Serve(ctx context.Context, s *spec.Spec, o Options) error {
 }
 
 func (p *Pipeline) serve(ctx context.Context, s *spec.Spec, o Options) error {
-	for {
-		if err := p.start(ctx, s, o); err != nil {
+	for rebuilding := false; ; rebuilding = true {
+		err := p.start(ctx, s, o)
+		if rebuilding && errors.Is(err, state.ErrNoPipeline) {
+			err = p.start(ctx, s, o) // Redis was emptied again meanwhile
+		}
+		if err != nil {
 			return err
 		}
 		supervisor := &supervisor{
@@ -65,9 +69,10 @@ func (p *Pipeline) serve(ctx context.Context, s *spec.Spec, o Options) error {
 			serve: func(ctx context.Context, catalog *state.Catalog, g *state.Generation) error {
 				return p.serveGeneration(ctx, catalog, g, cmp.Or(o.CacheBytes, DefaultCacheBytes))
 			},
-			explain: o.explain,
+			explain:  o.explain,
+			liveSpec: s,
 		}
-		err := supervisor.run(ctx)
+		err = supervisor.run(ctx)
 		if !errors.Is(err, errEmptied) {
 			return err
 		}

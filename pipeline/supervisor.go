@@ -66,7 +66,7 @@ func (s *supervisor) run(ctx context.Context) error {
 // followCatalog restarts only the generations whose settings changed, so a replay does not disturb the live one.
 func (s *supervisor) followCatalog(ctx context.Context) (revision string, err error) {
 	catalog, err := control.Get(ctx, s.retry, "read the catalog", s.store.Catalog)
-	if errors.Is(err, state.ErrNoPipeline) && s.liveSpec != nil {
+	if errors.Is(err, state.ErrNoPipeline) {
 		return "", errEmptied
 	}
 	if err != nil {

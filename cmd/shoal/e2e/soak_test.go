@@ -102,6 +102,7 @@ func newSoaker(r *rig, days int) *soaker {
 	r.ok(err)
 	r.Cleanup(func() { r.ok(s.redis.Close()) })
 	s.process = r.watch("--log-level", "warn")
+	r.shoal("wait")
 	return s
 }
 
