@@ -3,6 +3,7 @@ package router
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"shoal/pipeline/kafka"
@@ -38,12 +39,7 @@ func deadLetter(g *state.Generation, record *kafka.Record, source int, reject *d
 		{Key: topology.CauseHeader, Value: []byte(reject.Cause)},
 		{Key: topology.DetailHeader, Value: []byte(reject.Detail[:min(len(reject.Detail), longestDetail)])},
 	}
-	message := kafka.Message{Key: record.Key, Value: record.Value}
-	for _, header := range record.Headers {
-		message.Headers = append(message.Headers, header)
-	}
-	message.Headers = append(message.Headers, added[:]...)
-	return message
+	return kafka.Message{Key: record.Key, Value: record.Value, Headers: slices.Concat(record.Headers, added[:])}
 }
 
 // shorten cuts a dead letter that its topic has refused for its size. Its position leads to the whole record.
