@@ -1,34 +1,43 @@
 // The live dashboard's connection to the HTTP API. Its paths are relative, so it works under a proxy's prefix.
 
-async function request(parts, query, signal) {
-  const token = sessionStorage.getItem("token");
+const silence = "Shoal is not answering. Check that it is still running.";
+
+function pathOf(parts, query) {
   const path = ["v1", "pipelines", ...parts].map(encodeURIComponent).join("/");
-  const response = await fetch(query ? `${path}?${new URLSearchParams(query)}` : path, { signal, headers: token ? { Authorization: `Bearer ${token}` } : {} })
-    .catch(() => Promise.reject(new Error("Shoal is not answering. Check that it is still running.")));
+  return query ? `${path}?${new URLSearchParams(query)}` : path;
+}
+
+/** Fails with an error that has a status if the server refused, and none if it could not be reached. */
+async function request(path, signal) {
+  const token = sessionStorage.getItem("token");
+  const headers = token ? { Authorization: `Bearer ${token}` } : {};
+  const response = await fetch(path, { signal, headers, cache: "no-store" });
   if (response.ok) return response;
   const { error } = await response.json().catch(() => ({ error: `the server answered ${response.status}` }));
   throw Object.assign(new Error(error), { status: response.status });
 }
 
-const api = {
-  pipelines: async () => (await (await request([])).json()).pipelines,
+async function getJSON(path, timeLimit) {
+  try {
+    const response = await request(path, AbortSignal.timeout(timeLimit));
+    return await response.json();
+  } catch (error) {
+    throw error.status ? error : new Error(silence);
+  }
+}
 
-  get: async (parts, query) => (await request([app.pipeline, ...parts], query)).json(),
-
-  /** Calls receive(name, data) for each event until the stream ends. EventSource would do, but cannot send a token. */
-  async changes(rate, signal, opened, receive) {
-    const response = await request([app.pipeline, "changes"], { rate }, signal);
-    const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-    opened();
-    for (let rest = "", piece; !(piece = await reader.read()).done;) {
-      const events = (rest + piece.value).split("\n\n");
-      rest = events.pop();
-      for (const event of events) {
-        const field = (name) => event.split("\n").find((line) => line.startsWith(`${name}: `))?.slice(name.length + 2);
-        if (field("data")) receive(field("event") ?? "change", JSON.parse(field("data")));
-      }
+/** Calls receive(name, data) for each event until the stream ends. EventSource would do, but cannot send a token. */
+async function readEvents(response, receive) {
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = "";
+  for (;;) {
+    const { done, value } = await reader.read();
+    if (done) return;
+    const events = (rest + value).split("\n\n");
+    rest = events.pop();
+    for (const event of events) {
+      const field = (name) => event.split("\n").find((line) => line.startsWith(`${name}: `))?.slice(name.length + 2);
+      if (field("data")) receive(field("event") ?? "change", JSON.parse(field("data")));
     }
-  },
-};
-
-const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+  }
+}

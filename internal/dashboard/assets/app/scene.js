@@ -1,82 +1,93 @@
-// What is on the screen, and how to get from one view to another. The address's fragment holds the route.
+// What is on the screen: the route's view of the latest answers, or of the report that the page holds.
 
-const app = { api: null, pipelines: [], pipeline: "", route: {}, span: "10m", status: null, report: null, history: [] };
+const app = {
+  live: false,
+  route: {},
+  pipelines: [],
+  pipeline: "",
+  status: null,
+  report: null,
+  segmentations: [],
+  theme: "light",
+  /** The page is being printed. Printing the overview gives the whole report. */
+  paper: false,
+  whole: false,
+  /** The reader last pointed with a finger. */
+  touched: false,
+};
 
-/** What the current view wants done once it is in the page, on each piece of news, and when it goes. */
-let scene = { mounted: [], updates: [], closing: [] };
-
-function href(route) {
-  const all = { pipeline: app.api ? app.pipeline : undefined, ...route };
-  return `#${new URLSearchParams(Object.entries(all).filter(([, value]) => value != null))}`;
+function view() {
+  app.segmentations = picture(app.status ?? app.report);
+  app.whole = app.paper && currentPage().view === "overview";
+  return app.whole ? wholeReport() : currentPage().draw(app.route);
 }
 
-function go(route) {
-  location.hash = href(route);
+function liveView() {
+  Object.assign(app, { status: null, report: null, segmentations: [] });
+  const list = ask([], { pace: paces.versioned });
+  app.pipelines = list.value?.pipelines ?? [];
+  app.pipeline = app.route.pipeline ?? app.pipelines[0] ?? "";
+  const withStatus = (status) => {
+    const version = `${status.generation} ${status.refitted_at}`;
+    const report = status.refitted_at && ask([app.pipeline, "report"], { pace: paces.versioned, version });
+    const draw = () => {
+      Object.assign(app, { status, report: report?.value });
+      return view();
+    };
+    return report ? given(report, draw, draw) : draw();
+  };
+  return given(list, () => given(ask([app.pipeline]), withStatus, unavailable), unavailable);
 }
 
-function link(route, content, current) {
-  return h("a", { href: href(route), "aria-current": current && "page" }, content);
+function unavailable(error) {
+  if (error.status === 401) return tokenGate();
+  return [heading(app.pipeline || "Shoal"), empty(sentence(error.message), "This page keeps trying.")];
 }
 
-/** Keeps element filled with what draw returns, except while the reader's focus is inside it. */
-function live(element, draw) {
-  scene.updates.push(() => element.contains(document.activeElement) || fill(element, draw()));
-  return fill(element, draw());
+function tokenGate() {
+  const submit = (token) => {
+    sessionStorage.setItem("token", token);
+    answers.clear();
+    redraw();
+  };
+  return h(".gate",
+    heading("Enter the token", "It is this server's SHOAL_TOKEN, and is kept only until this tab closes."),
+    askFor({ type: "password", name: "token", placeholder: "Token", pattern: "[ -~]+", autofocus: true }, "Open", submit),
+    sessionStorage.getItem("token") && failure(new Error("That token was refused.")));
 }
 
-/** The pages besides those of the segmentations. A steady one holds the reader's own work, so news never redraws it. */
-function pages() {
-  return [
-    { view: "overview", draw: overviewView },
-    { view: "segmentation", draw: segmentationView },
-    { view: "segment", draw: segmentView, steady: true },
-    { view: "crosses", draw: crossesView, label: app.report?.crosses && "Cross-tables" },
-    { view: "offers", draw: offersView, label: app.report?.offers && "Offers" },
-    app.api && { view: "user", draw: userView, label: "Look up a user", steady: true },
-    app.api && { view: "generations", draw: generationsView, label: "Generations", steady: true },
-  ].filter(Boolean);
-}
-
-function currentPage() {
-  return pages().find(({ view }) => view === app.route.view) ?? pages()[0];
-}
-
-function menu() {
-  const { view } = currentPage();
-  const others = pages().filter(({ label }) => label);
-  return [
-    app.pipelines.length > 1 && select("Pipeline", app.pipelines.map((name) => [name, name]), app.pipeline, (pipeline) => go({ pipeline })),
-    h("nav", { "aria-label": "Pages" },
-      link({}, "Overview", view === "overview"),
-      segmentations().length > 0 && h("h2", "Segmentations"),
-      segmentations().map(({ name }) => link({ view: "segmentation", name }, name, app.route.name === name)),
-      others.length > 0 && h("h2", "Explore"),
-      others.map((page) => link({ view: page.view }, page.label, view === page.view))),
-  ];
-}
-
-/** Replaces the view with what draw returns, and leaves the focus on the same control. */
-function show(draw) {
-  const identity = (element) => element.getAttribute("href") ?? element.getAttribute("name");
-  const focused = document.activeElement && identity(document.activeElement);
+/** Draws the view again. Only what has changed is touched, unless it is drawn afresh. */
+function redraw({ afresh } = {}) {
   const main = document.getElementById("main");
-  main.style.minHeight = `${main.offsetHeight}px`; // or the page would scroll as its charts go
-  scene.closing.forEach((close) => close());
-  scene = { mounted: [], updates: [], closing: [] };
+  document.documentElement.dataset.theme = app.paper ? "light" : app.theme;
+  document.documentElement.classList.toggle("paper", app.paper);
   styleCharts();
-  fill(document.getElementById("menu"), app.pipeline && menu());
-  fill(main, draw()).removeAttribute("aria-busy");
-  scene.mounted.forEach((mount) => mount());
-  main.style.minHeight = "";
-  document.title = [...new Set([main.querySelector("h1")?.textContent, app.pipeline, "Shoal"])].filter(Boolean).join(" · ");
-  if (focused) ([...document.querySelectorAll("a, select, input")].find((element) => identity(element) === focused) ?? main).focus({ preventScroll: true });
+  const content = app.live ? keepingFresh(liveView) : view();
+  patchChildren(document.getElementById("menu"), app.pipeline && menu());
+  if (afresh) replaceView(main, content);
+  else patchChildren(main, content);
+  drawCharts();
+  showFreshness();
+  const names = new Set([main.querySelector("h1")?.textContent, app.pipeline, "Shoal"]);
+  document.title = [...names].filter(Boolean).join(" · ");
 }
 
-function showPage() {
-  show(() => currentPage().draw(app.route));
+/** Leaves the focus on the same control. */
+function replaceView(main, content) {
+  const identity = (element) => element.getAttribute("href") ?? element.getAttribute("name");
+  const focused = main.contains(document.activeElement) && identity(document.activeElement);
+  fill(main, content);
+  if (!focused) return;
+  const same = [...main.querySelectorAll("a, select, input")].find((element) => identity(element) === focused);
+  (same ?? main).focus({ preventScroll: true });
 }
 
-function readRoute() {
-  app.route = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-  app.span = app.route.span ?? "10m";
+let redrawTimer = null;
+
+/** Lets answers that come together share one drawing. */
+function redrawSoon() {
+  redrawTimer ??= setTimeout(() => {
+    redrawTimer = null;
+    redraw();
+  }, 100);
 }

@@ -4,6 +4,8 @@
 const palette = ["#1f83c3", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7b68c8", "#b5b03a", "#44aa99", "#aa4466", "#997044", "#7d93a8"];
 const markers = ["circle", "triangle", "rect", "rectRot"];
 const grey = "#9aa3ae";
+/** More series than this cannot be told apart. */
+const mostSeries = 20;
 
 function cssValue(name) {
   return getComputedStyle(document.body).getPropertyValue(name).trim();
@@ -11,35 +13,70 @@ function cssValue(name) {
 
 function styleCharts() {
   Object.assign(Chart.defaults, { color: cssValue("--muted"), borderColor: cssValue("--line"), animation: false, maintainAspectRatio: false });
+  Chart.defaults.devicePixelRatio = app.paper ? 2 : devicePixelRatio;
   Chart.defaults.font.family = cssValue("font-family");
   Object.assign(Chart.defaults.plugins.legend, { position: "bottom", align: "start" });
   Object.assign(Chart.defaults.plugins.legend.labels, { usePointStyle: true, boxWidth: 7, boxHeight: 7 });
   Chart.defaults.plugins.tooltip.usePointStyle = true;
 }
 
+/** A colour that comes round again has another marker. */
 function look(index) {
-  return { colour: palette[index % palette.length], marker: markers[index % markers.length] };
+  const lap = Math.floor(index / palette.length);
+  return { colour: palette[index % palette.length], marker: markers[(index + lap) % markers.length] };
 }
 
 function series(label, data, { colour, marker }, more) {
   return { label, data, borderColor: colour, backgroundColor: colour, pointStyle: marker, borderWidth: 2, ...more };
 }
 
-/** datasets is a function, which a live chart calls again whenever there is news. */
-function chart(description, type, datasets, options, { isLive, plugins } = {}) {
+/** The chart appears once its canvas is in the page and drawCharts is called. */
+function chart(description, type, datasets, options) {
   const canvas = h("canvas", { role: "img", "aria-label": description });
-  scene.mounted.push(() => {
-    const drawn = new Chart(canvas, { type, data: { datasets: datasets() }, options, plugins });
-    scene.closing.push(() => drawn.destroy());
-    if (!isLive) return;
-    scene.updates.push(() => {
-      // Keeping each dataset's identity keeps what the reader has hidden through the legend.
-      drawn.data.datasets = datasets().map((next, i) => Object.assign(drawn.data.datasets[i] ?? {}, next));
-      drawn.update();
-    });
-  });
+  canvas.plan = { type, datasets, options, signature: JSON.stringify([datasets, options]) };
   return h(".chart", canvas);
 }
+
+/** Makes, updates and destroys charts until they match the canvases in the page. */
+function drawCharts() {
+  for (const drawn of Object.values(Chart.instances)) {
+    if (!drawn.canvas.isConnected || drawn.canvas.plan.type !== drawn.config.type) drawn.destroy();
+  }
+  for (const canvas of document.querySelectorAll("canvas")) {
+    const { type, datasets, options, signature } = canvas.plan;
+    const drawn = Chart.getChart(canvas);
+    if (!drawn) {
+      new Chart(canvas, { type, data: { datasets }, options, plugins: [centresPlugin] });
+    } else if (canvas.drawnSignature !== signature) {
+      // Keeping a dataset's identity keeps it hidden if the reader has hidden it through the legend.
+      const same = (next) => drawn.data.datasets.find(({ label }) => label === next.label);
+      drawn.data.datasets = datasets.map((next) => Object.assign(same(next) ?? {}, next));
+      drawn.options = options;
+      drawn.update();
+    }
+    canvas.drawnSignature = signature;
+  }
+}
+
+/** Writes an id in a ring at each of a chart's options.plugins.centres.rings. */
+const centresPlugin = {
+  id: "centres",
+  afterDatasetsDraw({ ctx, scales }, _, { rings = [] }) {
+    ctx.save();
+    Object.assign(ctx, { font: `600 11px ${cssValue("font-family")}`, textAlign: "center", textBaseline: "middle", lineWidth: 2.5 });
+    for (const ring of rings) {
+      const [x, y] = [scales.x.getPixelForValue(ring.x), scales.y.getPixelForValue(ring.y)];
+      Object.assign(ctx, { fillStyle: cssValue("--surface"), strokeStyle: ring.colour });
+      ctx.beginPath();
+      ctx.arc(x, y, 13, 0, 2 * Math.PI);
+      ctx.fill();
+      ctx.stroke();
+      ctx.fillStyle = cssValue("--ink");
+      ctx.fillText(ring.id, x, y);
+    }
+    ctx.restore();
+  },
+};
 
 function axis(title, more) {
   const line = { color: cssValue("--line") };
@@ -54,18 +91,26 @@ function lineOptions(x, y, legend, titleOf) {
   };
 }
 
-function timeChart(description, datasets, y, legend) {
-  const fine = app.span === "10m";
-  const label = (at) => (fine ? timeOfDay(at) : new Date(at).toLocaleString("en-GB", { day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" }));
-  const x = axis("", { bounds: "data", ticks: { count: 4, maxRotation: 0, align: "inner", callback: label } });
-  const options = { ...lineOptions(x, y, legend, label), elements: { point: { radius: 0, hoverRadius: 4 } } };
-  return chart(description, "line", datasets, options, { isLive: true });
+function timeChart(description, datasets, y, label) {
+  const x = axis("", { bounds: "data", ticks: { count: 4, maxRotation: 0, align: "inner", callback: (at) => label(at) } });
+  const options = { ...lineOptions(x, y, datasets.length > 1, label), elements: { point: { radius: 0, hoverRadius: 4 } } };
+  return chart(description, "line", datasets, options);
+}
+
+/** A line for each of the first segments. sizesAt(moment) gives sizes by id, or nothing if they are not known. */
+function sizesChart(segments, moments, sizesAt, label) {
+  const points = ({ id }) => moments.map((moment) => ({ x: Date.parse(moment.at), y: sizesAt(moment) ? (sizesAt(moment)[id] ?? 0) : null }));
+  const markLast = { pointRadius: ({ dataIndex, dataset }) => (dataIndex === dataset.data.length - 1 ? 4 : 0), clip: 8 };
+  const datasets = segments.slice(0, mostSeries).map((segment) => series(shortLabel(segment), points(segment), segment, markLast));
+  const cut = cutNote(mostSeries, segments.length, "largest", "segments");
+  if (!datasets.length) return empty("Nobody had a segment");
+  return [timeChart("Segment sizes over time", datasets, axis("", { beginAtZero: true }), label), cut && h("p.muted", cut)];
 }
 
 /** Lines over whole numbers, such as k or a refit's number. */
 function curveChart(description, xTitle, datasets, y = {}) {
   const x = axis(xTitle, { bounds: "data", offset: true, ticks: { precision: 0, maxTicksLimit: 12 } });
-  return chart(description, "line", () => datasets, lineOptions(x, axis("", y), datasets.length > 1, (n) => `${xTitle} ${n}`));
+  return chart(description, "line", datasets, lineOptions(x, axis("", y), datasets.length > 1, (n) => `${xTitle} ${n}`));
 }
 
 /** One series for each segment, of the points whose entry in ids is that segment. */
@@ -74,8 +119,4 @@ function pointsBySegment(segments, ids, xs, ys, radius) {
     const points = ids.flatMap((id, i) => (id === segment.id && xs[i] != null && ys[i] != null ? [{ x: xs[i], y: ys[i] }] : []));
     return series(shortLabel(segment), points, segment, { borderWidth: 0, backgroundColor: `${segment.colour}b0`, pointRadius: segment.marker === "circle" ? radius : 1.3 * radius });
   });
-}
-
-function spanSelect() {
-  return select("Last", [["10m", "10 minutes"], ["24h", "24 hours"], ["30d", "30 days"]], app.span, (span) => go({ ...app.route, span }));
 }

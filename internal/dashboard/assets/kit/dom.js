@@ -16,7 +16,7 @@ function furnish(element, children) {
   const options = children[0]?.constructor === Object ? children.shift() : {};
   for (const [name, value] of Object.entries(options)) {
     if (name === "style") Object.entries(value).forEach(([key, text]) => element.style.setProperty(key, text));
-    else if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (name.startsWith("on")) element[name] = value;
     else if (value != null && value !== false) element.setAttribute(name, value);
   }
   return fill(element, children);
@@ -57,27 +57,6 @@ function tile(label, value, detail) {
   return h(".tile", h("span.muted", label), h("strong", value), h("small.muted", detail));
 }
 
-/** A heading that starts with ">" is over figures, which line up on the right. */
-function table(headings, rows) {
-  const align = (i) => (headings[i].startsWith(">") ? ".figure" : "");
-  return scroller(h("table",
-    h("thead", h("tr", headings.map((text, i) => h(`th${align(i)}`, { scope: "col" }, text.replace(/^>/, ""))))),
-    h("tbody", rows.map((row) => h("tr", row.map((cell, i) => h(`td${align(i)}`, cell)))))));
-}
-
-function scroller(content) {
-  return h(".scroller", content);
-}
-
-/** cell(row, column) gives {text, heat from -1 to 1, detail, title}. The text says all that the colour does. */
-function heatTable(corner, rows, columns, cell) {
-  const paint = ({ text, heat, detail, title }) => h(heat < 0 ? "td.cool" : "td.warm",
-    { title, style: { "--heat": `${Math.round(62 * Math.min(1, Math.abs(heat || 0)))}%` } }, text, detail && h("small", detail));
-  return scroller(h("table.heat", { style: { "--columns": columns.length } },
-    h("thead", h("tr", h("td.muted", corner), columns.map((label) => h("th", { scope: "col" }, h(".clamp", label))))),
-    h("tbody", rows.map((label, r) => h("tr", h("th", { scope: "row" }, label), columns.map((_, c) => paint(cell(r, c))))))));
-}
-
 function meter(share, colour) {
   const style = { width: `${100 * Math.max(0, Math.min(1, share || 0))}%`, background: colour ?? "var(--accent)" };
   return h("span.meter", { "aria-hidden": "true" }, h("i", { style }));
@@ -101,14 +80,12 @@ function askFor(input, action, submit) {
   const box = h("input", { required: true, autocomplete: "off", spellcheck: "false", "aria-label": input.placeholder, ...input });
   const onsubmit = (event) => {
     event.preventDefault();
-    submit(box.value);
+    submit(event.target.querySelector("input").value);
   };
   return h("form.ask", { onsubmit }, box, h("button.primary", action));
 }
 
-/** Shows a wait in element, then what draw makes of the answer, or why there is none. */
-function pending(element, answer, draw) {
-  element.setAttribute("aria-busy", "true");
-  answer.then(draw).catch(failure).then((content) => fill(element, content).removeAttribute("aria-busy"));
-  return fill(element, h("p.muted.waiting", "Loading…"));
+/** Says, as a further sentence, that a list shows only some of its things. */
+function cutNote(most, count, which, things) {
+  return count > most ? ` The ${most} ${which} of ${whole(count)} ${things} are shown.` : "";
 }

@@ -1,29 +1,67 @@
 // Figures as text. One that is undefined shows as a dash.
 
-const formats = {
-  whole: new Intl.NumberFormat("en", { maximumFractionDigits: 0 }),
-  short: new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }),
-  small: new Intl.NumberFormat("en", { maximumSignificantDigits: 3 }),
-};
+const formats = new Map();
+
+function formatted(n, options) {
+  const key = JSON.stringify(options);
+  if (!formats.has(key)) formats.set(key, new Intl.NumberFormat("en", options));
+  return formats.get(key).format(n);
+}
 
 const orDash = (format) => (value, ...rest) => (Number.isFinite(value) ? format(value, ...rest).replace(/^-/, "−") : "–");
-const whole = orDash((n) => formats.whole.format(n));
+const whole = orDash((n) => formatted(n, { maximumFractionDigits: 0 }));
 const fixed = orDash((n, digits = 2) => Number(n.toFixed(digits)).toFixed(digits));
 const times = orDash((n) => `${n.toFixed(n < 10 ? 1 : 0)}×`);
-const percent = orDash((n) => `${(100 * n).toFixed(n > 0 && n < 0.0995 ? 1 : 0)}%`);
-const amount = orDash((n) => {
-  const size = Math.abs(n);
-  if (size >= 1e15 || (size > 0 && size < 1e-4)) return n.toExponential(2);
-  return formats[size >= 1e6 ? "short" : size >= 100 ? "whole" : "small"].format(n);
+
+/** Never rounds a part to none or to all. */
+const percent = orDash((n, moreDigits = 0) => {
+  if (n > 0 && n < 0.001 && !moreDigits) return "<0.1%";
+  if (n > 0.999 && n < 1 && !moreDigits) return ">99.9%";
+  const nearAnEnd = (n > 0 && n < 0.0995) || (n > 0.99 && n < 1);
+  return `${(100 * n).toFixed(moreDigits + (nearAnEnd ? 1 : 0))}%`;
 });
+
+/** A feature's value. Four digits have no comma, since they may be a year. */
+const amount = orDash((n, moreDigits = 0) => {
+  const size = Math.abs(n);
+  if (size >= 1e15 || (size > 0 && size < 1e-4)) return n.toExponential(2 + moreDigits);
+  if (size >= 1e6 && !moreDigits) return formatted(n, { notation: "compact", maximumSignificantDigits: 3 });
+  if (size >= 100) return formatted(n, { maximumFractionDigits: moreDigits, useGrouping: "min2" });
+  return formatted(n, { maximumSignificantDigits: 3 + moreDigits });
+});
+
+/** Formats two figures that are compared, with enough digits to tell them apart if they differ. */
+function apart(format, a, b) {
+  const enough = [0, 1, 2, 3, 4].find((digits) => format(a, digits) !== format(b, digits)) ?? 0;
+  return [format(a, enough), format(b, enough)];
+}
 
 function counted(n, noun, plural = `${noun}s`) {
   return `${whole(n)} ${n === 1 ? noun : plural}`;
 }
 
+/** Joins the first few texts, and counts the rest. */
+function listed(texts, most = 6) {
+  const rest = texts.length - most;
+  return texts.slice(0, most).join(", ") + (rest > 0 ? ` and ${whole(rest)} more` : "");
+}
+
+function clipped(text, length) {
+  const letters = [...text];
+  return letters.length > length ? `${letters.slice(0, length - 1).join("")}…` : text;
+}
+
 function sentence(text) {
   // A first word that is not plain may be a name, whose case matters.
   return text.replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1));
+}
+
+function fullStop(text) {
+  return text.endsWith(".") ? text : `${text}.`;
+}
+
+function date(at) {
+  return new Date(at).toISOString().slice(0, 10);
 }
 
 function dateAndTime(at) {
@@ -34,10 +72,14 @@ function timeOfDay(at) {
   return new Date(at).toLocaleTimeString("en-GB");
 }
 
-function age(at, now) {
-  const seconds = Math.max(0, (new Date(now) - new Date(at)) / 1000);
+function duration(milliseconds) {
+  const seconds = Math.max(0, milliseconds / 1000);
   const [size, unit] = [[86400, "d"], [3600, "h"], [60, "min"]].find(([length]) => seconds >= 2 * length) ?? [1, "s"];
   return `${Math.floor(seconds / size)} ${unit}`;
+}
+
+function age(at, now) {
+  return duration(new Date(now) - new Date(at));
 }
 
 const sum = (numbers) => numbers.reduce((total, n) => total + n, 0);

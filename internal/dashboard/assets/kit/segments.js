@@ -4,15 +4,7 @@ const methodNames = new Map(Object.entries({
   kmeans: "K-means", spherical: "Spherical K-means", dbscan: "DBSCAN", classifier: "Classifier", bands: "Bands", affinity: "Affinity",
 }));
 
-/** The picture of each status, or of a report that has none beside it. */
-const pictures = new WeakMap();
-
-function segmentations() {
-  const source = app.status ?? app.report;
-  if (source && !pictures.has(source)) pictures.set(source, picture(source));
-  return pictures.get(source) ?? [];
-}
-
+/** source is a status, or a report that has none beside it. */
 function picture(source) {
   return (source.segmentations ?? []).map(({ name, method, segments }) => {
     const report = app.report?.segmentations.find((s) => s.name === name);
@@ -26,29 +18,48 @@ function picture(source) {
 }
 
 function segmentationNamed(name) {
-  return segmentations().find((s) => s.name === name);
+  return app.segmentations.find((s) => s.name === name);
 }
 
 /** A segment's look follows its id, and so lasts, unless an older segment has that look already. */
 function dress(segments) {
+  const looks = palette.length * Math.ceil(segments.length / palette.length);
   const taken = new Set();
   for (const segment of segments) {
-    let index = (Number(segment.id.slice(1)) - 1) % palette.length;
-    while (taken.size < palette.length && taken.has(index)) index = (index + 1) % palette.length;
+    let index = (Number(segment.id.slice(1)) - 1) % looks;
+    while (taken.has(index)) index = (index + 1) % looks;
     taken.add(index);
     Object.assign(segment, look(index), segment.noise && { colour: grey });
   }
 }
 
-/** Stands in for a segment that has been retired, or for none. */
+/** Gives a stand-in for no segment, and for one that is retired, or is an empty band that the report leaves out. */
 function segmentOf(s, id, name) {
-  return s?.segments.find((segment) => segment.id === id) ?? { id, name: name ?? (id ? "retired" : "no segment"), colour: grey };
+  const standIn = { id, name: name ?? (id ? "not in use now" : "no segment"), colour: grey };
+  return s?.segments.find((segment) => segment.id === id) ?? standIn;
 }
 
-/** A segment born since the last report is in no known group, and is listed in each. */
+function groupName(group) {
+  return group.value ?? "(none)";
+}
+
+/**
+ * The segments of a group, or of the whole segmentation, the largest first and with shares of that.
+ * A segment born since the last report is in no known group, and is listed in each.
+ */
 function segmentsIn(s, group) {
   const belongs = (segment) => !group || segment.sampled === undefined || segment.group === group.value;
-  return largestFirst(s.segments.filter(belongs), (segment) => segment.users);
+  const segments = largestFirst(s.segments.filter(belongs), (segment) => segment.users);
+  if (!group || !s.split_by) return segments;
+  const total = (part) => sum(segments.map((segment) => part(segment) ?? 0));
+  const users = total((segment) => segment.users);
+  const worth = total((segment) => segment.detail?.value?.share);
+  return segments.map((segment) => {
+    const { detail, sampled } = segment;
+    const share = worth > 0 ? detail?.value?.share / worth : null;
+    const value = detail?.value && { ...detail.value, share, lift: share && share / (sampled / group.sampled) };
+    return { ...segment, share: segment.users / (users || 1), detail: detail && { ...detail, value } };
+  });
 }
 
 function fullLabel(segment) {
@@ -69,7 +80,7 @@ function segmentLink(segment) {
 }
 
 function userLink(id) {
-  return app.api ? link({ view: "user", id }, h("bdi", id)) : h("bdi", id);
+  return app.live ? link({ view: "user", id }, h("bdi", id)) : h("bdi", id);
 }
 
 function shareBar(segments) {
@@ -85,10 +96,13 @@ function summaryOf(s) {
 }
 
 /** A trait's figure, which points the same way as its level: the segment's, then everyone's. */
-function figureOf({ figure }, all) {
-  const [here, group] = [figure.here, figure.group].map(["above", "missing"].includes(figure.statistic) ? (x) => percent(x) : (x) => amount(x));
+function figureOf(trait, all) {
+  // A report that an earlier version stored has no figures, and lasts until the next refit.
+  const { figure = { statistic: "median", here: trait.median, group: all.median } } = trait;
+  const format = ["above", "missing"].includes(figure.statistic) ? percent : amount;
+  const [here, group] = apart(format, figure.here, figure.group);
   const words = { median: "median", mean: "mean", above: `above ${amount(all.median)}:`, missing: "missing for" };
-  return { words: words[figure.statistic], here, group };
+  return { statistic: figure.statistic, words: words[figure.statistic], here, group };
 }
 
 function levelBadge(level) {

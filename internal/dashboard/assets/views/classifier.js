@@ -1,16 +1,17 @@
 // The classifier's tab: its mistakes, its costs and each retraining.
 
+const mostImportant = 8;
+
 function classifierTab({ group }) {
-  const { learner, classes, costs, scores, caveat, importance, decisions = [], alarms: raised, to_label: toLabel } = group.classifier;
-  const warnings = [caveat && notices("note", [caveat]), notices("alarm", raised?.map((alarm) => alarm.message))].filter(Boolean);
+  const { learner, classes, costs, scores, caveat, importance, decisions = [], to_label: toLabel } = group.classifier;
   const highestCost = Math.max(...(costs ?? []).flat());
   return [
-    warnings.length > 0 && h(".wide.stack", warnings),
+    caveat && h(".wide", notices("note", [caveat])),
     scores.confusion && scoreCards(learner, classes, scores),
     costs && card("Costs", "The price of each mistake. A user gets the class with the least expected cost.",
       heatTable("Actual ↓ predicted →", classes, classes, (r, c) => ({ text: amount(costs[r][c]), heat: (0.7 * costs[r][c]) / highestCost }))),
-    importance.length > 0 && card("What tells the classes apart", "Each feature's share.",
-      table(["Feature", "Importance"], importance.slice(0, 8).map(({ name, share }) => [name, measured(share / importance[0].share, percent(share))]))),
+    importance.length > 0 && card("What tells the classes apart", `Each feature's share.${cutNote(mostImportant, importance.length, "highest", "features")}`,
+      table(["Feature", "Importance"], importance.slice(0, mostImportant).map(({ name, share }) => [name, measured(share / importance[0].share, percent(share))]))),
     decisions.length > 0 && refitsCard(classes, decisions),
     toLabel && wideCard("Worth labelling next", "The users about whom it is least sure, mixed with random ones.", h("ul.names", toLabel.map((id) => h("li", userLink(id))))),
   ];

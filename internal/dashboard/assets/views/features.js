@@ -1,25 +1,22 @@
 // The tabs on features and items: how each segment differs from everyone, and how the features were prepared.
 
-const mostColumns = 16;
-
 function featureName(feature) {
   return [feature.title ?? feature.name, feature.profile && [" ", h("span.badge", { title: "Describes the segments without shaping them" }, "profile")]];
 }
 
-function featuresTab({ group, described }) {
-  const segments = described.slice(0, mostColumns);
+function featuresTab({ group, described: segments }) {
   const cell = (row, column) => {
-    if (column === segments.length) return { text: amount(group.features[row].median) };
-    const trait = segments[column].detail.traits[row];
+    if (column === 0) return { text: amount(group.features[row].median) };
+    const trait = segments[column - 1].detail.traits[row];
     const { level, percentile, q1, q3 } = trait;
-    const { words, here, group: overall } = figureOf(trait, group.features[row]);
-    const text = trait.figure.statistic === "median" ? here : `${words} ${here} vs ${overall}`;
+    const { statistic, words, here, group: overall } = figureOf(trait, group.features[row]);
+    const text = statistic === "median" ? here : `${words} ${here} vs ${overall}`;
     return { text, detail: level.toLowerCase(), heat: percentile == null ? 0 : (percentile - 0.5) / 0.45, title: `Middle half: ${amount(q1)} to ${amount(q3)}` };
   };
-  const cut = described.length > segments.length ? ` The ${segments.length} largest segments are shown.` : "";
+  const cut = cutNote(group.features.length, group.feature_count, "most telling", "features");
   return [
     wideCard("Features against everyone", `Each segment's median, in original units. Orange is above most users and blue is below.${cut}`,
-      heatTable("Feature", group.features.map(featureName), [...segments.map(segmentLink), "Everyone"], cell)),
+      heatTable("Feature", group.features.map(featureName), ["Everyone", ...segments.map(segmentLink)], cell)),
     card("What shapes the segments", "How well the segments sort the users on each feature: the share of the variance of its ranks that lies between them.",
       table(["Feature", "Rank variance explained"], largestFirst(group.features, (f) => f.explained).map((f) => [featureName(f), measured(f.explained, percent(f.explained))]))),
     preparationCard(group),
@@ -35,7 +32,6 @@ function preparationCard({ prepared = [], left_out: leftOut = [], bands, density
     ...prepared.map((column) => [column.name, steps(column)]),
     ...leftOut.map(({ feature, reason }) => [feature, [badge("left out", "bad"), " ", reason]]),
     ...(bands?.edges ?? []).map((edges, i) => [bands.features[i], `cut at ${(edges ?? []).map((edge) => amount(edge)).join(" · ")}`]),
-    ...(bands?.rules ?? []).map((rule, i) => [`Band ${i + 1}`, h("code", rule || "everyone else")]),
   ];
   const settings = density ? ` DBSCAN uses eps ${density.epsilon} and ${counted(density.min_points, "point")}.` : "";
   return rows.length > 0 && card("Preparation", `What is done to each feature before it is scaled or compared.${settings}`, table(["Feature", "Treatment"], rows));
@@ -43,19 +39,20 @@ function preparationCard({ prepared = [], left_out: leftOut = [], bands, density
 
 function itemsTab({ described }) {
   const features = [...new Set(described.flatMap((segment) => (segment.detail.items ?? []).map((items) => items.feature)))];
-  const feature = features.includes(app.route.feature) ? app.route.feature : features[0];
-  return [
-    h(".wide.toolbar", h("p.muted", "An item's importance is the share of a segment's users who have it, divided by that share among everyone."),
-      select("Feature", features.map((name) => [name, name]), feature, (chosen) => go({ ...app.route, feature: chosen }))),
-    described.slice(0, 2 * mostCards).map((segment) => itemsCard(segmentLink(segment), segment, segment.detail.items?.find((items) => items.feature === feature))),
-  ];
+  const explanation = "An item's importance is the share of a segment's users who have it, divided by that share among everyone.";
+  const itemsOf = (segment, feature) => segment.detail.items?.find((items) => items.feature === feature);
+  return chosen(features, (feature) => feature === app.route.feature).map((feature) => [
+    h(".wide.toolbar", h("p.muted", explanation + cutNote(mostCards, described.length, "largest", "segments")),
+      routeSelect("Feature", "feature", features.map((name) => [name, name]), feature)),
+    described.slice(0, mostCards).map((segment) => itemsCard(segmentLink(segment), segment, itemsOf(segment, feature))),
+  ]);
 }
 
 function itemsCard(title, segment, items) {
   const top = items?.top ?? [];
   const shown = top.length ? top : items?.common ?? [];
   const highest = Math.max(...shown.map((item) => item.lift));
-  const rows = shown.map((item) => [h("bdi", item.key), measured(item.lift / highest, times(item.lift), segment.colour), percent(item.share), percent(item.group_share)]);
+  const rows = shown.map((item) => [h("bdi", item.key), measured(item.lift / highest, times(item.lift), segment.colour), ...apart(percent, item.share, item.group_share)]);
   return card(title, !top.length && rows.length > 0 && "Nothing stands out, so these are the commonest.",
     rows.length ? table(["Item", "Importance", ">Members", ">Everyone"], rows) : empty("Its members have none"));
 }

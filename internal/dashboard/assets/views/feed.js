@@ -2,44 +2,44 @@
 
 const feedLength = 30;
 const feedRate = 5;
+/** The server counts what it skipped once a second, so an older count no longer holds. */
+const skippedKept = 2500;
 
 /** The latest changes outlive a view, so that they are still there when the reader comes back. */
-const feed = { pipeline: "", changes: [], paused: false };
+const feed = { pipeline: "", changes: [], paused: false, skipped: null };
 
 function feedCard() {
-  if (feed.pipeline !== app.pipeline) Object.assign(feed, { pipeline: app.pipeline, changes: [] });
-  const list = h("ol.feed", feed.changes.map(changeRow));
-  const state = h("span", "Connecting…");
-  const label = () => (feed.paused ? "Resume" : "Pause");
-  const onclick = (event) => {
+  if (feed.pipeline !== app.pipeline) Object.assign(feed, { pipeline: app.pipeline, changes: [], skipped: null });
+  const stream = listen([app.pipeline, "changes"], { rate: feedRate }, receiveChange);
+  const onclick = () => {
     feed.paused = !feed.paused;
-    fill(event.target, label());
+    redraw();
   };
-  const receive = (kind, data) => {
-    if (kind === "skipped") fill(state, `Users as they move: a sample of about ${whole(data.count + feedRate)} a second.`);
-    if (kind !== "change" || feed.paused || list.matches(":focus-within")) return;
-    feed.changes = [data, ...feed.changes].slice(0, feedLength);
-    list.prepend(changeRow(data));
-    list.children[feedLength]?.remove();
-  };
-  const stop = new AbortController();
-  scene.closing.push(() => stop.abort());
-  listen(stop.signal, state, receive);
-  return card("Live changes", state, [list, empty("Waiting for the next change", "A user shows here on moving to another segment.")], { tools: h("button", { onclick }, label()) });
+  const body = feed.changes.length
+    ? h("ol.feed.still", feed.changes.map(changeRow))
+    : empty("Waiting for the next change", "A move to another segment shows here.");
+  return card("Live changes", feedState(stream), body, { kind: "unprinted", tools: h("button", { onclick }, feed.paused ? "Resume" : "Pause") });
 }
 
-async function listen(signal, state, receive) {
-  while (!signal.aborted) {
-    await api.changes(feedRate, signal, () => fill(state, "Users as they move between segments."), receive)
-      .then(() => fill(state, "Reconnecting…"), (error) => fill(state, sentence(error.message)));
-    await pause(pollPace);
-  }
+function receiveChange(kind, data) {
+  if (kind === "skipped") feed.skipped = { count: data.count, at: Date.now() };
+  if (kind === "change" && !feed.paused) feed.changes = [{ ...data, seen: Date.now() }, ...feed.changes].slice(0, feedLength);
+  redrawSoon();
+}
+
+function feedState({ open, error }) {
+  if (!open) return error ? sentence(error.message) : "Connecting…";
+  if (feed.paused) return "Paused.";
+  const sampled = Date.now() - feed.skipped?.at < skippedKept;
+  const sample = sampled ? `, a sample of about ${whole(feed.skipped.count + feedRate)} a second` : "";
+  return `Moves as they happen${sample}. The list waits while you point at it.`;
 }
 
 function changeRow(change) {
   const s = segmentationNamed(change.segmentation);
   const reason = change.why.find((why) => why.value != null);
+  const details = [timeOfDay(change.seen), change.segmentation, change.cause, reason && `${reason.feature} is ${amount(reason.value)}`];
   return h("li",
-    h("div", userLink(change.user), h("small.muted", [change.segmentation, change.cause, reason && `${reason.feature} is ${amount(reason.value)}`].filter(Boolean).join(" · "))),
+    h("div", userLink(change.user), h("small.muted", details.filter(Boolean).join(" · "))),
     h("div", change.from && [chip(segmentOf(s, change.from)), " → "], segmentLink(segmentOf(s, change.to, change.name))));
 }

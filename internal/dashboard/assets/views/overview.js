@@ -1,98 +1,127 @@
-// The first page: the segmentations at a glance and, when live, the pipeline's health.
+// The first page: who the segments are, what they are worth, and how far to trust them.
 
 function overviewView() {
-  const all = segmentations();
-  const glance = all.map((s) => glanceCard(s.name, all.length === 1 && !app.api));
-  if (!app.api) {
-    const { name, at, users, sample, notes } = app.report;
-    const basis = sample < users ? ` Sizes count everyone; other figures come from a sample of ${whole(sample)}.` : "";
-    return [heading(name, `${counted(users, "user")}${Date.parse(at) > 0 ? `, as of ${dateAndTime(at)}` : ""}.${basis}`), h(".grid", glance, notesCard(notes))];
-  }
+  return app.live ? pipelineOverview() : reportOverview();
+}
+
+function reportOverview() {
+  const { name, at, users, sample, notes, input } = app.report;
+  const asOf = Date.parse(at) > 0 ? `, as of ${dateAndTime(at)}` : "";
+  const basis = sample < users ? ` Sizes count everyone; other figures come from a sample of ${whole(sample)}.` : "";
   return [
-    heading(app.pipeline, live(h("span"), () => `Generation ${app.status.generation} · ${app.status.clock ? `clock ${dateAndTime(app.status.clock)}` : "waiting for events"}`)),
-    live(h(".stack"), () => notices("alarm", alarms())),
-    live(h(".tiles"), healthTiles),
-    h(".grid",
-      throughputCard(), feedCard(), glance,
-      card("Processes", "Kafka spreads the shards among them.", live(h("div"), processes)),
-      card("Records", "What became of all that was read.", live(h("div"), records)),
-      notesCard(app.status.notes)),
+    heading(name, `${population(users)}${asOf}.${basis}`, printButton()),
+    h(".stack", input && notices("alarm", inputAlarms(input)), notices("note", input?.hints)),
+    h(".grid", glanceCards(20), input && inputCard(input), notesCard(notes)),
   ];
+}
+
+function pipelineOverview() {
+  const { generation, clock, hints, notes, complete_from: completeFrom = {} } = app.status;
+  const partial = Object.entries(completeFrom).map(([feature, at]) => `${feature} lacks the events before ${dateAndTime(at)}`);
+  return [
+    heading(app.pipeline, `Generation ${generation} · ${clock ? `clock ${dateAndTime(clock)}` : "waiting for events"}`, printButton()),
+    h(".stack", notices("alarm", pipelineAlarms()), notices("note", hints)),
+    healthTiles(),
+    h(".grid", throughputCard(), feedCard(), glanceCards(6), processesCard(), recordsCard(), notesCard([...notes, ...partial])),
+  ];
+}
+
+function printButton() {
+  return h("button", { onclick: () => print() }, "Print the whole report");
+}
+
+/** In a pipeline that only compares shows, the rows are those of ads and shows. */
+function onlyShows() {
+  return app.segmentations.every((s) => s.affinity) ? app.segmentations[0]?.affinity : null;
+}
+
+function population(users) {
+  const shows = onlyShows();
+  return shows ? `${counted(shows.ads, "ad")} on ${counted(shows.known, "show")}` : counted(users, "user");
+}
+
+function populationTile(users, detail) {
+  const shows = onlyShows();
+  return shows ? tile("Ads", whole(shows.ads), `on ${counted(shows.known, "show")}; ${detail}`) : tile("Users", whole(users), detail);
+}
+
+function glanceCards(most) {
+  return [app.segmentations.map((s) => glanceCard(s, most)), app.report?.predictions && predictionsCard(app.report.predictions)];
+}
+
+function glanceCard(s, most) {
+  const route = { view: "segmentation", name: s.name };
+  const glance = () => {
+    if (s.affinity) return closestShows(s.affinity);
+    if (!s.segments.length) return noModel();
+    const segments = segmentsIn(s);
+    return [
+      notices("warm", alarmsOf(s)),
+      shareBar(segments),
+      segmentsTable(s, segments.slice(0, most)),
+      segments.length > most && link(route, `and ${counted(segments.length - most, "smaller segment")}`),
+      trustList(s),
+    ];
+  };
+  return wideCard(link(route, s.name), summaryOf(s), glance());
+}
+
+/** Who each segment is, how large, and what it is worth. */
+function segmentsTable(s, segments) {
+  const valued = segments.some((segment) => segment.detail?.value);
+  const row = (segment) => {
+    const { description, value } = segment.detail ?? {};
+    const group = s.split_by && `${s.split_by} ${groupName({ value: segment.group })}`;
+    const about = [group, description !== segment.name && description].filter(Boolean).join(" · ");
+    return [
+      withDetail(segmentLink(segment), about),
+      withDetail(h("b", percent(segment.share)), whole(segment.users)),
+      withDetail(h("b", percent(value?.share)), value && `${amount(value.mean)} each`),
+    ];
+  };
+  return h(".legend", table(["Segment", ">Users", valued && `>Share of ${app.report.value}`].filter(Boolean), segments.map(row)));
+}
+
+function trustList(s) {
+  const { resample } = s.criteria?.stability ?? {};
+  const learned = s.method !== "bands" && resample != null && resample >= fragile;
+  const verdict = resample >= 0.8 ? "much the same" : "only partly the same";
+  const texts = [learned && `Another sample of users would give ${verdict} segments (${fixed(resample)} out of 1).`, ...caveatsOf(s)].filter(Boolean);
+  return texts.length > 0 && h(".trust", h("h3", "How far to trust them"), h("ul", texts.map((text) => h("li", text))));
+}
+
+function noModel() {
+  return empty("No segments yet", app.live ? "They appear once enough users have sent events." : "There were too few users with these features.");
 }
 
 function notesCard(notes) {
   return notes?.length > 0 && wideCard("Notes", "What waits, or was skipped or left out, and why.", h("ul.facts", notes.map((note) => h("li", h("span", note)))));
 }
 
-function throughputCard() {
-  // On a linear scale, the burst of a first load would flatten all that follows it.
-  const sorted = rates().map(({ y }) => y).sort((a, b) => a - b);
-  const median = sorted[Math.floor((sorted.length - 1) / 2)];
-  const bursty = median > 1 && sorted.at(-1) > 20 * median;
-  const decades = (scale) => (scale.ticks = scale.ticks.filter(({ value }) => Number.isInteger(Math.log10(value))));
-  const y = axis("", bursty ? { type: "logarithmic", min: 1, afterBuildTicks: decades } : { beginAtZero: true });
-  const datasets = () => [series("Events a second", rates(), look(0), { fill: "start", backgroundColor: `${palette[0]}22` })];
-  return card("Throughput", `Events folded in a second${bursty ? ", on a log scale" : ""}.`, timeChart("Events a second over time", datasets, y, false), { tools: spanSelect() });
+/** Each outcome is [label, count]. Those after the first are left out if they never happened. */
+function outcomesTable(outcomes) {
+  const total = sum(outcomes.map(([, count]) => count ?? 0));
+  const rows = outcomes.filter(([, count], i) => count || i === 0).map(([label, count]) => [label, whole(count), percent(count / total)]);
+  return table(["Outcome", ">Records", ">Share"], rows);
 }
 
-function alarms() {
-  return app.status.members.length ? app.status.alarms : ["no process holds a shard, so nothing is being folded", ...app.status.alarms];
-}
-
-function rates() {
-  return app.history.slice(1).flatMap((moment, i) => {
-    const before = app.history[i];
-    const seconds = (Date.parse(moment.at) - Date.parse(before.at)) / 1000;
-    // The last moment is now, and may follow the one before too closely to give a rate.
-    return seconds < 2 ? [] : [{ x: Date.parse(moment.at), y: Math.max(0, moment.events - before.events) / seconds }];
-  });
-}
-
-function healthTiles() {
-  const { users, events, lag, members, records: tally, models, pinned, refitted_at: refitted } = app.status;
-  const now = app.history.at(-1).at;
-  const dead = sum(Object.values(tally.dead_letters ?? {}));
-  return [
-    tile("Users", whole(users), counted(events, "event")),
-    tile("Throughput", amount(rates().at(-1)?.y), "events a second"),
-    tile("Lag", whole(lag.records), `records, and ${counted(lag.batches, "batch", "batches")}`),
-    tile("Processes", whole(members.length), counted(sum(members.map((member) => member.shards.length)), "shard")),
-    tile("Dead letters", whole(dead), dead ? `${percent(dead / (dead + tally.accepted + tally.filtered + tally.skipped))} of records` : "nothing rejected"),
-    tile("Model age", models.length ? age(models[0].at, now) : "–", pinned ? "pinned" : refitted && models.length ? `refitted ${age(refitted, now)} ago` : "no model yet"),
+function inputCard({ records, used, replaced, filtered, skipped, later, rejected, inactive, causes, categories, left_out: leftOut }) {
+  const example = ({ file, line, detail }) => withDetail(h("bdi", detail), `${file ? `${file}, ` : ""}line ${line}`);
+  const facts = [
+    inactive > 0 && `${counted(inactive, "user")} left out, as none of their events counts any more.`,
+    categories && `Read as categories, not amounts: ${categories.join(", ")}.`,
+    leftOut && `Columns left out: ${leftOut.map(({ column, reason }) => `${column} (${reason})`).join(", ")}.`,
   ];
-}
-
-function glanceCard(name, alone) {
-  const route = { view: "segmentation", name };
-  const body = live(h(".stack"), () => {
-    const s = segmentationNamed(name);
-    if (s.affinity) return closestShows(s.affinity);
-    if (!s.segments.length) return noModel();
-    const segments = segmentsIn(s);
-    const shown = segments.slice(0, alone ? 12 : 6);
-    return [
-      shareBar(segments),
-      h("ul.legend", shown.map((segment) => h("li", segmentLink(segment), h("span.muted", whole(segment.users)), h("b", percent(segment.share))))),
-      segments.length > shown.length && link(route, `and ${whole(segments.length - shown.length)} more`),
-    ];
-  });
-  return card(link(route, name), summaryOf(segmentationNamed(name)), body, { kind: alone && "wide" });
-}
-
-function noModel() {
-  return empty("No segments yet", app.api ? "They appear once enough users have sent events." : "There were too few users with these features.");
-}
-
-function processes() {
-  const rows = app.status.members.map((member) => [h("span", { title: member.id }, clipped(member.id, 28)), member.host, whole(member.shards.length)]);
-  return rows.length ? table(["Process", "Host", ">Shards"], rows) : empty("None has joined", "Start one with shoal run.");
-}
-
-function records() {
-  const { accepted, filtered, skipped, dead_letters: dead = {} } = app.status.records;
-  const rejected = largestFirst(Object.entries(dead), ([, n]) => n).map(([cause, n]) => [[badge("dead letter", "bad"), " ", cause], whole(n)]);
-  return [
-    table(["Outcome", ">Records"], [["Accepted", whole(accepted)], ["Filtered by the spec", whole(filtered)], ["Empty", whole(skipped)], ...rejected]),
-    rejected.length > 0 && h("p.muted", "For examples, run ", h("code", "shoal dead-letters"), "."),
-  ];
+  return wideCard("What became of the input", `${counted(records, "record")} read.`, [
+    outcomesTable([
+      ["Used", used],
+      ["Replaced by another version", replaced],
+      ["Filtered by the spec", filtered],
+      ["Empty", skipped],
+      ["Later than the report's date", later],
+      [badge("rejected", "bad"), rejected],
+    ]),
+    causes?.length > 0 && table(["Why rejected", "First example", ">Records"], causes.map((c) => [withDetail(c.cause, c.field), example(c), whole(c.count)])),
+    facts.filter(Boolean).map((fact) => h("p", fact)),
+  ]);
 }

@@ -1,10 +1,12 @@
 // The tab that judges a segmentation: the five criteria, and the curves behind k.
 
 function qualityTab({ s, group, described }) {
+  const caveats = caveatsOf(s, group);
   return [
-    h(".criteria.wide", (s.affinity ? showCriteria : segmentCriteria)(s.criteria).map(([name, question, value, meaning, others = []]) =>
+    h(".criteria.wide", (s.affinity ? showCriteria : segmentCriteria)(group?.criteria ?? s.criteria).map(([name, question, value, meaning, others = []]) =>
       h("section.card", h("h2", name), h("p.muted", question), h("strong", value), h("p", meaning),
         h("ul.facts", others.filter(([, figure]) => figure !== "–").map(([label, figure]) => h("li", h("span.muted", label), h("b", figure))))))),
+    caveats.length > 0 && wideCard("Caveats", "", h("ul.facts", caveats.map((text) => h("li", h("span", text))))),
     described.length > 0 && wideCard("Segment by segment", "Lower spread is tighter. Above a separation of 1, two segments barely touch. Resample is how well a fit on other users finds the segment again.",
       table(["Segment", ">Spread", "Nearest", ">Separation", ">Item overlap", ">Stayed", ">Resample", ">Value lift"], described.map((segment) => {
         const { spread, nearest, stayed, resample, value } = segment.detail;
@@ -22,7 +24,7 @@ function segmentCriteria({ understandability, homogeneity, independence, stabili
     ["Independence", "Do the segments differ?", fixed(independence.silhouette), "silhouette: 1 is far apart, 0 overlapping",
       [["Davies-Bouldin", fixed(independence.davies_bouldin)], ["Separation", fixed(independence.separation)], ["Item overlap", percent(independence.overlap)]]],
     ["Stability", "Do they last?", fixed(stability.resample ?? stability.previous), `agreement with ${stability.resample == null ? "the report before" : "a fit on a resample"}: 1 is the same`,
-      [["Previous report", fixed(stability.previous)], ["Users who moved", percent(stability.moved)]]],
+      [["Step before", fixed(stability.previous)], ["Moved in that step", percent(stability.moved)]]],
     ["Actionability", "Worth treating differently?", times(actionability.value_lift ?? actionability.top_lift), actionability.value_lift == null ? "lift of a segment's best item" : "the average value, in the best segment",
       [["Smallest segment", percent(actionability.smallest)], ["Largest segment", percent(actionability.largest)], ["Best item's lift", times(actionability.top_lift)]]],
   ];

@@ -2,26 +2,27 @@
 
 const membersPage = 60;
 
-function segmentView({ name, id }) {
+function segmentView({ name, id, cursor = "" }) {
   const s = segmentationNamed(name);
-  const segment = segmentOf(s, id);
+  const group = s?.groups.find((g) => g.value === segmentOf(s, id).group);
+  const segment = (s && segmentsIn(s, group).find((other) => other.id === id)) ?? segmentOf(s, id);
   const back = h("p.back", link({ view: "segmentation", name, group: segment.group }, `← ${name}`));
   if (!segment.segmentation) return [back, heading(id ?? "Segment"), empty("There is no such segment now", "It may have been merged or retired. The Movement tab has the lineage.")];
   const { detail } = segment;
-  const group = s.groups.find((g) => g.value === segment.group);
+  const among = s.split_by && group ? `${s.split_by} ${groupName(group)}` : "all";
   return [
-    back, heading([chip(segment), " ", segment.name], detail?.description),
+    back, heading([chip(segment), " ", segment.name], detail?.description, downloadButton(segment)),
     h(".tiles",
-      tile("Users", whole(segment.users), `${percent(segment.share)} of all`),
+      tile("Users", whole(segment.users), `${percent(segment.share)} of ${among}`),
       detail?.value && tile(`Share of ${app.report.value}`, percent(detail.value.share), `${amount(detail.value.mean)} a user`),
       detail && tile("Spread", fixed(detail.spread), "1 is as varied as everyone"),
-      detail && tile("Stayed", percent(detail.stayed), "since the report before")),
+      detail?.stayed != null && tile("Stayed", percent(detail.stayed), app.live ? "since the refit before" : "in the last step")),
     h(".grid",
       detail?.traits.length > 0 && traitsCard(segment, group),
       detail?.nearest && contrastCard(s, segment),
       detail?.items?.map((items) => itemsCard(items.feature, segment, items)),
       detail?.offers && wideCard("Best offers", "", offersTable(detail.offers)),
-      app.api && membersCard(segment)),
+      app.live && membersCard(segment, cursor)),
   ];
 }
 
@@ -45,16 +46,18 @@ function quartiles(trait, all, colour) {
 
 function contrastCard(s, segment) {
   const { id, name, contrasts, separation } = segment.detail.nearest;
-  const rows = (contrasts ?? []).map(({ feature, key, here, there }) => (key ? [`${feature}: ${key}`, percent(here), percent(there)] : [feature, amount(here), amount(there)]));
+  const rows = (contrasts ?? []).map(({ feature, key, here, there }) => [key ? `${feature}: ${key}` : feature, ...apart(key ? percent : amount, here, there)]);
   return card("Against its nearest", [segmentLink(segmentOf(s, id, name)), ` · separation ${fixed(separation)}`],
     rows.length ? table(["Differs in", `>${segment.id}`, `>${id}`], rows) : empty("Nothing clearly tells them apart"));
 }
 
-function membersCard(segment) {
-  const body = h(".stack");
-  const turnTo = (cursor) => pending(body, api.get(["segmentations", segment.segmentation, "segments", segment.id, "members"], { limit: membersPage, cursor }), ({ members, next }) => [
-    members.length ? h("ul.names", members.map((id) => h("li", userLink(id)))) : empty(next ? "None among the users searched so far" : "No more members"),
-    next && h("div", h("button", { onclick: () => turnTo(next) }, "Next page")),
-  ]);
-  return wideCard("Members", "In no particular order.", turnTo(""));
+function membersCard(segment, cursor) {
+  const answer = ask(membersOf(segment), { query: { limit: membersPage, cursor }, pace: paces.costly, version: app.status.generation });
+  const turnTo = (next, label) => link({ ...app.route, cursor: next }, label);
+  const draw = ({ members, next }) => [
+    members.length ? h("ul.names.still", members.map((id) => h("li", userLink(id)))) : empty(next ? "None among the users searched so far" : "No more members"),
+    next && turnTo(next, "Next page"),
+  ];
+  const dated = answer.at ? `, at ${timeOfDay(answer.at)}` : "";
+  return wideCard("Members", `Some of them, in no particular order${dated}. The download has them all.`, [given(answer, draw), cursor && turnTo(null, "First page")]);
 }

@@ -1,15 +1,31 @@
 // One segmentation: its tabs, and the first of them.
 
-const mostCards = 12;
+const mostCards = 24;
 
 function segmentationView({ name, tab, group: value }) {
   const s = segmentationNamed(name);
   if (!s) return [heading(name ?? "Segmentation"), empty("There is no such segmentation", "Choose one from the menu.")];
-  const group = s.groups.find((g) => (g.value ?? "") === value) ?? largestFirst(s.groups, (g) => g.users)[0];
-  const segments = segmentsIn(s, group);
-  const described = segments.filter((segment) => segment.detail);
-  const tabs = [
+  const groups = largestFirst(s.groups, (group) => group.users);
+  const choices = groups.map((group) => [group.value ?? "", `${groupName(group)} · ${counted(group.users, "user")}`]);
+  return chosen(groups.length ? groups : [undefined], (group) => (group?.value ?? "") === value).map((group) => {
+    const segments = segmentsIn(s, group);
+    const shown = { s, group, segments, described: segments.filter((segment) => segment.detail) };
+    const tabs = tabsOf(shown);
+    const current = chosen(tabs, ({ key }) => key === tab);
+    const tabLink = (each) => link({ view: "segmentation", name, group: value, tab: each.key }, each.label, each === current[0]);
+    return [
+      heading(s.name, summaryOf(s), groups.length > 1 && routeSelect(s.split_by, "group", choices, group.value ?? "")),
+      h(".stack", notices("warm", alarmsOf(s, group))),
+      h("nav.tabs", { "aria-label": "Views" }, tabs.map(tabLink)),
+      current.map(({ draw }) => h(".grid", draw(shown))),
+    ];
+  });
+}
+
+function tabsOf({ s, group, described }) {
+  return [
     s.affinity ? ["shows", "Shows", showsTab] : ["segments", "Segments", segmentsTab],
+    group?.rules && ["audiences", "Audiences", audiencesTab],
     group?.features?.length && described.length && ["features", "Features", featuresTab],
     described.some((segment) => segment.detail.items) && ["items", "Top items", itemsTab],
     group?.classifier && ["classifier", "Classifier", classifierTab],
@@ -17,37 +33,29 @@ function segmentationView({ name, tab, group: value }) {
     group?.pca && ["components", "Components", componentsTab],
     s.criteria && ["quality", "Quality", qualityTab],
     s.criteria && !s.affinity && ["movement", "Movement", movementTab],
-  ].filter(Boolean);
-  const [current, , draw] = tabs.find(([key]) => key === tab) ?? tabs[0];
-  const groups = s.groups.map((g) => [g.value ?? "", `${g.value ?? "(none)"} · ${counted(g.users, "user")}`]);
-  return [
-    heading(s.name, summaryOf(s), groups.length > 1 && select(s.split_by, groups, group.value ?? "", (chosen) => go({ ...app.route, group: chosen }))),
-    h("nav.tabs", { "aria-label": "Views" }, tabs.map(([key, label]) => link({ view: "segmentation", name, group: value, tab: key }, label, key === current))),
-    h(".grid", draw({ s, group, segments, described })),
-  ];
+  ].filter(Boolean).map(([key, label, draw]) => ({ key, label, draw }));
 }
 
 function segmentsTab({ s, group, segments }) {
   if (!segments.length) return [h(".card.wide", noModel()), notesCard((app.status ?? app.report).notes)];
   const rest = segments.slice(mostCards);
+  const sizes = (moments) => sizesChart(segments, moments, (moment) => own(moment.sizes, s.name), wallClockLabel);
   return [
-    h(".cards.wide", segments.slice(0, mostCards).map((segment) => segmentCard(segment, group))),
+    h(".cards.wide", segments.slice(0, mostCards).map((segment) => segmentCard(s, segment, group))),
     group?.map && mapCard(group.map, segments),
-    app.api && sizesCard(s, segments.slice(0, mostCards)),
-    rest.length > 0 && wideCard("Smaller segments", "", table(["Segment", ">Users", ">Share"],
-      rest.map((segment) => [segmentLink(segment), whole(segment.users), percent(segment.share)]))),
+    app.live && historyCard("Sizes over time", "Users in each segment.", sizes, "tall"),
+    rest.length > 0 && wideCard("Smaller segments", "", segmentsTable(s, rest)),
   ];
 }
 
-function segmentCard(segment, group) {
-  const size = live(h(".size"), () => {
-    const now = segmentOf(segmentationNamed(segment.segmentation), segment.id);
-    return [h("strong", percent(now.share)), h("span.muted", counted(now.users, "user"))];
-  });
+function segmentCard(s, segment, group) {
   const value = segment.detail?.value;
+  const whose = s.split_by ? `this ${s.split_by}'s` : "all";
   return h("section.card.segment", { style: { "--colour": segment.colour } },
-    h("h2", segmentLink(segment)), size, highlights(segment, group),
-    value?.share != null && h("p.worth", h("b", percent(value.share)), ` of all ${app.report.value}`, h("span.muted", ` · ${times(value.lift)} its share`)));
+    h("h2", segmentLink(segment)),
+    h(".size", h("strong", percent(segment.share)), h("span.muted", counted(segment.users, "user"))),
+    highlights(segment, group),
+    value?.share != null && h("p.worth", h("b", percent(value.share)), ` of ${whose} ${app.report.value}`, h("span.muted", ` · ${times(value.lift)} its share`)));
 }
 
 /** The few numbers, or else items, on which a segment is least like its group. */
@@ -68,39 +76,13 @@ function highlights({ detail, users }, group) {
 
 function mapCard(map, segments) {
   const shown = segments.filter((segment) => map.segments.includes(segment.id));
-  const labelled = shown.slice(0, mostCards).filter((segment) => segment.detail && !segment.noise);
+  const labelled = shown.slice(0, mostSeries).filter((segment) => segment.detail && !segment.noise);
+  const rings = labelled.map(({ id, colour, detail }) => ({ id, colour, x: detail.centre[0], y: detail.centre[1] }));
   const side = (title, share) => axis(`${title} component, ${percent(share)} of the variance`, { ticks: { display: false }, grid: { display: false }, border: { color: cssValue("--line") }, bounds: "data", grace: "8%" });
   const options = {
     scales: { x: side("First", map.variance[0]), y: side("Second", map.variance[1]) },
-    plugins: { legend: { display: shown.length <= mostCards }, tooltip: { callbacks: { label: (item) => ` ${fullLabel(shown[item.datasetIndex])}` } } },
+    plugins: { centres: { rings }, legend: { display: shown.length <= mostSeries }, tooltip: { callbacks: { label: (item) => ` ${fullLabel(shown[item.datasetIndex])}` } } },
   };
-  const drawn = chart("A map of sampled users, by segment", "scatter", () => pointsBySegment(shown, map.segments, map.x, map.y, 3.5), options, { plugins: [centres(labelled)] });
-  return card("Map", `${counted(map.x.length, "sampled user")}; near means alike. Rings mark the centroids.`, drawn, { kind: app.api ? "tall" : "tall.wide" });
-}
-
-/** A Chart.js plugin that writes each segment's id in a ring at its centre. */
-function centres(segments) {
-  const afterDatasetsDraw = ({ ctx, scales }) => {
-    ctx.save();
-    Object.assign(ctx, { font: `600 11px ${cssValue("font-family")}`, textAlign: "center", textBaseline: "middle", lineWidth: 2.5 });
-    for (const { id, colour, detail } of segments) {
-      const [x, y] = [scales.x.getPixelForValue(detail.centre[0]), scales.y.getPixelForValue(detail.centre[1])];
-      Object.assign(ctx, { fillStyle: cssValue("--surface"), strokeStyle: colour });
-      ctx.beginPath();
-      ctx.arc(x, y, 13, 0, 2 * Math.PI);
-      ctx.fill();
-      ctx.stroke();
-      ctx.fillStyle = cssValue("--ink");
-      ctx.fillText(id, x, y);
-    }
-    ctx.restore();
-  };
-  return { id: "centres", afterDatasetsDraw };
-}
-
-function sizesCard(s, segments) {
-  const sizes = (segment) => app.history.map((moment) => ({ x: Date.parse(moment.at), y: own(moment.sizes, s.name)?.[segment.id] ?? null }));
-  const markLast = { pointRadius: ({ dataIndex, dataset }) => (dataIndex === dataset.data.length - 1 ? 4 : 0), clip: 8 };
-  const datasets = () => segments.map((segment) => series(shortLabel(segment), sizes(segment), segment, markLast));
-  return card("Sizes over time", "Users in each segment.", timeChart("Segment sizes over time", datasets, axis("", { beginAtZero: true }), segments.length > 1), { kind: "tall", tools: spanSelect() });
+  const drawn = chart("A map of sampled users, by segment", "scatter", pointsBySegment(shown, map.segments, map.x, map.y, 3.5), options);
+  return card("Map", `${counted(map.x.length, "sampled user")}; near means alike. Rings mark the centroids.`, drawn, { kind: app.live ? "tall" : "tall.wide" });
 }

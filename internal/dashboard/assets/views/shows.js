@@ -3,7 +3,7 @@
 function showsTab({ s }) {
   const { shows, table: distances } = s.affinity;
   const show = shows.find(({ name }) => name === app.route.show) ?? shows.find(({ neighbours }) => neighbours.length) ?? shows[0];
-  return [show && neighboursCard(shows, show), show && app.api && predictionCard(s, show), distanceCard(distances)];
+  return [show && neighboursCard(shows, show), show && app.live && adCard(s, show), distanceCard(distances, s.affinity.known)];
 }
 
 function closestShows({ shows }) {
@@ -16,10 +16,10 @@ function neighboursCard(shows, show) {
   const rows = show.neighbours.map((n) => [link({ ...app.route, show: n.show }, n.show), amount(n.distance), amount(n.offset), amount(n.deviation), whole(n.shared)]);
   return card("Similar shows", `${counted(show.ads, "ad")}, with a mean of ${amount(show.mean)}.`,
     rows.length ? table(["Show", ">Distance", ">Offset", ">Deviation", ">Shared ads"], rows) : empty("It has no neighbours", "No other show shares enough ads, steadily enough."),
-    { kind: !app.api && "wide", tools: select("Show", shows.map(({ name }) => [name, name]), show.name, (name) => go({ ...app.route, show: name })) });
+    { kind: !app.live && "wide", tools: routeSelect("Show", "show", shows.map(({ name }) => [name, name]), show.name) });
 }
 
-function predictionCard(s, show) {
+function adCard(s, show) {
   const { ad } = app.route;
   const draw = ({ value, method, observed, from }) => [
     h(".size", h("strong", amount(value)), h("span.muted", `predicted (${method})${observed == null ? "; it has not run there" : `, and ${amount(observed)} observed`}`)),
@@ -28,7 +28,7 @@ function predictionCard(s, show) {
   ];
   return card("Predict an ad", `How it should fare on ${show.name}.`, [
     askFor({ name: "ad", placeholder: "Ad id", value: ad }, "Predict", (id) => go({ ...app.route, ad: id })),
-    ad ? pending(h(".stack"), api.get(["segmentations", s.name, "shows", show.name, "predictions", ad]), draw)
+    ad ? given(ask([app.pipeline, "segmentations", s.name, "shows", show.name, "predictions", ad]), draw)
       : empty("Type an ad's id", "The prediction comes from how it did on the similar shows."),
   ]);
 }
@@ -45,7 +45,7 @@ function alikeOrder(cells) {
   return order;
 }
 
-function distanceCard({ shows, cells }) {
+function distanceCard({ shows, cells }, count) {
   if (!shows?.length) return null;
   const order = alikeOrder(cells);
   const known = cells.flatMap((row, r) => row.filter((cell, c) => r !== c && cell.shared).map((cell) => cell.distance));
@@ -57,8 +57,8 @@ function distanceCard({ shows, cells }) {
     const title = `${shows[order[r]]} and ${shows[order[c]]}: ${amount(distance)} over ${counted(shared, "ad")}`;
     return { text: kept ? h("b", text) : text, heat: -(((most - distance) / (most - least || 1)) ** 2), title };
   };
-  return wideCard("Distance table", "The mean absolute difference over the ads that ran on both. Deeper blue is more alike, and bold pairs are steady enough to keep.",
-    h(".dense", heatTable("", order.map((i, r) => [h("bdi", shows[i]), h("span.index", whole(r + 1))]), order.map((_, c) => whole(c + 1)), cell)));
+  return wideCard("Distance table", "The mean absolute difference over the ads that ran on both. Deeper blue is more alike, and bold pairs are steady enough to keep." + cutNote(shows.length, count, "busiest", "shows"),
+    heatTable("", order.map((i, r) => [h("bdi", shows[i]), h("span.index", whole(r + 1))]), order.map((_, c) => whole(c + 1)), cell, { dense: true }));
 }
 
 function heldOutCard({ held_out: held, method }) {
