@@ -87,6 +87,11 @@ func (c *cohort) describe() *Group {
 	supported := c.rankItems()
 	g.Relations = relate(shaping, c.drawn(), c.Spec.Seed)
 	g.Record = c.record()
+	if bands := c.part.Bands; bands != nil {
+		for i, when := range bands.Rules {
+			g.Rules = append(g.Rules, BandRule{c.part.IDs[i], when})
+		}
+	}
 	wait.Wait()
 
 	for label, s := range c.segments {
@@ -132,6 +137,7 @@ func (c *cohort) summarise(g *Group) (shaping []column) {
 	for j, column := range c.columns {
 		features[j], traits[j] = c.summariseColumn(column)
 	}
+	g.FeatureCount = len(features)
 	explained := func(j int) Number { return features[j].Explained }
 	kept := largest(num.Sequence[int](len(features)), maxFeatures, explained)
 	for _, j := range kept {

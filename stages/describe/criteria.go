@@ -1,6 +1,10 @@
 package describe
 
-import "shoal/internal/num"
+import (
+	"slices"
+
+	"shoal/internal/num"
+)
 
 // Criteria sums up the five usefulness criteria. Figures of groups and segments are averaged by their sampled users.
 type Criteria struct {
@@ -74,9 +78,44 @@ func greater(a, b Number) Number {
 
 func lesser(a, b Number) Number { return -greater(-a, -b) }
 
-func criteriaOf(s *Segmentation, segments []*Segment, stability Stability) *Criteria {
-	var spread, silhouette, daviesBouldin, resample, described, separation, shared, topLift average
+// addCriteria judges a segmentation and, under `split_by`, each of its groups alone.
+func (d *describer) addCriteria(s *Segmentation, segments []*Segment) {
+	s.Criteria = criteriaOf(s.Groups, segments, d.stability(s, segments))
+	if s.SplitBy == "" {
+		return
+	}
 	for _, g := range s.Groups {
+		own := g.withOwnShares(segments)
+		g.Criteria = criteriaOf([]*Group{g}, own, d.stability(s, own))
+	}
+}
+
+// withOwnShares returns copies of the group's segments, with shares and lifts that are of the group.
+func (g *Group) withOwnShares(all []*Segment) []*Segment {
+	own := slices.DeleteFunc(slices.Clone(all), func(s *Segment) bool { return s.Group != g.Value })
+	var worth Number
+	for _, s := range own {
+		if s.Detail != nil && s.Detail.Value != nil {
+			worth += s.Detail.Value.Share
+		}
+	}
+	for i := range own {
+		s := *own[i]
+		s.Share = ratio(s.Users, g.Users)
+		if s.Detail != nil && s.Detail.Value != nil {
+			detail := *s.Detail
+			share := ratio(detail.Value.Share, max(worth, 0))
+			detail.Value = &Value{Mean: detail.Value.Mean, Share: share, Lift: share / ratio(s.Sampled, g.Sampled)}
+			s.Detail = &detail
+		}
+		own[i] = &s
+	}
+	return own
+}
+
+func criteriaOf(groups []*Group, segments []*Segment, stability Stability) *Criteria {
+	var spread, silhouette, daviesBouldin, resample, described, separation, shared, topLift average
+	for _, g := range groups {
 		spread.add(g.Spread, g.Sampled)
 		silhouette.add(g.Silhouette, g.Sampled)
 		daviesBouldin.add(g.DaviesBouldin, g.Sampled)

@@ -165,8 +165,8 @@ func (d *describer) segmentation(settings *spec.Segmentation) *Segmentation {
 		}
 	}
 	d.addValues(v, segments)
-	stability := d.stability(s, v, segments)
-	s.Criteria = criteriaOf(s, segments, stability)
+	d.addMoves(s, segments)
+	d.addCriteria(s, segments)
 
 	// Most cells of a grid of bands may be empty.
 	if len(v.ids) > maxCrossSide {

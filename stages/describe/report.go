@@ -48,6 +48,8 @@ type Report struct {
 	Crosses     []Cross           `json:"crosses,omitempty"`
 	Offers      *Offers           `json:"offers,omitempty"`
 	Notes       []string          `json:"notes,omitempty"`
+	// Movement is the history of a walk, or of a running pipeline.
+	Movement Movements `json:"movement,omitempty"`
 	// Input says what became of the records, in a report on files.
 	Input any `json:"input,omitempty"`
 }
@@ -76,11 +78,22 @@ type Group struct {
 	Users   int64  `json:"users"`
 	Sampled int    `json:"sampled"`
 	Quality
-	// Features is indexed like the Traits of the group's segments.
-	Features  []Feature  `json:"features"`
-	Relations *Relations `json:"relations,omitempty"`
-	Map       *Map       `json:"map,omitempty"`
+	// Criteria are the group's own, under `split_by`.
+	Criteria *Criteria `json:"criteria,omitempty"`
+	// Rules are those of bands, in the order in which they are tried.
+	Rules []BandRule `json:"rules,omitempty"`
+	// Features is indexed like the Traits of the group's segments. It has the most telling of FeatureCount.
+	Features     []Feature  `json:"features"`
+	FeatureCount int        `json:"feature_count,omitempty"`
+	Relations    *Relations `json:"relations,omitempty"`
+	Map          *Map       `json:"map,omitempty"`
 	Record
+}
+
+// BandRule is the condition of a segment. An empty one always holds.
+type BandRule struct {
+	Segment assign.ID `json:"segment"`
+	When    string    `json:"when"`
 }
 
 // Segment describes one segment.

@@ -1,8 +1,7 @@
 package describe
 
 import (
-	"cmp"
-	"maps"
+	"iter"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
@@ -18,6 +17,8 @@ type Snapshot struct {
 	users    []uint64
 	segments map[string][]assign.ID
 	shows    map[string]*affinity.Model
+	// partial says that the sample was not everyone.
+	partial bool
 }
 
 // Move counts the users, sampled both times, who went from one segment to another or stayed. Either may be none.
@@ -33,6 +34,7 @@ func Remember(in Input) *Snapshot {
 		users:    make([]uint64, len(in.Users)),
 		segments: map[string][]assign.ID{},
 		shows:    map[string]*affinity.Model{},
+		partial:  in.partial(),
 	}
 	for i := range in.Users {
 		s.users[i] = xxhash.Sum64String(in.Users[i].ID)
@@ -68,49 +70,62 @@ func (s *Snapshot) find(users []feature.User) []int32 {
 	return found
 }
 
-// stability compares the sample's segments with the previous report's, and fills in the moves.
-func (d *describer) stability(s *Segmentation, v *division, segments []*Segment) Stability {
-	out := Stability{Previous: undefined, Moved: undefined, Resample: undefined}
-	if d.Previous == nil || d.Previous.segments[s.Name] == nil {
-		return out
-	}
-	previous := d.Previous.segments[s.Name]
-	slot := slices.Index(d.Slots, s.Name)
-	counts := map[Move]int{}
-	var before, now []int32
-	for i, at := range d.earlier {
-		if at < 0 {
-			continue
-		}
-		from, to := previous[at], d.Segments[i][slot]
+// addMoves compares the sample's segments with the previous report's.
+func (d *describer) addMoves(s *Segmentation, segments []*Segment) {
+	counts := MoveCounts{}
+	left := map[assign.ID]int{}
+	for from, to := range d.segmentPairs(s) {
 		if from != 0 || to != 0 {
 			counts[Move{From: from, To: to}]++
-		}
-		if from != 0 && to != 0 {
-			before = append(before, int32(from))
-			now = append(now, int32(to))
+			left[from]++
 		}
 	}
-	left, moved := map[assign.ID]int{}, 0
-	byIDs := func(a, b Move) int { return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To)) }
-	for _, move := range slices.SortedFunc(maps.Keys(counts), byIDs) {
-		move.Users = counts[move]
-		left[move.From] += move.Users
-		s.Moves = append(s.Moves, move)
-		if move.From != move.To && move.From != 0 && move.To != 0 {
-			moved += move.Users
+	s.Moves = largest(counts.sorted(), maxMoves, func(m Move) int { return m.Users })
+	for _, g := range segments {
+		if g.Detail != nil {
+			g.Detail.Stayed = ratio(counts[Move{From: g.ID, To: g.ID}], left[g.ID])
 		}
 	}
-	s.Moves = largest(s.Moves, maxMoves, func(m Move) int { return m.Users })
-	for label, id := range v.ids {
-		if detail := segments[label].Detail; detail != nil {
-			detail.Stayed = ratio(counts[Move{From: id, To: id}], left[id])
+}
+
+// stability judges the users who are now in some of the segments, and had a segment in the previous report.
+func (d *describer) stability(s *Segmentation, segments []*Segment) Stability {
+	judged := map[assign.ID]bool{}
+	for _, g := range segments {
+		judged[g.ID] = true
+	}
+	var before, now []int32
+	moved := 0
+	for from, to := range d.segmentPairs(s) {
+		if from == 0 || !judged[to] {
+			continue
+		}
+		before = append(before, int32(from))
+		now = append(now, int32(to))
+		if from != to {
+			moved++
 		}
 	}
-	out.Compared = len(now)
+	out := Stability{Previous: undefined, Moved: undefined, Compared: len(now), Resample: undefined}
 	if len(now) > 1 {
 		out.Previous = Number(cluster.AdjustedRand(before, now))
 		out.Moved = ratio(moved, len(now))
 	}
 	return out
+}
+
+// segmentPairs gives the previous and the present segment of each user who was sampled both times.
+func (d *describer) segmentPairs(s *Segmentation) iter.Seq2[assign.ID, assign.ID] {
+	return func(yield func(from, to assign.ID) bool) {
+		if d.Previous == nil || d.Previous.segments[s.Name] == nil {
+			return
+		}
+		previous := d.Previous.segments[s.Name]
+		slot := slices.Index(d.Slots, s.Name)
+		for i, at := range d.earlier {
+			if at >= 0 && !yield(previous[at], d.Segments[i][slot]) {
+				return
+			}
+		}
+	}
 }

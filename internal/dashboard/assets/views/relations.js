@@ -1,14 +1,15 @@
 // The tabs on how features depend on one another: relevance, correlations, the scatter matrix and principal components.
 
 function relationsTab({ group, segments }) {
-  const { features, relevance, correlation, scatter, count } = group.relations;
-  const cut = (most) => cutNote(most, count, "most telling", "features");
+  const { features, relevance, correlation, scatter } = group.relations;
+  const count = group.feature_count - group.features.filter(({ profile }) => profile).length;
+  const cut = cutNote(features.length, count, "most telling", "features");
   return [
-    wideCard("Correlations", "Pearson's. Orange features rise together; with blue, one falls as the other rises." + cut(features.length),
+    wideCard("Correlations", "Pearson's. Orange features rise together; with blue, one falls as the other rises." + cut,
       heatTable("", features, features, (r, c) => (r === c ? {} : { text: fixed(correlation[r][c]), heat: correlation[r][c] }))),
-    wideCard("Relevance", "How well the other features predict each one (a regression tree's held-out R²). High means redundant." + cut(features.length),
+    wideCard("Relevance", "How well the other features predict each one (a regression tree's held-out R²). High means redundant." + cut,
       table(["Feature", "R²"], features.map((name, i) => [name, measured(relevance?.[i], fixed(relevance?.[i]))]))),
-    scatter?.length > 1 && group.map && wideCard("Scatter matrix", "The map's users, for each pair of features. Each axis runs from the least value to the greatest." + cut(scatter.length),
+    scatter?.length > 1 && group.map && wideCard("Scatter matrix", "The map's users, for each pair of features. Each axis runs from the least value to the greatest." + cutNote(scatter.length, count, "first", "features"),
       [h("p.key", segments.slice(0, mostCards).map(segmentLink)), scatterMatrix(features, scatter, group.map, segments)]),
   ];
 }
