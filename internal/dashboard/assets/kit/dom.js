@@ -89,3 +89,8 @@ function askFor(input, action, submit) {
 function cutNote(most, count, which, things) {
   return count > most ? ` The ${most} ${which} of ${whole(count)} ${things} are shown.` : "";
 }
+
+/** Lets a long name wrap at its underscores. Anything but a string is left as it is. */
+function breakable(name) {
+  return typeof name === "string" ? name.split(/(?<=_)/).map((part, i) => [i > 0 && h("wbr"), part]) : name;
+}

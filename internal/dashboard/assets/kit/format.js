@@ -65,7 +65,7 @@ function date(at) {
 }
 
 function dateAndTime(at) {
-  return at ? `${new Date(at).toISOString().slice(0, 16).replace("T", " ")} UTC` : "–";
+  return Date.parse(at) > 0 ? `${new Date(at).toISOString().slice(0, 16).replace("T", " ")} UTC` : "–";
 }
 
 function timeOfDay(at) {

@@ -37,9 +37,9 @@ function heatTable(corner, rows, columns, cell, { dense } = {}) {
   };
   return inBlocks(columns.length, dense ? 16 : 6, (block) =>
     h(dense ? "table.heat.dense" : "table.heat", { style: { "--columns": block.length } },
-      h("thead", h("tr", h("td.muted", corner), block.map((c) => h("th", { scope: "col" }, h(".label", columns[c]))))),
+      h("thead", h("tr", h("td.muted", corner), block.map((c) => h("th", { scope: "col" }, h(".label", breakable(columns[c])))))),
       h("tbody", rows.map((label, r) =>
-        h("tr", h("th", { scope: "row" }, h(".label", copyOf(label))), block.map((c) => paint(cell(r, c))))))));
+        h("tr", h("th", { scope: "row" }, h(".label", copyOf(breakable(label)))), block.map((c) => paint(cell(r, c))))))));
 }
 
 /** An element can be in only one place, and each block on paper needs the rows' labels. */

@@ -1,7 +1,7 @@
 // The tabs on features and items: how each segment differs from everyone, and how the features were prepared.
 
 function featureName(feature) {
-  return [feature.title ?? feature.name, feature.profile && [" ", h("span.badge", { title: "Describes the segments without shaping them" }, "profile")]];
+  return [breakable(feature.title ?? feature.name), feature.profile && [" ", h("span.badge", { title: "Describes the segments without shaping them" }, "profile")]];
 }
 
 function featuresTab({ group, described: segments }) {

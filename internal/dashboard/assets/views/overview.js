@@ -49,7 +49,9 @@ function glanceCards(most) {
   return [app.segmentations.map((s) => glanceCard(s, most)), app.report?.predictions && predictionsCard(app.report.predictions)];
 }
 
-function glanceCard(s, most) {
+function glanceCard(s, room) {
+  // Of very many segments, such as a grid of scores, a few are enough to show what they are like.
+  const most = s.segments.length > 2 * room ? 5 : room;
   const route = { view: "segmentation", name: s.name };
   const glance = () => {
     if (s.affinity) return closestShows(s.affinity);

@@ -32,7 +32,7 @@ function tabsOf({ s, group, described }) {
     group?.relations && ["relations", "Relations", relationsTab],
     group?.pca && ["components", "Components", componentsTab],
     s.criteria && ["quality", "Quality", qualityTab],
-    s.criteria && !s.affinity && ["movement", "Movement", movementTab],
+    s.criteria && !s.affinity && (!app.whole || app.report.movement) && ["movement", "Movement", movementTab],
   ].filter(Boolean).map(([key, label, draw]) => ({ key, label, draw }));
 }
 
@@ -65,7 +65,7 @@ function highlights({ detail, users }, group) {
     .filter(({ trait, all }) => !all.profile && !["AVERAGE", "MISSING"].includes(trait.level));
   const numbers = largestFirst(traits, ({ trait }) => trait.gap).slice(0, 3).map(({ trait, all }) => {
     const { words, here, group: overall } = figureOf(trait, all);
-    return h("li", h("span", all.title ?? trait.name, " ", levelBadge(trait.level)),
+    return h("li", h("span", featureName(all), " ", levelBadge(trait.level)),
       h("span", h("span.muted", `${words} `), h("b", here), h("span.muted", ` vs ${overall} overall`)));
   });
   const items = (detail.items ?? []).filter((list) => !list.profile && !list.expanded).flatMap((list) => list.top.slice(0, 3)).slice(0, 3).map((item) =>
