@@ -28,14 +28,21 @@ type browser struct {
 	expected []string
 }
 
+// oneBrowser keeps parallel tests from starting a browser each at once.
+var oneBrowser sync.Mutex
+
 func newBrowser(t *testing.T) *browser {
 	path, err := exec.LookPath("chromium")
 	if err != nil && os.Getenv("CI") != "true" {
 		t.Skip("chromium is not on PATH")
 	}
 	ok(t, err)
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WSURLReadTimeout(2*time.Minute),
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+	oneBrowser.Lock()
+	t.Cleanup(oneBrowser.Unlock)
+	options := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WSURLReadTimeout(2*time.Minute),
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0))
 	ctx, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, _ = chromedp.NewContext(ctx)
 	b := &browser{t: t, ctx: ctx, titles: map[string]bool{}}
@@ -94,7 +101,8 @@ func (b *browser) until(condition string, args ...any) {
 
 func (b *browser) sees(selector, text string) {
 	b.t.Helper()
-	b.until(`[...document.querySelectorAll(%s)].some((e) => e.checkVisibility() && e.textContent.includes(%s))`, selector, text)
+	const seen = `[...document.querySelectorAll(%s)].some((e) => e.checkVisibility() && e.textContent.includes(%s))`
+	b.until(seen, selector, text)
 }
 
 func (b *browser) links(selector string) []string {
@@ -132,11 +140,13 @@ const flaws = `[
 	document.querySelector("main [role=alert]")?.textContent,
 	document.documentElement.scrollWidth > innerWidth && "the page scrolls sideways",
 	document.querySelector("body img") && "text became markup",
-	[...document.querySelectorAll("canvas")].some((c) => !Chart.getChart(c)?.data.datasets.length || !c.ariaLabel) && "a chart is empty or has no label",
+	[...document.querySelectorAll("canvas")].some((c) => !Chart.getChart(c)?.data.datasets.length || !c.ariaLabel) &&
+		"a chart is empty or has no label",
 	performance.getEntriesByType("resource").find((r) => !r.name.startsWith(location.origin + "/v1/"))?.name,
 ].filter(Boolean)`
 
-// inspect waits for the view to finish loading and checks it. SHOAL_TEST_SCREENSHOTS names a folder for a picture of it.
+// inspect waits for the view to finish loading and checks it.
+// SHOAL_TEST_SCREENSHOTS names a folder for a picture of it.
 func (b *browser) inspect() {
 	b.t.Helper()
 	b.until(`!document.querySelector("[aria-busy]")`)
@@ -190,7 +200,8 @@ func (b *browser) wantTitles(titles ...string) {
 
 // reportCards are those that report.html shares with the dashboard.
 var reportCards = []string{
-	"Map", "Features against everyone", "What shapes the segments", "Preparation", "Understandability", "Homogeneity", "Independence", "Stability",
-	"Actionability", "Segment by segment", "Elbow", "Silhouette", "Flows", "Lineage", "Against its nearest", "Correlations", "Relevance", "Scatter matrix",
-	"Eigenvalues", "Loadings", "Confusion matrix", "Costs", "Scores at each refit", "Similar shows", "Distance table", "Prediction error", "videos",
+	"Map", "Features against everyone", "What shapes the segments", "Preparation", "Understandability", "Homogeneity",
+	"Independence", "Stability", "Actionability", "Segment by segment", "Elbow", "Silhouette", "Flows", "Lineage",
+	"Against its nearest", "Correlations", "Relevance", "Scatter matrix", "Eigenvalues", "Loadings", "Confusion matrix",
+	"Costs", "Scores at each refit", "Similar shows", "Distance table", "Prediction error", "videos",
 }

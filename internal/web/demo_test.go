@@ -74,6 +74,8 @@ func TestDemo(t *testing.T) {
 			b.sees("h1", name)
 			b.tour()
 		}
+		b.visit("#pipeline=ads")
+		b.sees(".tile:first-child", "Ads")
 		b.visit("#pipeline=ads&view=segmentation&name=shows")
 		b.submit("ad-1")
 		b.sees(".size", "predicted")

@@ -23,7 +23,7 @@ func TestDashboardThroughAPipelinesLife(t *testing.T) {
 	b.sees(".empty", "No segments yet")
 	b.tour()
 	b.visit("#")
-	b.sees(".card p", "Users as they move")
+	b.sees(".card p", "Moves as they happen")
 	s.stock(300)
 	b.sees(".tile", "305")
 
@@ -51,11 +51,8 @@ func TestDashboardThroughAPipelinesLife(t *testing.T) {
 	b.sees(".toolbar h2", oddUsers[1])
 
 	s.candidate()
-	eventually(t, "the candidate is listed", func() bool {
-		b.visit("#")
-		b.visit("#view=generations")
-		return len(b.links("main td a")) > 0
-	})
+	b.visit("#view=generations")
+	b.sees("td a", "Compare with live")
 	b.visit(b.links("main td a")[0])
 	b.sees("td", "spend differs")
 	b.sees(".flows", markup[:9])
@@ -78,7 +75,7 @@ func TestDashboardThroughAPipelinesLife(t *testing.T) {
 	b.submit("wrong")
 	b.sees("[role=alert]", "refused")
 	b.submit("sesame")
-	b.sees(".card p", "Users as they move")
+	b.sees(".card p", "Moves as they happen")
 	ok(t, locked.Config.Close())
 	b.sees("#trouble", "not answering")
 	b.inspect()

@@ -36,7 +36,11 @@ async function readEvents(response, receive) {
     const events = (rest + value).split("\n\n");
     rest = events.pop();
     for (const event of events) {
-      const field = (name) => event.split("\n").find((line) => line.startsWith(`${name}: `))?.slice(name.length + 2);
+      const field = (name) =>
+        event
+          .split("\n")
+          .find((line) => line.startsWith(`${name}: `))
+          ?.slice(name.length + 2);
       if (field("data")) receive(field("event") ?? "change", JSON.parse(field("data")));
     }
   }

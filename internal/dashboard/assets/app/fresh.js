@@ -116,12 +116,14 @@ function refreshNow() {
 /** Shows the age of the figures, and the banner if any is overdue. */
 function showFreshness() {
   const shown = [...answers.values()].filter(({ value }) => value);
-  const isOverdue = ({ error, waitingSince, pace }) => error || (waitingSince && Date.now() - waitingSince > pace.patience);
+  const isOverdue = ({ error, waitingSince, pace }) =>
+    error || (waitingSince && Date.now() - waitingSince > pace.patience);
   const overdue = shown.filter(isOverdue);
   const dated = shown.filter((answer) => answer.pace === paces.usual || overdue.includes(answer));
   const oldest = Math.min(...dated.map(({ at }) => at));
   const reason = overdue.find(({ error }) => error)?.error.message ?? silence;
-  const warning = overdue.length > 0 && `${fullStop(sentence(reason))} The figures below are from ${timeOfDay(oldest)}.`;
+  const warning =
+    overdue.length > 0 && `${fullStop(sentence(reason))} The figures below are from ${timeOfDay(oldest)}.`;
   patchChildren(document.getElementById("trouble"), warning);
   patchChildren(document.getElementById("age"), dated.length > 0 && `Updated ${age(oldest, Date.now())} ago`);
 }

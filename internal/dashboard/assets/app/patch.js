@@ -33,7 +33,8 @@ function patchAttributes(old, next) {
     const value = next.getAttribute(name);
     if (value === old.getAttribute(name)) continue;
     if (value === null) old.removeAttribute(name);
-    else if (name === "style") old.style.cssText = value; // the security policy forbids setting the attribute
+    else if (name === "style")
+      old.style.cssText = value; // the security policy forbids setting the attribute
     else old.setAttribute(name, value);
   }
   for (const name of handlers) old[name] = next[name];

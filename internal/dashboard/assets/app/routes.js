@@ -51,7 +51,9 @@ function wholeReport() {
   return [
     overviewView(),
     app.segmentations.map(({ name }) => segmentationView({ name })),
-    pages().filter(({ label, printed }) => label && printed).map(({ draw }) => draw({})),
+    pages()
+      .filter(({ label, printed }) => label && printed)
+      .map(({ draw }) => draw({})),
   ];
 }
 
@@ -61,11 +63,14 @@ function menu() {
   const pipelines = app.pipelines.map((name) => [name, name]);
   return [
     pipelines.length > 1 && select("Pipeline", pipelines, app.pipeline, (pipeline) => go({ pipeline })),
-    h("nav", { "aria-label": "Pages" },
+    h(
+      "nav",
+      { "aria-label": "Pages" },
       link({}, "Overview", view === "overview"),
       app.segmentations.length > 0 && h("h2", "Segmentations"),
       app.segmentations.map(({ name }) => link({ view: "segmentation", name }, name, app.route.name === name)),
       others.length > 0 && h("h2", "Explore"),
-      others.map((page) => link({ view: page.view }, page.label, view === page.view))),
+      others.map((page) => link({ view: page.view }, page.label, view === page.view)),
+    ),
   ];
 }

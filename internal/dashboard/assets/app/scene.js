@@ -50,10 +50,16 @@ function tokenGate() {
     answers.clear();
     redraw();
   };
-  return h(".gate",
+  return h(
+    ".gate",
     heading("Enter the token", "It is this server's SHOAL_TOKEN, and is kept only until this tab closes."),
-    askFor({ type: "password", name: "token", placeholder: "Token", pattern: "[ -~]+", autofocus: true }, "Open", submit),
-    sessionStorage.getItem("token") && failure(new Error("That token was refused.")));
+    askFor(
+      { type: "password", name: "token", placeholder: "Token", pattern: "[ -~]+", autofocus: true },
+      "Open",
+      submit,
+    ),
+    sessionStorage.getItem("token") && failure(new Error("That token was refused.")),
+  );
 }
 
 /** Draws the view again. Only what has changed is touched, unless it is drawn afresh. */

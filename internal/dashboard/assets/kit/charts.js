@@ -1,7 +1,20 @@
 // Charts, drawn by Chart.js. Series differ in marker as well as colour.
 
 // Okabe and Ito's colours (2008), then some of Paul Tol's: sets made for colour-blind readers.
-const palette = ["#1f83c3", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7b68c8", "#b5b03a", "#44aa99", "#aa4466", "#997044", "#7d93a8"];
+const palette = [
+  "#1f83c3",
+  "#e69f00",
+  "#009e73",
+  "#cc79a7",
+  "#56b4e9",
+  "#d55e00",
+  "#7b68c8",
+  "#b5b03a",
+  "#44aa99",
+  "#aa4466",
+  "#997044",
+  "#7d93a8",
+];
 const markers = ["circle", "triangle", "rect", "rectRot"];
 const grey = "#9aa3ae";
 /** More series than this cannot be told apart. */
@@ -12,7 +25,12 @@ function cssValue(name) {
 }
 
 function styleCharts() {
-  Object.assign(Chart.defaults, { color: cssValue("--muted"), borderColor: cssValue("--line"), animation: false, maintainAspectRatio: false });
+  Object.assign(Chart.defaults, {
+    color: cssValue("--muted"),
+    borderColor: cssValue("--line"),
+    animation: false,
+    maintainAspectRatio: false,
+  });
   Chart.defaults.devicePixelRatio = app.paper ? 2 : devicePixelRatio;
   Chart.defaults.font.family = cssValue("font-family");
   Object.assign(Chart.defaults.plugins.legend, { position: "bottom", align: "start" });
@@ -63,7 +81,12 @@ const centresPlugin = {
   id: "centres",
   afterDatasetsDraw({ ctx, scales }, _, { rings = [] }) {
     ctx.save();
-    Object.assign(ctx, { font: `600 11px ${cssValue("font-family")}`, textAlign: "center", textBaseline: "middle", lineWidth: 2.5 });
+    Object.assign(ctx, {
+      font: `600 11px ${cssValue("font-family")}`,
+      textAlign: "center",
+      textBaseline: "middle",
+      lineWidth: 2.5,
+    });
     for (const ring of rings) {
       const [x, y] = [scales.x.getPixelForValue(ring.x), scales.y.getPixelForValue(ring.y)];
       Object.assign(ctx, { fillStyle: cssValue("--surface"), strokeStyle: ring.colour });
@@ -80,43 +103,80 @@ const centresPlugin = {
 
 function axis(title, more) {
   const line = { color: cssValue("--line") };
-  return { type: "linear", title: { display: Boolean(title), text: title }, border: { display: false }, grid: line, ticks: { maxTicksLimit: 6, callback: (n) => amount(n) }, ...more };
+  return {
+    type: "linear",
+    title: { display: Boolean(title), text: title },
+    border: { display: false },
+    grid: line,
+    ticks: { maxTicksLimit: 6, callback: (n) => amount(n) },
+    ...more,
+  };
 }
 
 function lineOptions(x, y, legend, titleOf) {
-  const callbacks = { title: ([first]) => titleOf(first.parsed.x), label: (item) => ` ${item.dataset.label}: ${amount(item.parsed.y)}` };
+  const callbacks = {
+    title: ([first]) => titleOf(first.parsed.x),
+    label: (item) => ` ${item.dataset.label}: ${amount(item.parsed.y)}`,
+  };
   return {
-    scales: { x: { ...x, grid: { display: false } }, y }, interaction: { mode: "nearest", axis: "x", intersect: false },
+    scales: { x: { ...x, grid: { display: false } }, y },
+    interaction: { mode: "nearest", axis: "x", intersect: false },
     plugins: { legend: { display: legend }, tooltip: { callbacks } },
   };
 }
 
 function timeChart(description, datasets, y, label) {
-  const x = axis("", { bounds: "data", ticks: { count: 4, maxRotation: 0, align: "inner", callback: (at) => label(at) } });
-  const options = { ...lineOptions(x, y, datasets.length > 1, label), elements: { point: { radius: 0, hoverRadius: 4 } } };
+  const x = axis("", {
+    bounds: "data",
+    ticks: { count: 4, maxRotation: 0, align: "inner", callback: (at) => label(at) },
+  });
+  const options = {
+    ...lineOptions(x, y, datasets.length > 1, label),
+    elements: { point: { radius: 0, hoverRadius: 4 } },
+  };
   return chart(description, "line", datasets, options);
 }
 
 /** A line for each of the first segments. sizesAt(moment) gives sizes by id, or nothing if they are not known. */
 function sizesChart(segments, moments, sizesAt, label) {
-  const points = ({ id }) => moments.map((moment) => ({ x: Date.parse(moment.at), y: sizesAt(moment) ? (sizesAt(moment)[id] ?? 0) : null }));
-  const markLast = { pointRadius: ({ dataIndex, dataset }) => (dataIndex === dataset.data.length - 1 ? 4 : 0), clip: 8 };
-  const datasets = segments.slice(0, mostSeries).map((segment) => series(shortLabel(segment), points(segment), segment, markLast));
+  const points = ({ id }) =>
+    moments.map((moment) => ({ x: Date.parse(moment.at), y: sizesAt(moment) ? (sizesAt(moment)[id] ?? 0) : null }));
+  const markLast = {
+    pointRadius: ({ dataIndex, dataset }) => (dataIndex === dataset.data.length - 1 ? 4 : 0),
+    clip: 8,
+  };
+  const datasets = segments
+    .slice(0, mostSeries)
+    .map((segment) => series(shortLabel(segment), points(segment), segment, markLast));
   const cut = cutNote(mostSeries, segments.length, "largest", "segments");
   if (!datasets.length) return empty("Nobody had a segment");
-  return [timeChart("Segment sizes over time", datasets, axis("", { beginAtZero: true }), label), cut && h("p.muted", cut)];
+  return [
+    timeChart("Segment sizes over time", datasets, axis("", { beginAtZero: true }), label),
+    cut && h("p.muted", cut),
+  ];
 }
 
 /** Lines over whole numbers, such as k or a refit's number. */
 function curveChart(description, xTitle, datasets, y = {}) {
   const x = axis(xTitle, { bounds: "data", offset: true, ticks: { precision: 0, maxTicksLimit: 12 } });
-  return chart(description, "line", datasets, lineOptions(x, axis("", y), datasets.length > 1, (n) => `${xTitle} ${n}`));
+  return chart(
+    description,
+    "line",
+    datasets,
+    lineOptions(x, axis("", y), datasets.length > 1, (n) => `${xTitle} ${n}`),
+  );
 }
 
 /** One series for each segment, of the points whose entry in ids is that segment. */
 function pointsBySegment(segments, ids, xs, ys, radius) {
   return segments.map((segment) => {
-    const points = ids.flatMap((id, i) => (id === segment.id && xs[i] != null && ys[i] != null ? [{ x: xs[i], y: ys[i] }] : []));
-    return series(shortLabel(segment), points, segment, { borderWidth: 0, backgroundColor: `${segment.colour}b0`, pointRadius: segment.marker === "circle" ? radius : 1.3 * radius });
+    const points = ids.flatMap((id, i) =>
+      id === segment.id && xs[i] != null && ys[i] != null ? [{ x: xs[i], y: ys[i] }] : [],
+    );
+    return series(shortLabel(segment), points, segment, {
+      borderWidth: 0,
+      backgroundColor: `${segment.colour}b0`,
+      pointRadius: segment.marker === "circle" ? radius : 1.3 * radius,
+    });
   });
 }

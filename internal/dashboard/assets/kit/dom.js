@@ -1,6 +1,6 @@
 // Building blocks. Every string becomes a text node or an attribute's value, never markup.
 
-/** h("p.note", {title: "…"}, children…) makes an element. Children may be nested lists, and blank ones are left out. */
+/** h("p.note", {title: "…"}, children…) makes an element. Children may be nested lists; blank ones are left out. */
 function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag || "div");
@@ -29,8 +29,11 @@ function fill(element, ...children) {
 
 /** A card is half a row wide, where there is room for two, unless its kind is "wide". */
 function card(title, explanation, body, { kind, tools } = {}) {
-  return h(kind ? `section.card.${kind}` : "section.card",
-    h("header", h("div", h("h2", title), explanation && h("p.muted", explanation)), tools), body);
+  return h(
+    kind ? `section.card.${kind}` : "section.card",
+    h("header", h("div", h("h2", title), explanation && h("p.muted", explanation)), tools),
+    body,
+  );
 }
 
 function wideCard(title, explanation, body, tools) {
@@ -72,12 +75,25 @@ function badge(text, kind) {
 
 /** choices are [value, label] pairs. */
 function select(label, choices, current, choose) {
-  return h("label.field", h("span", label), h("select", { name: label, onchange: (event) => choose(event.target.value) },
-    choices.map(([value, text]) => h("option", { value, selected: value === current }, text))));
+  return h(
+    "label.field",
+    h("span", label),
+    h(
+      "select",
+      { name: label, onchange: (event) => choose(event.target.value) },
+      choices.map(([value, text]) => h("option", { value, selected: value === current }, text)),
+    ),
+  );
 }
 
 function askFor(input, action, submit) {
-  const box = h("input", { required: true, autocomplete: "off", spellcheck: "false", "aria-label": input.placeholder, ...input });
+  const box = h("input", {
+    required: true,
+    autocomplete: "off",
+    spellcheck: "false",
+    "aria-label": input.placeholder,
+    ...input,
+  });
   const onsubmit = (event) => {
     event.preventDefault();
     submit(event.target.querySelector("input").value);

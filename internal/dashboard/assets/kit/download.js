@@ -14,7 +14,11 @@ function downloadButton(segment) {
   const { read, error } = downloads.get(pathOf(membersOf(segment))) ?? {};
   const busy = read !== undefined;
   const options = { disabled: busy, onclick: () => download(segment), title: `The members of ${fullLabel(segment)}` };
-  return h(".download", h("button", options, busy ? `${whole(read)} so far…` : "Download CSV"), error && failure(error));
+  return h(
+    ".download",
+    h("button", options, busy ? `${whole(read)} so far…` : "Download CSV"),
+    error && failure(error),
+  );
 }
 
 async function download(segment) {
@@ -23,7 +27,10 @@ async function download(segment) {
     downloads.set(pathOf(parts), state);
     redraw();
   };
-  const [name, rest] = [`${app.pipeline}-${segment.segmentation}-${segment.id}.csv`, [segment.segmentation, segment.id, segment.name]];
+  const [name, rest] = [
+    `${app.pipeline}-${segment.segmentation}-${segment.id}.csv`,
+    [segment.segmentation, segment.id, segment.name],
+  ];
   const pieces = [csvLine(["user", "segmentation", "segment", "name"])];
   try {
     let read = 0;

@@ -14,7 +14,13 @@ function flowDiagram(description, all) {
     let y = gap / 2;
     for (const [id, through] of Map.groupBy(flows, (flow) => flow[end].id)) {
       const size = sum(through.map(thickness));
-      nodes.set(id, { ...through[0][end], y, next: y, size, users: usersIn(all.filter((flow) => flow[end].id === id)) });
+      nodes.set(id, {
+        ...through[0][end],
+        y,
+        next: y,
+        size,
+        users: usersIn(all.filter((flow) => flow[end].id === id)),
+      });
       y += size + gap;
     }
     return { nodes, bottom: y };
@@ -22,21 +28,42 @@ function flowDiagram(description, all) {
   const [left, right] = [stack("from"), stack("to")];
 
   const order = (flow) => left.nodes.get(flow.from.id).y + right.nodes.get(flow.to.id).y;
-  const ribbons = flows.toSorted((a, b) => order(a) - order(b)).map((flow) => {
-    const size = thickness(flow);
-    const [y0, y1] = [left.nodes.get(flow.from.id), right.nodes.get(flow.to.id)].map((node) => (node.next += size) - size / 2);
-    const d = `M${label + bar},${y0} C${width / 2},${y0} ${width / 2},${y1} ${width - label - bar},${y1}`;
-    return svg("path", { d, stroke: flow.from.colour, "stroke-width": size }, svg("title", `${fullLabel(flow.from)} → ${fullLabel(flow.to)}: ${counted(flow.users, "user")}`));
-  });
-  const ends = ({ nodes }, x, textX, anchor) => [...nodes.values()].map((node) => [
-    svg("rect", { x, y: node.y, width: bar, height: node.size, rx: 2, fill: node.colour }),
-    svg("text", { x: textX, y: node.y + node.size / 2, "text-anchor": anchor }, `${shortLabel(node)} · ${whole(node.users)}`, svg("title", fullLabel(node))),
-  ]);
+  const ribbons = flows
+    .toSorted((a, b) => order(a) - order(b))
+    .map((flow) => {
+      const size = thickness(flow);
+      const [y0, y1] = [left.nodes.get(flow.from.id), right.nodes.get(flow.to.id)].map(
+        (node) => (node.next += size) - size / 2,
+      );
+      const d = `M${label + bar},${y0} C${width / 2},${y0} ${width / 2},${y1} ${width - label - bar},${y1}`;
+      return svg(
+        "path",
+        { d, stroke: flow.from.colour, "stroke-width": size },
+        svg("title", `${fullLabel(flow.from)} → ${fullLabel(flow.to)}: ${counted(flow.users, "user")}`),
+      );
+    });
+  const ends = ({ nodes }, x, textX, anchor) =>
+    [...nodes.values()].map((node) => [
+      svg("rect", { x, y: node.y, width: bar, height: node.size, rx: 2, fill: node.colour }),
+      svg(
+        "text",
+        { x: textX, y: node.y + node.size / 2, "text-anchor": anchor },
+        `${shortLabel(node)} · ${whole(node.users)}`,
+        svg("title", fullLabel(node)),
+      ),
+    ]);
   const viewBox = `0 0 ${width} ${Math.max(left.bottom, right.bottom)}`;
   const cut = cutNote(most, all.length, "largest", "flows");
   return [
-    scroller(svg("svg", { class: "flows", role: "img", "aria-label": description, viewBox },
-      ribbons, ends(left, label, label - 8, "end"), ends(right, width - label - bar, width - label + 8, "start"))),
+    scroller(
+      svg(
+        "svg",
+        { class: "flows", role: "img", "aria-label": description, viewBox },
+        ribbons,
+        ends(left, label, label - 8, "end"),
+        ends(right, width - label - bar, width - label + 8, "start"),
+      ),
+    ),
     cut && h("p.muted", cut),
   ];
 }

@@ -8,7 +8,10 @@ function formatted(n, options) {
   return formats.get(key).format(n);
 }
 
-const orDash = (format) => (value, ...rest) => (Number.isFinite(value) ? format(value, ...rest).replace(/^-/, "−") : "–");
+const orDash =
+  (format) =>
+  (value, ...rest) =>
+    Number.isFinite(value) ? format(value, ...rest).replace(/^-/, "−") : "–";
 const whole = orDash((n) => formatted(n, { maximumFractionDigits: 0 }));
 const fixed = orDash((n, digits = 2) => Number(n.toFixed(digits)).toFixed(digits));
 const times = orDash((n) => `${n.toFixed(n < 10 ? 1 : 0)}×`);
@@ -74,7 +77,11 @@ function timeOfDay(at) {
 
 function duration(milliseconds) {
   const seconds = Math.max(0, milliseconds / 1000);
-  const [size, unit] = [[86400, "d"], [3600, "h"], [60, "min"]].find(([length]) => seconds >= 2 * length) ?? [1, "s"];
+  const [size, unit] = [
+    [86400, "d"],
+    [3600, "h"],
+    [60, "min"],
+  ].find(([length]) => seconds >= 2 * length) ?? [1, "s"];
   return `${Math.floor(seconds / size)} ${unit}`;
 }
 

@@ -1,15 +1,27 @@
 // The views' picture of a segmentation: the last report, with the live names and sizes where there are any.
 
-const methodNames = new Map(Object.entries({
-  kmeans: "K-means", spherical: "Spherical K-means", dbscan: "DBSCAN", classifier: "Classifier", bands: "Bands", affinity: "Affinity",
-}));
+const methodNames = new Map(
+  Object.entries({
+    kmeans: "K-means",
+    spherical: "Spherical K-means",
+    dbscan: "DBSCAN",
+    classifier: "Classifier",
+    bands: "Bands",
+    affinity: "Affinity",
+  }),
+);
 
 /** source is a status, or a report that has none beside it. */
 function picture(source) {
   return (source.segmentations ?? []).map(({ name, method, segments }) => {
     const report = app.report?.segmentations.find((s) => s.name === name);
     const described = new Map(report?.segments?.map((segment) => [segment.id, segment]));
-    const merged = (segments ?? []).map((segment) => ({ ...described.get(segment.id), id: segment.id, name: segment.name, users: segment.size ?? segment.users }));
+    const merged = (segments ?? []).map((segment) => ({
+      ...described.get(segment.id),
+      id: segment.id,
+      name: segment.name,
+      users: segment.size ?? segment.users,
+    }));
     const users = sum(merged.map((segment) => segment.users));
     for (const group of Map.groupBy(merged, (segment) => segment.group).values()) dress(group);
     for (const segment of merged) Object.assign(segment, { segmentation: name, share: segment.users / (users || 1) });
@@ -76,7 +88,9 @@ function chip(segment) {
 
 function segmentLink(segment) {
   const content = h("span.named", { title: segment.name }, chip(segment), h("bdi", segment.name));
-  return segment.segmentation ? link({ view: "segment", name: segment.segmentation, id: segment.id }, content) : content;
+  return segment.segmentation
+    ? link({ view: "segment", name: segment.segmentation, id: segment.id }, content)
+    : content;
 }
 
 function userLink(id) {
@@ -84,15 +98,33 @@ function userLink(id) {
 }
 
 function shareBar(segments) {
-  return h(".shares", { role: "img", "aria-label": "The segments' shares of the users" }, segments.filter((segment) => segment.users > 0).map((segment) =>
-    h("i", { title: `${fullLabel(segment)}: ${percent(segment.share)}`, style: { "flex-grow": segment.users, background: segment.colour } })));
+  return h(
+    ".shares",
+    { role: "img", "aria-label": "The segments' shares of the users" },
+    segments
+      .filter((segment) => segment.users > 0)
+      .map((segment) =>
+        h("i", {
+          title: `${fullLabel(segment)}: ${percent(segment.share)}`,
+          style: { "flex-grow": segment.users, background: segment.colour },
+        }),
+      ),
+  );
 }
 
 function summaryOf(s) {
   const method = methodNames.get(s.method) ?? s.method;
-  if (s.affinity) return `${method} · ${counted(s.affinity.known, "show")} compared over ${counted(s.affinity.ads, "ad")}`;
+  if (s.affinity)
+    return `${method} · ${counted(s.affinity.known, "show")} compared over ${counted(s.affinity.ads, "ad")}`;
   if (!s.segments.length) return `${method} · no model yet`;
-  return [method, counted(s.segments.length, "segment"), counted(s.users, "user"), s.split_by && `one model for each ${s.split_by}`].filter(Boolean).join(" · ");
+  return [
+    method,
+    counted(s.segments.length, "segment"),
+    counted(s.users, "user"),
+    s.split_by && `one model for each ${s.split_by}`,
+  ]
+    .filter(Boolean)
+    .join(" · ");
 }
 
 /** A trait's figure, which points the same way as its level: the segment's, then everyone's. */

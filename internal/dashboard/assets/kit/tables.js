@@ -6,7 +6,8 @@ function inBlocks(count, mostOnPaper, draw) {
   const size = Math.ceil(count / blocks);
   const columns = [...Array(count).keys()];
   return Array.from({ length: blocks }, (_, block) => [
-    blocks > 1 && h("p.muted.block", `Columns ${block * size + 1} to ${Math.min((block + 1) * size, count)} of ${count}`),
+    blocks > 1 &&
+      h("p.muted.block", `Columns ${block * size + 1} to ${Math.min((block + 1) * size, count)} of ${count}`),
     scroller(draw(columns.slice(block * size, (block + 1) * size))),
   ]);
 }
@@ -20,9 +21,25 @@ function table(headings, rows) {
   const align = (i) => (headings[i].startsWith(">") ? ".figure" : "");
   return inBlocks(headings.length - 1, 7, (others) => {
     const columns = [0, ...others.map((i) => i + 1)];
-    return h("table",
-      h("thead", h("tr", columns.map((i) => h(`th${align(i)}`, { scope: "col" }, headings[i].replace(/^>/, ""))))),
-      h("tbody", rows.map((row) => h("tr", columns.map((i) => h(`td${align(i)}`, copyOf(row[i])))))));
+    return h(
+      "table",
+      h(
+        "thead",
+        h(
+          "tr",
+          columns.map((i) => h(`th${align(i)}`, { scope: "col" }, headings[i].replace(/^>/, ""))),
+        ),
+      ),
+      h(
+        "tbody",
+        rows.map((row) =>
+          h(
+            "tr",
+            columns.map((i) => h(`td${align(i)}`, copyOf(row[i]))),
+          ),
+        ),
+      ),
+    );
   });
 }
 
@@ -36,10 +53,29 @@ function heatTable(corner, rows, columns, cell, { dense } = {}) {
     return h(heat < 0 ? "td.cool" : "td.warm", { title, style }, text, detail && h("small", detail));
   };
   return inBlocks(columns.length, dense ? 16 : 6, (block) =>
-    h(dense ? "table.heat.dense" : "table.heat", { style: { "--columns": block.length } },
-      h("thead", h("tr", h("td.muted", corner), block.map((c) => h("th", { scope: "col" }, h(".label", breakable(columns[c])))))),
-      h("tbody", rows.map((label, r) =>
-        h("tr", h("th", { scope: "row" }, h(".label", copyOf(breakable(label)))), block.map((c) => paint(cell(r, c))))))));
+    h(
+      dense ? "table.heat.dense" : "table.heat",
+      { style: { "--columns": block.length } },
+      h(
+        "thead",
+        h(
+          "tr",
+          h("td.muted", corner),
+          block.map((c) => h("th", { scope: "col" }, h(".label", breakable(columns[c])))),
+        ),
+      ),
+      h(
+        "tbody",
+        rows.map((label, r) =>
+          h(
+            "tr",
+            h("th", { scope: "row" }, h(".label", copyOf(breakable(label)))),
+            block.map((c) => paint(cell(r, c))),
+          ),
+        ),
+      ),
+    ),
+  );
 }
 
 /** An element can be in only one place, and each block on paper needs the rows' labels. */

@@ -9,7 +9,10 @@ function audiencesTab({ s, group, segments, described }) {
       segment.segmentation && downloadButton(segment),
     ];
   });
-  const explanation = ["A user is in the first audience whose rule holds. ", !app.live && "assignments.csv lists the members."];
+  const explanation = [
+    "A user is in the first audience whose rule holds. ",
+    !app.live && "assignments.csv lists the members.",
+  ];
   return [
     wideCard("Audiences", explanation, table(["Audience", ">Users", app.live && ">Members"].filter(Boolean), rows)),
     described.length > 1 && holdoutCard(group, described),
@@ -26,13 +29,25 @@ function holdoutCard(group, described) {
     const [here, there] = [audience, control].map((segment) => meanOf(segment, i));
     const [difference, margin] = [here.mean - there.mean, 1.96 * Math.hypot(here.error, there.error)];
     const clear = Math.abs(difference) > margin;
-    return [featureName(feature), ...apart(amount, here.mean, there.mean), withDetail(amount(difference), `± ${amount(margin)}`), badge(clear ? "differs" : "within chance", clear && "warm")];
+    return [
+      featureName(feature),
+      ...apart(amount, here.mean, there.mean),
+      withDetail(amount(difference), `± ${amount(margin)}`),
+      badge(clear ? "differs" : "within chance", clear && "warm"),
+    ];
   });
   const choices = inOrder.map((segment) => [segment.id, shortLabel(segment)]);
-  const explanation = `${control.name} has ${percent(control.users / (control.users + audience.users))} of the ${counted(control.users + audience.users, "user")} in the two. ` +
-    "These are their means, with a 95% margin on the difference. Only a holdout drawn at random shows a campaign's effect.";
+  const explanation =
+    `${control.name} has ${percent(control.users / (control.users + audience.users))} of the ` +
+    `${counted(control.users + audience.users, "user")} in the two. ` +
+    "These are their means, with a 95% margin on the difference. " +
+    "Only a holdout drawn at random shows a campaign's effect.";
   return wideCard("Against a holdout", explanation, [
-    h(".toolbar.start", routeSelect("Audience", "audience", choices, audience.id), routeSelect("Against", "against", choices, control.id)),
+    h(
+      ".toolbar.start",
+      routeSelect("Audience", "audience", choices, audience.id),
+      routeSelect("Against", "against", choices, control.id),
+    ),
     table(["Feature", `>${audience.name}`, `>${control.name}`, ">Difference", "Verdict"], rows),
   ]);
 }

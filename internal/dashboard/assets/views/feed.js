@@ -18,12 +18,16 @@ function feedCard() {
   const body = feed.changes.length
     ? h("ol.feed.still", feed.changes.map(changeRow))
     : empty("Waiting for the next change", "A move to another segment shows here.");
-  return card("Live changes", feedState(stream), body, { kind: "unprinted", tools: h("button", { onclick }, feed.paused ? "Resume" : "Pause") });
+  return card("Live changes", feedState(stream), body, {
+    kind: "unprinted",
+    tools: h("button", { onclick }, feed.paused ? "Resume" : "Pause"),
+  });
 }
 
 function receiveChange(kind, data) {
   if (kind === "skipped") feed.skipped = { count: data.count, at: Date.now() };
-  if (kind === "change" && !feed.paused) feed.changes = [{ ...data, seen: Date.now() }, ...feed.changes].slice(0, feedLength);
+  if (kind === "change" && !feed.paused)
+    feed.changes = [{ ...data, seen: Date.now() }, ...feed.changes].slice(0, feedLength);
   redrawSoon();
 }
 
@@ -38,8 +42,19 @@ function feedState({ open, error }) {
 function changeRow(change) {
   const s = segmentationNamed(change.segmentation);
   const reason = change.why.find((why) => why.value != null);
-  const details = [timeOfDay(change.seen), change.segmentation, change.cause, reason && `${reason.feature} is ${amount(reason.value)}`];
-  return h("li",
+  const details = [
+    timeOfDay(change.seen),
+    change.segmentation,
+    change.cause,
+    reason && `${reason.feature} is ${amount(reason.value)}`,
+  ];
+  return h(
+    "li",
     h("div", userLink(change.user), h("small.muted", details.filter(Boolean).join(" · "))),
-    h("div", change.from && [chip(segmentOf(s, change.from)), " → "], segmentLink(segmentOf(s, change.to, change.name))));
+    h(
+      "div",
+      change.from && [chip(segmentOf(s, change.from)), " → "],
+      segmentLink(segmentOf(s, change.to, change.name)),
+    ),
+  );
 }

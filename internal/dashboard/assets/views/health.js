@@ -1,6 +1,10 @@
 // The parts of the overview that tell of a running pipeline's health.
 
-const spans = [["10m", "10 minutes"], ["24h", "24 hours"], ["30d", "30 days"]];
+const spans = [
+  ["10m", "10 minutes"],
+  ["24h", "24 hours"],
+  ["30d", "30 days"],
+];
 
 function chosenSpan() {
   return spans.some(([span]) => span === app.route.span) ? app.route.span : spans[0][0];
@@ -34,7 +38,9 @@ function throughputCard() {
     const median = sorted[Math.floor((sorted.length - 1) / 2)];
     const bursty = median > 1 && sorted.at(-1) > 20 * median;
     const decades = (scale) => (scale.ticks = scale.ticks.filter(({ value }) => Number.isInteger(Math.log10(value))));
-    const y = bursty ? axis("Log scale", { type: "logarithmic", min: 1, afterBuildTicks: decades }) : axis("", { beginAtZero: true });
+    const y = bursty
+      ? axis("Log scale", { type: "logarithmic", min: 1, afterBuildTicks: decades })
+      : axis("", { beginAtZero: true });
     const line = series("Events a second", rates, look(0), { fill: "start", backgroundColor: `${palette[0]}22` });
     return timeChart("Events a second over time", [line], y, wallClockLabel);
   });
@@ -59,24 +65,40 @@ function healthTiles() {
   const { backlog, timeLeft } = progressOf(ask([app.pipeline]));
   const dead = rejectedOf(records);
   const fitted = models.length > 0 && refitted ? `refitted ${age(refitted, now)} ago` : "no model yet";
-  return h(".tiles",
+  return h(
+    ".tiles",
     populationTile(users, counted(events, "event")),
-    tile("Throughput", amount(rate?.y), `events a second${rate ? `, over ${duration(1000 * rate.seconds)} to ${timeOfDay(rate.x)}` : ""}`),
+    tile(
+      "Throughput",
+      amount(rate?.y),
+      `events a second${rate ? `, over ${duration(1000 * rate.seconds)} to ${timeOfDay(rate.x)}` : ""}`,
+    ),
     tile("Lag", `${lag.batches ? "≈ " : ""}${whole(backlog)}`, [lagInWords(lag), timeLeft && `; ${timeLeft}`]),
     tile("Processes", whole(members.length), counted(sum(members.map((member) => member.shards.length)), "shard")),
     tile("Dead letters", whole(dead), dead ? `${percent(dead / readOf(records))} of records` : "nothing rejected"),
-    tile("Model age", models.length ? age(models[0].at, now) : "–", pinned ? "pinned" : fitted));
+    tile("Model age", models.length ? age(models[0].at, now) : "–", pinned ? "pinned" : fitted),
+  );
 }
 
 function processesCard() {
-  const rows = app.status.members.map(({ id, host, shards }) => [h("span", { title: id }, clipped(id, 28)), host, whole(shards.length)]);
-  return card("Processes", "Kafka spreads the shards among them.",
-    rows.length ? table(["Process", "Host", ">Shards"], rows) : empty("None has joined", "Start one with shoal run."));
+  const rows = app.status.members.map(({ id, host, shards }) => [
+    h("span", { title: id }, clipped(id, 28)),
+    host,
+    whole(shards.length),
+  ]);
+  return card(
+    "Processes",
+    "Kafka spreads the shards among them.",
+    rows.length ? table(["Process", "Host", ">Shards"], rows) : empty("None has joined", "Start one with shoal run."),
+  );
 }
 
 function recordsCard() {
   const { accepted, filtered, skipped, dead_letters: dead = {} } = app.status.records;
-  const rejected = largestFirst(Object.entries(dead), ([, n]) => n).map(([cause, n]) => [[badge("dead letter", "bad"), " ", cause], n]);
+  const rejected = largestFirst(Object.entries(dead), ([, n]) => n).map(([cause, n]) => [
+    [badge("dead letter", "bad"), " ", cause],
+    n,
+  ]);
   return card("Records", "What became of all that was read.", [
     outcomesTable([["Accepted", accepted], ["Filtered by the spec", filtered], ["Empty", skipped], ...rejected]),
     rejected.length > 0 && h("p.muted", "For examples, run ", h("code", "shoal dead-letters"), "."),

@@ -3,7 +3,9 @@
 function movementTab({ s, segments }) {
   const { steps = [], names } = own(app.report.movement, s.name) ?? {};
   if (steps.length < 2) {
-    const advice = app.live ? "Movement appears after the next refit." : "Run shoal segment with --every to follow users through time.";
+    const advice = app.live
+      ? "Movement appears after the next refit."
+      : "Run shoal segment with --every to follow users through time.";
     return [wideCard("Flows", "", empty("Nothing to compare with yet", advice)), lineageCard(s)];
   }
   const [first, last] = chosenPeriod(steps);
@@ -14,22 +16,37 @@ function movementTab({ s, segments }) {
   // A retired segment's group is not known, so it is shown in each.
   const shown = (id) => id && (!named(id).segmentation || segments.some((segment) => segment.id === id));
   const moves = totalMoves(period.slice(1)).filter(({ from, to }) => shown(from) || shown(to));
-  const ids = new Set([...period.flatMap((step) => Object.keys(step.sizes)), ...moves.flatMap(({ from, to }) => [from, to])]);
+  const ids = new Set([
+    ...period.flatMap((step) => Object.keys(step.sizes)),
+    ...moves.flatMap(({ from, to }) => [from, to]),
+  ]);
   const involved = largestFirst([...ids].filter(shown), (id) => period.at(-1).sizes[id] ?? 0).map(named);
   return [
     periodBar(steps, first, last, label),
     h(".wide.stack", notices("note", periodCaveats(period.slice(1), label))),
-    card("Sizes", `Users in each segment, ${dates}.`, sizesChart(involved, period, (step) => step.sizes, label), { kind: "tall.wide" }),
+    card(
+      "Sizes",
+      `Users in each segment, ${dates}.`,
+      sizesChart(involved, period, (step) => step.sizes, label),
+      { kind: "tall.wide" },
+    ),
     ledgerCard(involved, period, moves, label),
     flowsCard(moves, named, dates),
-    movesCard(moves.filter(({ from, to }) => from && to), named, dates),
+    movesCard(
+      moves.filter(({ from, to }) => from && to),
+      named,
+      dates,
+    ),
     lineageCard(s),
   ];
 }
 
 /** The route holds times, which outlast the merging of old steps. It returns the indexes of the first and last step. */
 function chosenPeriod(steps) {
-  const first = Math.max(0, steps.slice(0, -1).findLastIndex(({ at }) => Date.parse(at) <= Date.parse(app.route.from)));
+  const first = Math.max(
+    0,
+    steps.slice(0, -1).findLastIndex(({ at }) => Date.parse(at) <= Date.parse(app.route.from)),
+  );
   const last = steps.findIndex(({ at }, i) => i > first && Date.parse(at) >= Date.parse(app.route.to));
   return [first, last < 0 ? steps.length - 1 : last];
 }
@@ -42,21 +59,28 @@ function stepLabel(steps) {
 function periodBar(steps, first, last, label) {
   const choices = steps.map(({ at }) => [at, label(at)]);
   const ends = [...choices.slice(first + 1, -1), ["", `${choices.at(-1)[1]} (latest)`]];
-  return h(".wide.toolbar.start",
+  return h(
+    ".wide.toolbar.start",
     routeSelect("From", "from", choices.slice(0, -1), steps[first].at),
-    routeSelect("To", "to", ends, last === steps.length - 1 ? "" : steps[last].at));
+    routeSelect("To", "to", ends, last === steps.length - 1 ? "" : steps[last].at),
+  );
 }
 
 function periodCaveats(steps, label) {
   const gaps = steps.filter((step) => step.gap).map(({ at }) => label(at));
   return [
-    steps.some((step) => step.estimated) && "These figures are scaled up from a sample, and joiners are net of leavers.",
-    gaps.length > 0 && `Some moves just before ${listed(gaps, 3)} were not counted, because of a restart or a promotion.`,
+    steps.some((step) => step.estimated) &&
+      "These figures are scaled up from a sample, and joiners are net of leavers.",
+    gaps.length > 0 &&
+      `Some moves just before ${listed(gaps, 3)} were not counted, because of a restart or a promotion.`,
   ].filter(Boolean);
 }
 
 function totalMoves(steps) {
-  const alike = Map.groupBy(steps.flatMap((step) => step.moves ?? []), ({ from, to }) => `${from} ${to}`);
+  const alike = Map.groupBy(
+    steps.flatMap((step) => step.moves ?? []),
+    ({ from, to }) => `${from} ${to}`,
+  );
   return [...alike.values()].map((moves) => ({ ...moves[0], users: usersIn(moves) }));
 }
 
@@ -77,14 +101,21 @@ function ledgerCard(segments, period, moves, label) {
   const headings = [label(start.at), "Joined", "Moved in", "Moved out", "Left", label(end.at)];
   const rows = segments.map((segment, i) => [segmentLink(segment), ...figures[i].map((n) => whole(n))]);
   const totals = headings.map((_, column) => h("b", whole(sum(figures.map((row) => row[column])))));
-  return wideCard("Joiners, movers and leavers", "A user joins on getting a first segment, and leaves on having none. One who moves twice counts twice.",
-    table(["Segment", ...headings.map((text) => `>${text}`)], [...rows, [h("b", "All"), ...totals]]));
+  return wideCard(
+    "Joiners, movers and leavers",
+    "A user joins on getting a first segment, and leaves on having none. One who moves twice counts twice.",
+    table(["Segment", ...headings.map((text) => `>${text}`)], [...rows, [h("b", "All"), ...totals]]),
+  );
 }
 
 function flowsCard(moves, named, dates) {
   const end = (id, outside) => (id ? named(id) : { name: outside, colour: grey });
   const flows = moves.map(({ from, to, users }) => ({ from: end(from, "joined"), to: end(to, "left"), users }));
-  return wideCard("Flows", `Every change of segment ${dates}.`, flows.length ? flowDiagram("Users moving between segments", flows) : empty("Nobody moved"));
+  return wideCard(
+    "Flows",
+    `Every change of segment ${dates}.`,
+    flows.length ? flowDiagram("Users moving between segments", flows) : empty("Nobody moved"),
+  );
 }
 
 function movesCard(moves, named, dates) {
@@ -99,18 +130,41 @@ function movesCard(moves, named, dates) {
     const share = users / usersIn(leaving);
     return users ? { text: whole(users), detail: percent(share), heat: Math.sqrt(share) } : { text: "·" };
   };
-  const explanation = `Where those who moved out of each row went, ${dates}.${cutNote(most, all.length, "busiest", "segments")}`;
-  return moves.length > 0 && wideCard("Matrix of moves", explanation,
-    heatTable("From ↓ to →", ids.map((id) => segmentLink(named(id))), ids.map((id) => chip(named(id))), cell));
+  const explanation =
+    `Where those who moved out of each row went, ` + `${dates}.${cutNote(most, all.length, "busiest", "segments")}`;
+  return (
+    moves.length > 0 &&
+    wideCard(
+      "Matrix of moves",
+      explanation,
+      heatTable(
+        "From ↓ to →",
+        ids.map((id) => segmentLink(named(id))),
+        ids.map((id) => chip(named(id))),
+        cell,
+      ),
+    )
+  );
 }
 
 function lineageCard(s) {
-  const words = { birth: ["born", "from"], split: ["split", "from"], merge: ["merged", "into"], retirement: ["retired", "into"] };
-  const rows = (s.lineage ?? []).toReversed().map(({ at, model, kind, segment, name, related }) => [
-    segmentLink(segmentOf(s, segment, name)),
-    [badge(words[kind][0]), related && [` ${words[kind][1]} `, related.map((id) => [chip(segmentOf(s, id)), " "])]],
-    dateAndTime(at), whole(model),
-  ]);
-  return wideCard("Lineage", "Births, splits, merges and retirements, the latest first. An id is never reused.",
-    rows.length ? table(["Segment", "Event", "When", ">Model"], rows) : empty("Nothing has happened yet"));
+  const words = {
+    birth: ["born", "from"],
+    split: ["split", "from"],
+    merge: ["merged", "into"],
+    retirement: ["retired", "into"],
+  };
+  const rows = (s.lineage ?? [])
+    .toReversed()
+    .map(({ at, model, kind, segment, name, related }) => [
+      segmentLink(segmentOf(s, segment, name)),
+      [badge(words[kind][0]), related && [` ${words[kind][1]} `, related.map((id) => [chip(segmentOf(s, id)), " "])]],
+      dateAndTime(at),
+      whole(model),
+    ]);
+  return wideCard(
+    "Lineage",
+    "Births, splits, merges and retirements, the latest first. An id is never reused.",
+    rows.length ? table(["Segment", "Event", "When", ">Model"], rows) : empty("Nothing has happened yet"),
+  );
 }

@@ -17,12 +17,26 @@ function reportOverview() {
 
 function pipelineOverview() {
   const { generation, clock, hints, notes, complete_from: completeFrom = {} } = app.status;
-  const partial = Object.entries(completeFrom).map(([feature, at]) => `${feature} lacks the events before ${dateAndTime(at)}`);
+  const partial = Object.entries(completeFrom).map(
+    ([feature, at]) => `${feature} lacks the events before ${dateAndTime(at)}`,
+  );
   return [
-    heading(app.pipeline, `Generation ${generation} · ${clock ? `clock ${dateAndTime(clock)}` : "waiting for events"}`, printButton()),
+    heading(
+      app.pipeline,
+      `Generation ${generation} · ${clock ? `clock ${dateAndTime(clock)}` : "waiting for events"}`,
+      printButton(),
+    ),
     h(".stack", notices("alarm", pipelineAlarms()), notices("note", hints)),
     healthTiles(),
-    h(".grid", throughputCard(), feedCard(), glanceCards(6), processesCard(), recordsCard(), notesCard([...notes, ...partial])),
+    h(
+      ".grid",
+      throughputCard(),
+      feedCard(),
+      glanceCards(6),
+      processesCard(),
+      recordsCard(),
+      notesCard([...notes, ...partial]),
+    ),
   ];
 }
 
@@ -42,11 +56,16 @@ function population(users) {
 
 function populationTile(users, detail) {
   const shows = onlyShows();
-  return shows ? tile("Ads", whole(shows.ads), `on ${counted(shows.known, "show")}; ${detail}`) : tile("Users", whole(users), detail);
+  return shows
+    ? tile("Ads", whole(shows.ads), `on ${counted(shows.known, "show")}; ${detail}`)
+    : tile("Users", whole(users), detail);
 }
 
 function glanceCards(most) {
-  return [app.segmentations.map((s) => glanceCard(s, most)), app.report?.predictions && predictionsCard(app.report.predictions)];
+  return [
+    app.segmentations.map((s) => glanceCard(s, most)),
+    app.report?.predictions && predictionsCard(app.report.predictions),
+  ];
 }
 
 function glanceCard(s, room) {
@@ -81,33 +100,76 @@ function segmentsTable(s, segments) {
       withDetail(h("b", percent(value?.share)), value && `${amount(value.mean)} each`),
     ];
   };
-  return h(".legend", table(["Segment", ">Users", valued && `>Share of ${app.report.value}`].filter(Boolean), segments.map(row)));
+  return h(
+    ".legend",
+    table(["Segment", ">Users", valued && `>Share of ${app.report.value}`].filter(Boolean), segments.map(row)),
+  );
 }
 
 function trustList(s) {
   const { resample } = s.criteria?.stability ?? {};
   const learned = s.method !== "bands" && resample != null && resample >= fragile;
   const verdict = resample >= 0.8 ? "much the same" : "only partly the same";
-  const texts = [learned && `Another sample of users would give ${verdict} segments (${fixed(resample)} out of 1).`, ...caveatsOf(s)].filter(Boolean);
-  return texts.length > 0 && h(".trust", h("h3", "How far to trust them"), h("ul", texts.map((text) => h("li", text))));
+  const texts = [
+    learned && `Another sample of users would give ${verdict} segments (${fixed(resample)} out of 1).`,
+    ...caveatsOf(s),
+  ].filter(Boolean);
+  return (
+    texts.length > 0 &&
+    h(
+      ".trust",
+      h("h3", "How far to trust them"),
+      h(
+        "ul",
+        texts.map((text) => h("li", text)),
+      ),
+    )
+  );
 }
 
 function noModel() {
-  return empty("No segments yet", app.live ? "They appear once enough users have sent events." : "There were too few users with these features.");
+  return empty(
+    "No segments yet",
+    app.live ? "They appear once enough users have sent events." : "There were too few users with these features.",
+  );
 }
 
 function notesCard(notes) {
-  return notes?.length > 0 && wideCard("Notes", "What waits, or was skipped or left out, and why.", h("ul.facts", notes.map((note) => h("li", h("span", note)))));
+  return (
+    notes?.length > 0 &&
+    wideCard(
+      "Notes",
+      "What waits, or was skipped or left out, and why.",
+      h(
+        "ul.facts",
+        notes.map((note) => h("li", h("span", note))),
+      ),
+    )
+  );
 }
 
 /** Each outcome is [label, count]. Those after the first are left out if they never happened. */
 function outcomesTable(outcomes) {
   const total = sum(outcomes.map(([, count]) => count ?? 0));
-  const rows = outcomes.filter(([, count], i) => count || i === 0).map(([label, count]) => [label, whole(count), percent(count / total)]);
+  const rows = outcomes
+    .filter(([, count], i) => count || i === 0)
+    .map(([label, count]) => [label, whole(count), percent(count / total)]);
   return table(["Outcome", ">Records", ">Share"], rows);
 }
 
-function inputCard({ records, used, replaced, filtered, skipped, later, rejected, inactive, causes, categories, left_out: leftOut }) {
+function inputCard({
+  records,
+  used,
+  replaced,
+  filtered,
+  skipped,
+  later,
+  rejected,
+  inactive,
+  causes,
+  categories,
+  left_out: leftOut,
+}) {
   const example = ({ file, line, detail }) => withDetail(h("bdi", detail), `${file ? `${file}, ` : ""}line ${line}`);
   const facts = [
     inactive > 0 && `${counted(inactive, "user")} left out, as none of their events counts any more.`,
@@ -123,7 +185,11 @@ function inputCard({ records, used, replaced, filtered, skipped, later, rejected
       ["Later than the report's date", later],
       [badge("rejected", "bad"), rejected],
     ]),
-    causes?.length > 0 && table(["Why rejected", "First example", ">Records"], causes.map((c) => [withDetail(c.cause, c.field), example(c), whole(c.count)])),
+    causes?.length > 0 &&
+      table(
+        ["Why rejected", "First example", ">Records"],
+        causes.map((c) => [withDetail(c.cause, c.field), example(c), whole(c.count)]),
+      ),
     facts.filter(Boolean).map((fact) => h("p", fact)),
   ]);
 }

@@ -15,18 +15,37 @@ function predictionsCard(predictions) {
     formatOf(p)(p.mean),
     [p.verdict, p.alarms?.map(({ message }) => h("div", badge("alarm", "bad"), " ", fullStop(sentence(message))))],
   ]);
-  return wideCard("Predictions", "Each is checked against what happened once its time has run out.", table(["Prediction", ">Mean", "How it fared"], rows));
+  return wideCard(
+    "Predictions",
+    "Each is checked against what happened once its time has run out.",
+    table(["Prediction", ">Mean", "How it fared"], rows),
+  );
 }
 
 function predictionsView({ prediction }) {
   const all = app.report?.predictions ?? [];
-  if (!all.length) return [heading("Predictions"), empty("There is none yet", "The overview's notes say what they wait for.")];
+  if (!all.length)
+    return [heading("Predictions"), empty("There is none yet", "The overview's notes say what they wait for.")];
   return chosen(all, ({ name }) => name === prediction).map((p) => {
-    const choice = all.length > 1 && routeSelect("Prediction", "prediction", all.map(({ name }) => [name, name]), p.name);
+    const choice =
+      all.length > 1 &&
+      routeSelect(
+        "Prediction",
+        "prediction",
+        all.map(({ name }) => [name, name]),
+        p.name,
+      );
     const [latest] = p.validations;
     return [
       heading(p.name, `${subjectOf(p)}. Learned from events until ${p.learned_until}, with ${p.method}.`, choice),
-      h(".stack", notices("warm", p.alarms?.map(({ message }) => message)), notices("note", [p.verdict])),
+      h(
+        ".stack",
+        notices(
+          "warm",
+          p.alarms?.map(({ message }) => message),
+        ),
+        notices("note", [p.verdict]),
+      ),
       predictionTiles(p, latest),
       h(".grid", latest && [calibrationCard(p), liftCard(p, latest), recordCard(p)], driversCard(p)),
     ];
@@ -35,11 +54,14 @@ function predictionsView({ prediction }) {
 
 function predictionTiles(p, latest) {
   const [predicted, actual] = apart(amount, latest?.predicted, latest?.actual);
-  return h(".tiles",
+  return h(
+    ".tiles",
     tile("Mean now", formatOf(p)(p.mean), `over ${counted(p.users, "user")}`),
     latest && tile("Top tenth", times(latest.deciles[0].lift), "everyone's outcome"),
-    latest?.auc != null && tile("Ranking (AUC)", fixed(latest.auc, 3), `recency alone gives ${fixed(latest.recency_auc, 3)}`),
-    latest && tile("Predicted in all", predicted, `against an actual ${actual}`));
+    latest?.auc != null &&
+      tile("Ranking (AUC)", fixed(latest.auc, 3), `recency alone gives ${fixed(latest.recency_auc, 3)}`),
+    latest && tile("Predicted in all", predicted, `against an actual ${actual}`),
+  );
 }
 
 function calibrationCard(p) {
@@ -48,21 +70,41 @@ function calibrationCard(p) {
   const diagonal = [Math.min(0, ...values), Math.max(...values)].map((x) => ({ x, y: x }));
   const datasets = [
     ...p.validations.map((v, i) => series(`Made on ${v.made_on}`, points(v), look(i), { pointRadius: 4, clip: 8 })),
-    series("Perfect", diagonal, { colour: grey, marker: "line" }, { pointRadius: 0, borderDash: [4, 4], borderWidth: 1 }),
+    series(
+      "Perfect",
+      diagonal,
+      { colour: grey, marker: "line" },
+      { pointRadius: 0, borderDash: [4, 4], borderWidth: 1 },
+    ),
   ];
   const format = (n) => formatOf(p)(n);
   const side = (title) => axis(title, { ticks: { maxTicksLimit: 6, callback: format } });
   const label = ({ parsed }) => ` ${format(parsed.x)} predicted, ${format(parsed.y)} actual`;
-  const options = { scales: { x: side("Predicted"), y: side("Actual") }, plugins: { tooltip: { callbacks: { label } } } };
-  return card("Calibration", "Each point is a tenth of the users. On the dashed line, what was predicted is what happened.",
-    chart("Actual against predicted outcomes", "line", datasets, options), { kind: "tall" });
+  const options = {
+    scales: { x: side("Predicted"), y: side("Actual") },
+    plugins: { tooltip: { callbacks: { label } } },
+  };
+  return card(
+    "Calibration",
+    "Each point is a tenth of the users. On the dashed line, what was predicted is what happened.",
+    chart("Actual against predicted outcomes", "line", datasets, options),
+    { kind: "tall" },
+  );
 }
 
 function liftCard(p, { deciles, made_on: madeOn }) {
   const highest = Math.max(...deciles.map(({ lift }) => lift));
-  const rows = deciles.map(({ predicted, actual, lift }, i) => [whole(i + 1), ...apart(formatOf(p), predicted, actual), measured(lift / highest, times(lift))]);
-  return card("Lift", `Users in tenths by their prediction of ${madeOn}, the highest first. Lift compares each tenth's outcome with everyone's.`,
-    table(["Tenth", ">Predicted", ">Actual", "Lift"], rows));
+  const rows = deciles.map(({ predicted, actual, lift }, i) => [
+    whole(i + 1),
+    ...apart(formatOf(p), predicted, actual),
+    measured(lift / highest, times(lift)),
+  ]);
+  return card(
+    "Lift",
+    `Users in tenths by their prediction of ${madeOn}, the highest first. ` +
+      `Lift compares each tenth's outcome with everyone's.`,
+    table(["Tenth", ">Predicted", ">Actual", "Lift"], rows),
+  );
 }
 
 function recordCard({ kind, validations }) {
@@ -77,12 +119,29 @@ function recordCard({ kind, validations }) {
       v.beats_base_rate ? badge("beat the base rate", "good") : badge("no better", "bad"),
     ];
   });
-  return wideCard("How past predictions fared", "Each was made from nothing later than its own day. The base rate gives everyone the same number.",
-    table(["Made on", ">Users", ">Predicted", ">Actual", ">AUC", kind === "chance" ? ">Brier score" : ">RMSE", "Result"], rows));
+  return wideCard(
+    "How past predictions fared",
+    "Each was made from nothing later than its own day. The base rate gives everyone the same number.",
+    table(
+      ["Made on", ">Users", ">Predicted", ">Actual", ">AUC", kind === "chance" ? ">Brier score" : ">RMSE", "Result"],
+      rows,
+    ),
+  );
 }
 
 function driversCard({ drivers }) {
   const tones = { raises: "warm", lowers: "cool" };
-  const rows = drivers.map(({ input, effect, share }) => [input, badge(effect, tones[effect]), measured(share / drivers[0].share, percent(share))]);
-  return rows.length > 0 && wideCard("What drives it", "How much each input moves the prediction, and what a higher value does to it.", table(["Input", "Effect", "Share"], rows));
+  const rows = drivers.map(({ input, effect, share }) => [
+    input,
+    badge(effect, tones[effect]),
+    measured(share / drivers[0].share, percent(share)),
+  ]);
+  return (
+    rows.length > 0 &&
+    wideCard(
+      "What drives it",
+      "How much each input moves the prediction, and what a higher value does to it.",
+      table(["Input", "Effect", "Share"], rows),
+    )
+  );
 }

@@ -12,7 +12,8 @@ function segmentationView({ name, tab, group: value }) {
     const shown = { s, group, segments, described: segments.filter((segment) => segment.detail) };
     const tabs = tabsOf(shown);
     const current = chosen(tabs, ({ key }) => key === tab);
-    const tabLink = (each) => link({ view: "segmentation", name, group: value, tab: each.key }, each.label, each === current[0]);
+    const tabLink = (each) =>
+      link({ view: "segmentation", name, group: value, tab: each.key }, each.label, each === current[0]);
     return [
       heading(s.name, summaryOf(s), groups.length > 1 && routeSelect(s.split_by, "group", choices, group.value ?? "")),
       h(".stack", notices("warm", alarmsOf(s, group))),
@@ -33,7 +34,9 @@ function tabsOf({ s, group, described }) {
     group?.pca && ["components", "Components", componentsTab],
     s.criteria && ["quality", "Quality", qualityTab],
     s.criteria && !s.affinity && (!app.whole || app.report.movement) && ["movement", "Movement", movementTab],
-  ].filter(Boolean).map(([key, label, draw]) => ({ key, label, draw }));
+  ]
+    .filter(Boolean)
+    .map(([key, label, draw]) => ({ key, label, draw }));
 }
 
 function segmentsTab({ s, group, segments }) {
@@ -41,7 +44,10 @@ function segmentsTab({ s, group, segments }) {
   const rest = segments.slice(mostCards);
   const sizes = (moments) => sizesChart(segments, moments, (moment) => own(moment.sizes, s.name), wallClockLabel);
   return [
-    h(".cards.wide", segments.slice(0, mostCards).map((segment) => segmentCard(s, segment, group))),
+    h(
+      ".cards.wide",
+      segments.slice(0, mostCards).map((segment) => segmentCard(s, segment, group)),
+    ),
     group?.map && mapCard(group.map, segments),
     app.live && historyCard("Sizes over time", "Users in each segment.", sizes, "tall"),
     rest.length > 0 && wideCard("Smaller segments", "", segmentsTable(s, rest)),
@@ -51,25 +57,43 @@ function segmentsTab({ s, group, segments }) {
 function segmentCard(s, segment, group) {
   const value = segment.detail?.value;
   const whose = s.split_by ? `this ${s.split_by}'s` : "all";
-  return h("section.card.segment", { style: { "--colour": segment.colour } },
+  return h(
+    "section.card.segment",
+    { style: { "--colour": segment.colour } },
     h("h2", segmentLink(segment)),
     h(".size", h("strong", percent(segment.share)), h("span.muted", counted(segment.users, "user"))),
     highlights(segment, group),
-    value?.share != null && h("p.worth", h("b", percent(value.share)), ` of ${whose} ${app.report.value}`, h("span.muted", ` · ${times(value.lift)} its share`)));
+    value?.share != null &&
+      h(
+        "p.worth",
+        h("b", percent(value.share)),
+        ` of ${whose} ${app.report.value}`,
+        h("span.muted", ` · ${times(value.lift)} its share`),
+      ),
+  );
 }
 
 /** The few numbers, or else items, on which a segment is least like its group. */
 function highlights({ detail, users }, group) {
   if (!detail) return h("p.muted", users ? "Not described in the last report." : "Nobody is in it now.");
-  const traits = detail.traits.map((trait, i) => ({ trait, all: group.features[i] }))
+  const traits = detail.traits
+    .map((trait, i) => ({ trait, all: group.features[i] }))
     .filter(({ trait, all }) => !all.profile && !["AVERAGE", "MISSING"].includes(trait.level));
-  const numbers = largestFirst(traits, ({ trait }) => trait.gap).slice(0, 3).map(({ trait, all }) => {
-    const { words, here, group: overall } = figureOf(trait, all);
-    return h("li", h("span", featureName(all), " ", levelBadge(trait.level)),
-      h("span", h("span.muted", `${words} `), h("b", here), h("span.muted", ` vs ${overall} overall`)));
-  });
-  const items = (detail.items ?? []).filter((list) => !list.profile && !list.expanded).flatMap((list) => list.top.slice(0, 3)).slice(0, 3).map((item) =>
-    h("li", h("bdi", item.key), h("span", h("b", times(item.lift)), h("span.muted", " as likely"))));
+  const numbers = largestFirst(traits, ({ trait }) => trait.gap)
+    .slice(0, 3)
+    .map(({ trait, all }) => {
+      const { words, here, group: overall } = figureOf(trait, all);
+      return h(
+        "li",
+        h("span", featureName(all), " ", levelBadge(trait.level)),
+        h("span", h("span.muted", `${words} `), h("b", here), h("span.muted", ` vs ${overall} overall`)),
+      );
+    });
+  const items = (detail.items ?? [])
+    .filter((list) => !list.profile && !list.expanded)
+    .flatMap((list) => list.top.slice(0, 3))
+    .slice(0, 3)
+    .map((item) => h("li", h("bdi", item.key), h("span", h("b", times(item.lift)), h("span.muted", " as likely"))));
   const lines = [...numbers, ...items];
   return lines.length ? h("ul.facts", lines) : h("p.muted", "Much like everyone else.");
 }
@@ -78,11 +102,29 @@ function mapCard(map, segments) {
   const shown = segments.filter((segment) => map.segments.includes(segment.id));
   const labelled = shown.slice(0, mostSeries).filter((segment) => segment.detail && !segment.noise);
   const rings = labelled.map(({ id, colour, detail }) => ({ id, colour, x: detail.centre[0], y: detail.centre[1] }));
-  const side = (title, share) => axis(`${title} component, ${percent(share)} of the variance`, { ticks: { display: false }, grid: { display: false }, border: { color: cssValue("--line") }, bounds: "data", grace: "8%" });
+  const side = (title, share) =>
+    axis(`${title} component, ${percent(share)} of the variance`, {
+      ticks: { display: false },
+      grid: { display: false },
+      border: { color: cssValue("--line") },
+      bounds: "data",
+      grace: "8%",
+    });
   const options = {
     scales: { x: side("First", map.variance[0]), y: side("Second", map.variance[1]) },
-    plugins: { centres: { rings }, legend: { display: shown.length <= mostSeries }, tooltip: { callbacks: { label: (item) => ` ${fullLabel(shown[item.datasetIndex])}` } } },
+    plugins: {
+      centres: { rings },
+      legend: { display: shown.length <= mostSeries },
+      tooltip: { callbacks: { label: (item) => ` ${fullLabel(shown[item.datasetIndex])}` } },
+    },
   };
-  const drawn = chart("A map of sampled users, by segment", "scatter", pointsBySegment(shown, map.segments, map.x, map.y, 3.5), options);
-  return card("Map", `${counted(map.x.length, "sampled user")}; near means alike. Rings mark the centroids.`, drawn, { kind: app.live ? "tall" : "tall.wide" });
+  const drawn = chart(
+    "A map of sampled users, by segment",
+    "scatter",
+    pointsBySegment(shown, map.segments, map.x, map.y, 3.5),
+    options,
+  );
+  return card("Map", `${counted(map.x.length, "sampled user")}; near means alike. Rings mark the centroids.`, drawn, {
+    kind: app.live ? "tall" : "tall.wide",
+  });
 }
