@@ -15,6 +15,7 @@ import (
 	"shoal/internal/spec"
 	"shoal/stages/aggregate"
 	"shoal/stages/assign"
+	"shoal/stages/describe"
 	"shoal/stages/feature"
 	"shoal/stages/fold"
 	"shoal/stages/learn"
@@ -52,7 +53,8 @@ type Run struct {
 	users   population
 	survey  survey.Survey
 	// walked says that the rows hold the users' segments, which a move that is still settling has not changed.
-	walked bool
+	walked   bool
+	movement describe.Movements
 }
 
 // population is everyone who may have a row in the results.

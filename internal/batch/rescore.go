@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"shoal/stages/assign"
+	"shoal/stages/changelog"
+	"shoal/stages/describe"
 	"shoal/stages/fold"
 	"shoal/stages/userdata"
 )
@@ -52,7 +54,10 @@ func divideBySteps(reader *journalReader, waiting *journal, steps []int64) (map[
 }
 
 // rescore folds the waiting events for good, as a shard worker and its sweep would, and writes the changes.
-func (s *store) rescore(ctx context.Context, set *assign.Set, out io.Writer, tally *Tally) error {
+// It counts them in the tally, and by slot in moves.
+func (s *store) rescore(
+	ctx context.Context, set *assign.Set, out io.Writer, tally *Tally, moves []describe.MoveCounts,
+) error {
 	subjects := make([][][]byte, len(s.subshards))
 	for _, subject := range set.Subjects() {
 		i := s.indexOf([]byte(subject))
@@ -63,7 +68,12 @@ func (s *store) rescore(ctx context.Context, set *assign.Set, out io.Writer, tal
 		rescore := func(i int) error { return w.rescore(&s.subshards[i], subjects[i]) }
 		write := func() error {
 			_, err := out.Write(w.lines)
-			tally.Changes += w.changes
+			tally.Changes += int64(len(w.changes))
+			for _, change := range w.changes {
+				if change.Slot >= 0 && change.From != change.To {
+					moves[change.Slot][describe.Move{From: change.From, To: change.To}]++
+				}
+			}
 			return err
 		}
 		return worker{work: rescore, deliver: write}, w.folder.Use(set)
@@ -76,7 +86,7 @@ type rescorer struct {
 	reader  journalReader
 	batch   fold.Batch
 	lines   []byte
-	changes int64
+	changes []changelog.Change
 }
 
 func (w *rescorer) rescore(p *subshard, subjects [][]byte) error {
@@ -96,7 +106,8 @@ func (w *rescorer) rescore(p *subshard, subjects [][]byte) error {
 	}
 	// Versions follow the walk's clock, where live ones follow the wall's.
 	w.folder.Version = max(p.version, w.folder.Clock)
-	w.lines, w.changes = w.lines[:0], 0
+	w.lines = w.lines[:0]
+	w.changes = w.changes[:0]
 	for user, events := range w.batch.All() {
 		row, _ := p.rows.Get(user)
 		result, err := w.folder.Apply(user, row, events)
@@ -105,8 +116,8 @@ func (w *rescorer) rescore(p *subshard, subjects [][]byte) error {
 		}
 		for i := range result.Changes {
 			w.lines = append(w.folder.AppendChange(w.lines, &result.Changes[i]), '\n')
-			w.changes++
 		}
+		w.changes = append(w.changes, result.Changes...)
 		if result.Changed {
 			p.rows.Put(user, result.Row)
 		}

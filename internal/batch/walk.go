@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 
 	"shoal/internal/results"
 	"shoal/stages/describe"
@@ -40,6 +41,7 @@ func (r *Run) walk(ctx context.Context, job Job, s *store, first, end int64) err
 		return err
 	}
 	r.Tally.Steps = len(steps)
+	r.movement = describe.Movements{}
 	changes, err := job.Out.File(results.ChangesFile)
 	if err != nil {
 		return err
@@ -76,7 +78,7 @@ func (r *Run) walk(ctx context.Context, job Job, s *store, first, end int64) err
 			s.subshards[i].waiting = due[i][step]
 			delete(due[i], step)
 		}
-		if err := s.rescore(ctx, r.Set, changes, &r.Tally); err != nil {
+		if err := r.move(ctx, s, changes, at); err != nil {
 			return err
 		}
 		if step >= len(steps)-2 {
@@ -90,6 +92,21 @@ func (r *Run) walk(ctx context.Context, job Job, s *store, first, end int64) err
 			// The last step's stability is measured against this one.
 			r.survey.Previous = describe.Remember(r.survey.Input(r.Set, at, r.Notes))
 		}
+	}
+	return nil
+}
+
+// move rescores everyone, and adds the step to the history of moves.
+func (r *Run) move(ctx context.Context, s *store, changes io.Writer, at int64) error {
+	moves := make([]describe.MoveCounts, len(r.slots))
+	for slot := range moves {
+		moves[slot] = describe.MoveCounts{}
+	}
+	if err := s.rescore(ctx, r.Set, changes, &r.Tally, moves); err != nil {
+		return err
+	}
+	for slot, name := range r.slots {
+		r.movement.AddCounted(r.Set.Model(name), at, moves[slot])
 	}
 	return nil
 }

@@ -25,6 +25,7 @@ func (r *Run) Write(ctx context.Context, out *results.Directory) (*describe.Repo
 	report := r.survey.Report(in)
 	r.Tally.total()
 	report.Input = r.Tally
+	report.Movement = r.movement
 	set := cmp.Or(r.Set, &assign.Set{Models: []*assign.Model{}})
 	return report, errors.Join(out.Report(report), out.JSON(results.ModelFile, set))
 }

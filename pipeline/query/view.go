@@ -130,5 +130,6 @@ func (v *View) Describe(ctx context.Context) (*describe.Report, error) {
 	}
 	in.Population = state.Count(shards).Population(len(members), len(in.Users))
 	report, _ := describe.Describe(in)
-	return report, nil
+	report.Movement, err = v.generation.Keys.Movement(ctx)
+	return report, err
 }

@@ -39,6 +39,9 @@ func (t *trainer) promote(ctx context.Context) error {
 	if err := t.sweepNow(ctx); err != nil {
 		return err
 	}
+	if err := t.inheritHistory(ctx, live); err != nil {
+		return err
+	}
 	for index := range live.Spec.Shards {
 		seal := func() error { return live.Keys.Shard(index).Seal(ctx, live.Term) }
 		if err := t.retry.Do(ctx, "seal a shard", seal); err != nil {

@@ -74,7 +74,7 @@ func (t *trainer) refit(ctx context.Context, census state.Census) error {
 	}
 
 	// The report comes second, so that the workers need not wait for it.
-	report, err := t.describe(census)
+	report, err := t.describe(ctx, census)
 	if err != nil {
 		return err
 	}
@@ -93,11 +93,17 @@ func (t *trainer) fit(ctx context.Context, users []feature.User, examples []feat
 }
 
 // describe reports on the sample as the current models will leave it once the sweep has passed.
-func (t *trainer) describe(census state.Census) ([]byte, error) {
+func (t *trainer) describe(ctx context.Context, census state.Census) ([]byte, error) {
 	if err := t.survey.Assign(t.set, t.now()); err != nil {
 		return nil, err
 	}
 	in := t.survey.Input(t.set, t.now(), t.control.Notes)
 	survey.Estimate(&in, census.Population(t.survey.Sample.Rows, len(in.Users)))
-	return json.Marshal(t.survey.Report(in))
+	movement, err := t.recordMovement(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	report := t.survey.Report(in)
+	report.Movement = movement
+	return json.Marshal(report)
 }

@@ -2,8 +2,6 @@ package e2e_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,19 +13,11 @@ import (
 func TestTheRecipesWork(t *testing.T) {
 	python := testenv.Python(t, "duckdb")
 	r := newRig(t, "")
-	page, err := os.ReadFile(filepath.Join(testenv.Checkout, "docs", "recipes.md"))
-	r.ok(err)
-	blocks := func(language string) (text string) {
-		for _, block := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllSubmatch(page, -1) {
-			text += string(block[1])
-		}
-		return text
-	}
-	script := "set -euo pipefail\ntrap 'kill $(jobs -p); wait' EXIT\n" + blocks("sh")
-	r.variables = append(r.variables, "SHOAL_SPEC=", "PYTHON="+python)
-	script = strings.NewReplacer("teashop", r.name, "python3", `"$PYTHON"`).Replace(script)
-	out := r.output(r.command("bash", "-c", script))
-	if !strings.HasSuffix(out, blocks("text")) || !regexp.MustCompile(`trend +s\d+ +growing`).MatchString(out) {
+	r.variables = append(r.variables, "PYTHON="+python)
+	commands := r.codeBlocks("recipes.md", "sh")
+	out := r.script(strings.NewReplacer("teashop", r.name, "python3", `"$PYTHON"`).Replace(commands))
+	shown := r.codeBlocks("recipes.md", "text")
+	if !strings.HasSuffix(out, shown) || !regexp.MustCompile(`trend +s\d+ +growing`).MatchString(out) {
 		t.Errorf("the commands printed:\n%s", out)
 	}
 

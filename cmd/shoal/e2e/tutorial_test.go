@@ -23,7 +23,7 @@ func TestTheTutorialPrintsWhatItShows(t *testing.T) {
 	// The page starts a sandbox of its own.
 	r.variables = append(r.variables, "SHOAL_REDIS_SENTINEL=", "SHOAL_REDIS_CLUSTER=false")
 
-	out := r.script(r.codeBlocks("tutorial.md", "sh"))
+	out := r.script("exec 2>&1\n" + r.codeBlocks("tutorial.md", "sh"))
 	rest := strings.Split(out, "\n")
 	for line := range strings.Lines(r.codeBlocks("tutorial.md", "text")) {
 		shown, cut := strings.CutSuffix(strings.TrimSuffix(line, "\n"), "…")
