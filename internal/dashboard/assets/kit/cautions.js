@@ -55,7 +55,7 @@ function caveatsOf(s, group) {
 }
 
 function ofEachGroup(s, only, textsOf) {
-  const prefix = (group) => (s.split_by && !only ? `For ${s.split_by} ${groupName(group)}: ` : "");
+  const prefix = (group) => (s.split_by && !only ? `For ${s.split_by} ${groupName(s, group.value)}: ` : "");
   return (only ? [only] : s.groups).flatMap((group) =>
     textsOf(group).map((text) => prefix(group) + fullStop(sentence(text))),
   );

@@ -51,8 +51,10 @@ function segmentOf(s, id, name) {
   return s?.segments.find((segment) => segment.id === id) ?? standIn;
 }
 
-function groupName(group) {
-  return group.value ?? "(none)";
+/** A split by another segmentation has that one's ids as its values. */
+function groupName(s, value) {
+  const splitter = segmentationNamed(s.split_by);
+  return value && splitter ? segmentOf(splitter, value, value).name : (value ?? "(none)");
 }
 
 /**

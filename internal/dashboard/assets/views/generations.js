@@ -62,7 +62,8 @@ function diffOf(name) {
   });
   const unfinished = building || buildingAt > answer.at - diffKept;
   const warning =
-    `${name} was still building when it was compared, ` + `so much of this difference is work that it had yet to do.`;
+    `Generation ${name} was still building when it was compared, ` +
+    `so much of this difference is work that it had yet to do.`;
   return given(answer, (diff) => [
     unfinished && h(".wide", notices("warm", [warning])),
     diffSummaryCard(diff, answer.at),
@@ -85,7 +86,7 @@ function diffSummaryCard(diff, at) {
     `Their clocks differ: ${dateAndTime(diff.from_clock)} and ${dateAndTime(diff.to_clock)}. ` +
     `Users may move for that reason alone.`;
   return wideCard(`From ${diff.from} to ${diff.to}`, `${counted(diff.users, "user")} compared at ${timeOfDay(at)}.`, [
-    !diff.clocks_agree && notices("note", [clocks]),
+    !diff.clocks_agree && diff.to_clock && notices("note", [clocks]),
     diff.features_agree
       ? notices("good", ["Every feature that both have agrees, for every user."])
       : table(["Difference", ">Users", "Such as"], rows),

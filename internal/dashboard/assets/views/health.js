@@ -33,6 +33,7 @@ function ratesOf(moments) {
 function throughputCard() {
   return historyCard("Throughput", "Events folded in a second.", (moments) => {
     const rates = ratesOf(moments);
+    if (rates.length < 2) return empty("Too soon to draw", "The line starts once there are two readings.");
     // On a linear scale, the burst of a first load would flatten all that follows it.
     const sorted = rates.map(({ y }) => y).sort((a, b) => a - b);
     const median = sorted[Math.floor((sorted.length - 1) / 2)];

@@ -92,7 +92,7 @@ function segmentsTable(s, segments) {
   const valued = segments.some((segment) => segment.detail?.value);
   const row = (segment) => {
     const { description, value } = segment.detail ?? {};
-    const group = s.split_by && `${s.split_by} ${groupName({ value: segment.group })}`;
+    const group = s.split_by && `${s.split_by} ${groupName(s, segment.group)}`;
     const about = [group, description !== segment.name && description].filter(Boolean).join(" · ");
     return [
       withDetail(segmentLink(segment), about),

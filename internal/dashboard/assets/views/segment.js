@@ -14,7 +14,7 @@ function segmentView({ name, id, cursor = "" }) {
       empty("There is no such segment now", "It may have been merged or retired. The Movement tab has the lineage."),
     ];
   const { detail } = segment;
-  const among = s.split_by && group ? `${s.split_by} ${groupName(group)}` : "all";
+  const among = s.split_by && group ? `${s.split_by} ${groupName(s, group.value)}` : "all";
   return [
     back,
     heading([chip(segment), " ", segment.name], detail?.description, downloadButton(segment)),

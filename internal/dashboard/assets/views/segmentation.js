@@ -6,7 +6,10 @@ function segmentationView({ name, tab, group: value }) {
   const s = segmentationNamed(name);
   if (!s) return [heading(name ?? "Segmentation"), empty("There is no such segmentation", "Choose one from the menu.")];
   const groups = largestFirst(s.groups, (group) => group.users);
-  const choices = groups.map((group) => [group.value ?? "", `${groupName(group)} · ${counted(group.users, "user")}`]);
+  const choices = groups.map((group) => [
+    group.value ?? "",
+    `${groupName(s, group.value)} · ${counted(group.users, "user")}`,
+  ]);
   return chosen(groups.length ? groups : [undefined], (group) => (group?.value ?? "") === value).map((group) => {
     const segments = segmentsIn(s, group);
     const shown = { s, group, segments, described: segments.filter((segment) => segment.detail) };
