@@ -108,13 +108,10 @@ func TestOpenPagesFollowAReplayAPromotionAndARestart(t *testing.T) {
 	wantOneHistory(t, before, history())
 	b.visit("#view=segmentation&name=value")
 	b.until(`Object.values(Chart.instances).some((c) => c.data.datasets[0].data[0]?.x === Date.parse(%s))`, before[0].At)
-	movement := func() []describe.Step {
-		if m := get[describe.Report](t, s.api+"/report").Movement["value"]; m != nil {
-			return m.Steps
-		}
-		return nil
-	}
-	eventually(t, "the moves go on from before the promotion", func() bool { return len(movement()) > 1 })
+	eventually(t, "the moves go on from before the promotion", func() bool {
+		movement := get[describe.Report](t, s.api+"/report").Movement["value"]
+		return movement != nil && movement.Steps[len(movement.Steps)-1].Gap // which a first step never has
+	})
 
 	large := get[query.User](t, s.api+"/users/u2").Segments["value"].String()
 	b.visit("#view=segment&name=value&id=" + large)
