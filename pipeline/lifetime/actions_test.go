@@ -138,10 +138,10 @@ func (l *life) giveName(s step) {
 }
 
 // buildCandidate replays the topics under a spec, and checks that generation as it would the live one.
-func (l *life) buildCandidate(s spec, records []record) (generation string) {
+func (l *life) buildCandidate(s spec, during step) (generation string) {
 	generation = fmt.Sprint("step-", l.stepNumber)
-	must(l.operator.replay(l.ctx, generation, s), "replay")
-	l.send(records)
+	must(l.operator.replay(l.ctx, generation, s, during.carry), "replay")
+	l.send(during.records)
 	l.settle()
 	asked := time.Now()
 	l.wait(generation)
@@ -150,7 +150,7 @@ func (l *life) buildCandidate(s spec, records []record) (generation string) {
 }
 
 func (l *life) audit(s step) {
-	generation := l.buildCandidate(l.spec, s.records)
+	generation := l.buildCandidate(l.spec, s)
 	live, replayed := l.operator.status(l.ctx, ""), l.operator.status(l.ctx, generation)
 	diff := l.operator.diff(l.ctx, generation)
 	if live.Clock.Equal(replayed.Clock) && !diff.FeaturesAgree {
@@ -164,7 +164,7 @@ func (l *life) replay(s step) {
 	next := l.spec
 	next.window, next.edges = s.window, s.edges
 	former := l.operator.status(l.ctx, "").Generation
-	generation := l.buildCandidate(next, s.records)
+	generation := l.buildCandidate(next, s)
 	if s.either && s.learned == "value" {
 		must(l.operator.drop(l.ctx, generation), "drop")
 		return

@@ -136,8 +136,8 @@ func (s *shoal) apply(ctx context.Context, next spec) error {
 	return s.pipeline.Admin.Apply(ctx, parse(next))
 }
 
-func (s *shoal) replay(ctx context.Context, generation string, with spec) error {
-	return s.pipeline.Admin.StartReplay(ctx, admin.Replay{Generation: generation, Spec: parse(with)}, nil)
+func (s *shoal) replay(ctx context.Context, generation string, with spec, carry bool) error {
+	return s.pipeline.Admin.StartReplay(ctx, admin.Replay{Generation: generation, Spec: parse(with), Carry: carry}, nil)
 }
 
 func (s *shoal) promote(ctx context.Context, generation string) error {

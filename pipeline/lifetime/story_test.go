@@ -31,6 +31,8 @@ type step struct {
 	window  window
 	// either chooses between an action's two endings, such as promoting and dropping.
 	either bool
+	// carry makes a replay copy the aggregates that it can.
+	carry bool
 }
 
 // record is a source record. Its exported fields are its JSON.
@@ -101,6 +103,7 @@ func (a *author) step() step {
 		window:  randomWindow(a.random),
 		either:  a.random.IntN(2) == 0,
 	}
+	s.carry = s.action == "replay" && a.random.IntN(3) == 0
 	switch s.action {
 	case "downtime":
 		s.pause = time.Duration(1+a.random.IntN(60*24)) * time.Hour
