@@ -42,6 +42,7 @@ type status struct {
 }
 
 type user struct {
+	User            string
 	Version         int64
 	At              time.Time
 	Segments, Names map[string]string
@@ -106,6 +107,7 @@ func startProcess(servers *servers, s spec) (*process, error) {
 	go func() {
 		options := pipeline.Options{CacheBytes: 4 << 10, Started: func() { close(started) }}
 		err := connection.pipeline.Serve(ctx, parsed, options)
+		time.Sleep(time.Millisecond) // a cancelled trainer may still make a request, which would reopen a closed client
 		connection.close()
 		p.ended <- err
 	}()
@@ -175,13 +177,11 @@ func (s *shoal) diff(ctx context.Context, generation string) diff {
 }
 
 func (s *shoal) users(ctx context.Context, generation string, ids []string) map[string]user {
-	view, users := s.view(ctx, generation), map[string]user{}
-	for _, id := range ids {
-		answer, err := view.User(ctx, id)
-		if !errors.Is(err, query.ErrNoUser) {
-			must(err, "look a user up")
-			users[id] = throughJSON[user](answer)
-		}
+	answer, err := s.view(ctx, generation).Users(ctx, ids)
+	must(err, "look users up")
+	users := map[string]user{}
+	for _, found := range throughJSON[struct{ Users []user }](answer).Users {
+		users[found.User] = found
 	}
 	return users
 }

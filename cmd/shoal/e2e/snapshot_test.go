@@ -73,6 +73,11 @@ func (s *servers) create(topic storedTopic) (id [16]byte) {
 	response, err := request.RequestWith(s.rig.ctx, s.kafka)
 	s.rig.ok(err)
 	s.rig.ok(kerr.ErrorForCode(response.Topics[0].ErrorCode))
+	s.rig.eventually("the brokers know of topic "+topic.Name, func() bool {
+		request := kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{{Topic: &topic.Name}}}
+		described, err := request.RequestWith(s.rig.ctx, s.kafka)
+		return err == nil && len(described.Topics[0].Partitions) == int(topic.Partitions)
+	})
 	return response.Topics[0].TopicID
 }
 
