@@ -20,7 +20,7 @@ linters:
     depguard:
       rules:
         pure-stages:
-          files: ["**/stages/**", "!$test"]
+          files: ["**/stages/**", "**/internal/wire/**", "**/internal/scalar/**", "**/internal/delimited/**", "!$test"]
           list-mode: lax
           allow: [math/rand/v2, net/netip, net/url]
           deny:

@@ -5,7 +5,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"shoal/stages/wire"
+	"shoal/internal/wire"
 )
 
 // Lookup asks for some keys of a table. Load fills in Entries, one for each key.

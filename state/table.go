@@ -7,7 +7,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"shoal/stages/wire"
+	"shoal/internal/wire"
 )
 
 // Table is one kind of value that a shard keeps for its users. Only a commit writes to one.

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"shoal/stages/wire"
+	"shoal/internal/wire"
 )
 
 // Writes are the entries that one commit stores or deletes. The last write of a key wins. The zero Writes is empty.

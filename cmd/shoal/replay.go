@@ -10,10 +10,10 @@ import (
 
 	"shoal/internal/console"
 	"shoal/internal/files"
+	"shoal/internal/scalar"
 	"shoal/internal/summary"
 	"shoal/pipeline/admin"
 	"shoal/pipeline/kafka"
-	"shoal/stages/scalar"
 )
 
 type replayFlags struct {

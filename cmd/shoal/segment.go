@@ -13,11 +13,11 @@ import (
 	"shoal/internal/batch"
 	"shoal/internal/files"
 	"shoal/internal/results"
+	"shoal/internal/scalar"
 	"shoal/internal/spec"
 	"shoal/internal/summary"
 	"shoal/stages/assign"
 	"shoal/stages/describe"
-	"shoal/stages/scalar"
 )
 
 type segmentFlags struct {

@@ -11,12 +11,12 @@ import (
 	"shoal/internal/num"
 	"shoal/internal/results"
 	"shoal/internal/spec"
+	"shoal/internal/wire"
 	"shoal/stages/assign"
 	"shoal/stages/decode"
 	"shoal/stages/feature"
 	"shoal/stages/fold"
 	"shoal/stages/survey"
-	"shoal/stages/wire"
 )
 
 // tableSegmentation names the one segmentation of a table.

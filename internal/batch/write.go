@@ -6,9 +6,9 @@ import (
 	"errors"
 
 	"shoal/internal/results"
+	"shoal/internal/wire"
 	"shoal/stages/assign"
 	"shoal/stages/describe"
-	"shoal/stages/wire"
 )
 
 // Write assigns every user, adds the results to out, and returns the report. It ends the run.

@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"shoal/internal/scalar"
 	"shoal/internal/spec"
-	"shoal/stages/scalar"
 )
 
 const maxStatuses = 15

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"shoal/internal/scalar"
 	"shoal/internal/spec"
-	"shoal/stages/scalar"
 )
 
 func (d *drafter) findTime() error {

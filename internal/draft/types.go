@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"shoal/internal/scalar"
 	"shoal/internal/spec"
-	"shoal/stages/scalar"
 )
 
 // typed is what a column's values are.

@@ -8,7 +8,7 @@ import (
 	"github.com/xuri/excelize/v2"
 	"github.com/xuri/nfp"
 
-	"shoal/stages/scalar"
+	"shoal/internal/scalar"
 )
 
 // A workbook stores a date as a number, and only the cell's format tells them apart. The library's streaming reader

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"io"
 
+	"shoal/internal/delimited"
+	"shoal/internal/scalar"
 	"shoal/stages/decode"
-	"shoal/stages/delimited"
-	"shoal/stages/scalar"
 )
 
 // chunkBytes leaves room for the longest record after the carried end of the chunk before.

@@ -7,7 +7,7 @@ import (
 	"math"
 	"slices"
 
-	"shoal/stages/scalar"
+	"shoal/internal/scalar"
 )
 
 // Column is one column of a Table.

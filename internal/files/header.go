@@ -9,8 +9,8 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"shoal/stages/delimited"
-	"shoal/stages/scalar"
+	"shoal/internal/delimited"
+	"shoal/internal/scalar"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"io"
 	"slices"
 
+	"shoal/internal/delimited"
 	"shoal/stages/decode"
-	"shoal/stages/delimited"
 )
 
 // lineReader cuts text into chunks at the ends of records.

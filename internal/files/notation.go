@@ -7,9 +7,9 @@ import (
 	"io"
 	"math"
 
+	"shoal/internal/scalar"
 	"shoal/internal/spec"
 	"shoal/stages/decode"
-	"shoal/stages/scalar"
 )
 
 // maxChunksAhead is how far a file is read for a date that settles its order: a sorted one may start on the 1st.

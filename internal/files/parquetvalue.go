@@ -9,7 +9,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
 
-	"shoal/stages/scalar"
+	"shoal/internal/scalar"
 )
 
 // parquetWriter spells a column's values as a CSV file would.

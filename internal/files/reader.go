@@ -4,8 +4,8 @@ import (
 	"errors"
 	"time"
 
+	"shoal/internal/scalar"
 	"shoal/stages/decode"
-	"shoal/stages/scalar"
 )
 
 // reader decodes a file's records on one goroutine.

@@ -6,10 +6,10 @@ import (
 	"io"
 	"slices"
 
+	"shoal/internal/delimited"
+	"shoal/internal/scalar"
 	"shoal/internal/spec"
 	"shoal/stages/decode"
-	"shoal/stages/delimited"
-	"shoal/stages/scalar"
 )
 
 // These bound a table of JSON records, which grows with its rows times all the keys that any of them has.

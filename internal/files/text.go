@@ -6,8 +6,8 @@ import (
 	"io"
 	"regexp"
 
+	"shoal/internal/delimited"
 	"shoal/stages/decode"
-	"shoal/stages/delimited"
 )
 
 var (

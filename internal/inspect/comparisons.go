@@ -7,9 +7,9 @@ import (
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/parser"
 
+	"shoal/internal/scalar"
 	"shoal/internal/spec"
 	"shoal/stages/decode"
-	"shoal/stages/scalar"
 )
 
 // literal is a text with which some expression compares a field.

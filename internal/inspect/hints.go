@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"shoal/internal/files"
+	"shoal/internal/scalar"
 	"shoal/internal/spec"
 	"shoal/stages/decode"
-	"shoal/stages/scalar"
 )
 
 // firstWeeks is where a count of days lands when it is read as seconds since 1970.

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"shoal/internal/files"
+	"shoal/internal/scalar"
 	"shoal/internal/spec"
 	"shoal/stages/decode"
-	"shoal/stages/scalar"
 )
 
 // Sample is some records of a topic.

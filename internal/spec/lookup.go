@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"shoal/stages/delimited"
+	"shoal/internal/delimited"
 )
 
 // Lookup replaces a field's value with its entry in a table.

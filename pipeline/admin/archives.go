@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"shoal/internal/files"
+	"shoal/internal/wire"
 	"shoal/pipeline/control"
 	"shoal/pipeline/topology"
 	"shoal/stages/aggregate"
 	"shoal/stages/decode"
-	"shoal/stages/wire"
 	"shoal/state"
 )
 

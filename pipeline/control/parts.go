@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"shoal/internal/num"
+	"shoal/internal/wire"
 	"shoal/stages/fold"
-	"shoal/stages/wire"
 	"shoal/state"
 )
 

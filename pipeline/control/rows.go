@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"shoal/internal/num"
+	"shoal/internal/wire"
 	"shoal/stages/fold"
 	"shoal/stages/panel"
 	"shoal/stages/sharding"
-	"shoal/stages/wire"
 	"shoal/state"
 )
 

@@ -10,12 +10,12 @@ import (
 
 	"go.uber.org/zap"
 
+	"shoal/internal/scalar"
 	"shoal/internal/spec"
 	"shoal/pipeline/control"
 	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 	"shoal/stages/decode"
-	"shoal/stages/scalar"
 	"shoal/state"
 )
 

@@ -12,9 +12,9 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"shoal/internal/wire"
 	"shoal/pipeline/control"
 	"shoal/stages/formatone"
-	"shoal/stages/wire"
 	"shoal/state"
 )
 

@@ -3,10 +3,10 @@ package query
 import (
 	"context"
 
+	"shoal/internal/wire"
 	"shoal/pipeline/control"
 	"shoal/stages/compare"
 	"shoal/stages/fold"
-	"shoal/stages/wire"
 )
 
 // Diff compares every user of v with the same user in other, with both evaluated at the later of their clocks.

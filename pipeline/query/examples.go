@@ -7,10 +7,10 @@ import (
 
 	"shoal/internal/results"
 	"shoal/internal/spec"
+	"shoal/internal/wire"
 	"shoal/stages/feature"
 	"shoal/stages/fold"
 	"shoal/stages/predict"
-	"shoal/stages/wire"
 )
 
 // exportExamples writes the table `examples` if there are labels, and `examples_NAME` for each prediction.

@@ -4,11 +4,11 @@ import (
 	"context"
 
 	"shoal/internal/results"
+	"shoal/internal/wire"
 	"shoal/stages/assign"
 	"shoal/stages/describe"
 	"shoal/stages/feature"
 	"shoal/stages/fold"
-	"shoal/stages/wire"
 )
 
 const exportBlock = 1000

@@ -5,10 +5,10 @@ import (
 	"encoding/binary"
 	"fmt"
 
+	"shoal/internal/wire"
 	"shoal/pipeline/kafka"
 	"shoal/stages/changelog"
 	"shoal/stages/fold"
-	"shoal/stages/wire"
 )
 
 // fullChangesBatch leaves room under the broker's limit for data that will not compress.

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"time"
 
+	"shoal/internal/wire"
 	"shoal/pipeline/kafka"
 	"shoal/stages/aggregate"
 	"shoal/stages/fold"
 	"shoal/stages/formatone"
 	"shoal/stages/sharding"
 	"shoal/stages/userdata"
-	"shoal/stages/wire"
 )
 
 // A record of the shard topic carries a run of one stream's events, in the stream's order:

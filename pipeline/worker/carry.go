@@ -11,10 +11,10 @@ import (
 
 	"go.uber.org/zap"
 
+	"shoal/internal/wire"
 	"shoal/pipeline/control"
 	"shoal/stages/aggregate"
 	"shoal/stages/fold"
-	"shoal/stages/wire"
 	"shoal/state"
 )
 

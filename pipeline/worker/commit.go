@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"shoal/internal/wire"
 	"shoal/stages/fold"
-	"shoal/stages/wire"
 	"shoal/state"
 )
 

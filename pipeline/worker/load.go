@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"shoal/internal/num"
+	"shoal/internal/wire"
 	"shoal/pipeline/control"
 	"shoal/stages/fold"
-	"shoal/stages/wire"
 	"shoal/state"
 )
 

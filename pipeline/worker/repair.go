@@ -8,9 +8,9 @@ import (
 
 	"go.uber.org/zap"
 
+	"shoal/internal/wire"
 	"shoal/pipeline/control"
 	"shoal/stages/fold"
-	"shoal/stages/wire"
 )
 
 func (w *Worker) checkDue() (at time.Time, wanted bool) { return w.checkAt, true }

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"shoal/internal/wire"
 	"shoal/stages/fold"
 	"shoal/stages/sharding"
-	"shoal/stages/wire"
 	"shoal/state"
 )
 

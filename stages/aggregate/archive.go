@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"shoal/stages/wire"
+	"shoal/internal/wire"
 )
 
 // archive takes the older buckets of a long window without `by` out of the head. They go in the group's vector, a few

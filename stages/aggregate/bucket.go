@@ -5,7 +5,7 @@ import (
 	"math"
 	"math/bits"
 
-	"shoal/stages/wire"
+	"shoal/internal/wire"
 )
 
 // bucket is one period's cells, for one value of `by`. Only those that an event touches are unpacked.

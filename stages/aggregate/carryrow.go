@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"shoal/stages/wire"
+	"shoal/internal/wire"
 )
 
 // Row replaces the contents of to, a row of the new plan, with what it can keep of from, a row of the old.

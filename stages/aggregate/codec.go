@@ -3,8 +3,8 @@ package aggregate
 import (
 	"encoding/binary"
 
+	"shoal/internal/wire"
 	"shoal/stages/paged"
-	"shoal/stages/wire"
 )
 
 // A row's share of its head is:

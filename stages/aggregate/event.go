@@ -5,9 +5,9 @@ import (
 	"encoding/binary"
 	"fmt"
 
+	"shoal/internal/wire"
 	"shoal/stages/decode"
 	"shoal/stages/formula"
-	"shoal/stages/wire"
 )
 
 // Event is a record reduced to what the features need:

@@ -4,9 +4,9 @@ import (
 	"math"
 	"slices"
 
+	"shoal/internal/wire"
 	"shoal/stages/feature"
 	"shoal/stages/formula"
-	"shoal/stages/wire"
 )
 
 // derived is a feature computed from other features.

@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"shoal/internal/wire"
 	"shoal/stages/paged"
-	"shoal/stages/wire"
 )
 
 // ledger holds the history of each id of one versioned source, so that an amendment can be subtracted.

@@ -3,7 +3,7 @@ package aggregate
 import (
 	"slices"
 
-	"shoal/stages/wire"
+	"shoal/internal/wire"
 )
 
 // The methods here name parts ahead of their use, so that those of many users can be fetched together. They may name

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 
-	"shoal/stages/wire"
+	"shoal/internal/wire"
 )
 
 // Sums are kept in ten-thousandths. Amounts of money are then whole numbers, which add

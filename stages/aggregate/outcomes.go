@@ -10,9 +10,9 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"shoal/internal/spec"
+	"shoal/internal/wire"
 	"shoal/stages/feature"
 	"shoal/stages/formula"
-	"shoal/stages/wire"
 )
 
 // An event's share of each outcome that is predicted follows its body, as a key and an amount. Outcomes touch neither

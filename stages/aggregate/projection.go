@@ -4,8 +4,8 @@ import (
 	"encoding/binary"
 	"math"
 
+	"shoal/internal/wire"
 	"shoal/stages/feature"
-	"shoal/stages/wire"
 )
 
 // projection is a feature.Projection and its sums for the current user.

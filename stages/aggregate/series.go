@@ -4,8 +4,8 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"shoal/internal/wire"
 	"shoal/stages/paged"
-	"shoal/stages/wire"
 )
 
 // series is the buckets of a group without `by`, or of one value of `by`, in order.

@@ -4,8 +4,8 @@ import (
 	"encoding/binary"
 	"math"
 
+	"shoal/internal/wire"
 	"shoal/stages/exact"
-	"shoal/stages/wire"
 )
 
 // A sum is exact, so it is the same in any order and an amendment leaves no trace. Its slot holds a whole number of

@@ -6,8 +6,8 @@ import (
 	"encoding/binary"
 	"math/bits"
 
+	"shoal/internal/wire"
 	"shoal/stages/paged"
-	"shoal/stages/wire"
 )
 
 // history is what a row remembers of one id. The greatest `updated` wins. Among versions that share it, the later

@@ -3,8 +3,8 @@ package aggregate
 import (
 	"math"
 
+	"shoal/internal/wire"
 	"shoal/stages/exact"
-	"shoal/stages/wire"
 )
 
 // workspace holds what does not fit in a slot, and the memory that one user's work borrows.

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"shoal/stages/wire"
+	"shoal/internal/wire"
 )
 
 // Trees is a fitted sum of regression trees. It is immutable, and its JSON round-trips exactly.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"shoal/internal/codec"
+	"shoal/internal/wire"
 	"shoal/stages/assign"
-	"shoal/stages/wire"
 )
 
 // Writer writes Messages. A first assignment writes one for every user, so it goes without reflection, and formats

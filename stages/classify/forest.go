@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"shoal/internal/num"
+	"shoal/internal/wire"
 	"shoal/stages/boost"
-	"shoal/stages/wire"
 )
 
 // forest holds the same number of decision trees or rule lists for each bag, one bag after another.

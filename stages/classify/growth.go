@@ -6,7 +6,7 @@ import (
 	"sort"
 
 	"shoal/internal/num"
-	"shoal/stages/wire"
+	"shoal/internal/wire"
 )
 
 const (

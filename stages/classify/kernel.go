@@ -7,7 +7,7 @@ import (
 
 	"shoal/internal/num/simd"
 	"shoal/internal/spec"
-	"shoal/stages/wire"
+	"shoal/internal/wire"
 )
 
 // maxLandmarks bounds the rank of a kernel, and so the time to fit and to classify.

@@ -7,8 +7,8 @@ import (
 
 	"shoal/internal/num"
 	"shoal/internal/num/matrix"
+	"shoal/internal/wire"
 	"shoal/stages/cluster"
-	"shoal/stages/wire"
 )
 
 const (

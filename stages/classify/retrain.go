@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"shoal/stages/wire"
+	"shoal/internal/wire"
 )
 
 // maxTrusted bounds the training set of a refit.

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"shoal/internal/num"
+	"shoal/internal/wire"
 	"shoal/stages/boost"
-	"shoal/stages/wire"
 )
 
 // view is a way of putting columns on one scale, for the learners that measure distances and margins.

@@ -5,7 +5,7 @@ import (
 
 	"shoal/internal/num"
 	"shoal/internal/num/simd"
-	"shoal/stages/wire"
+	"shoal/internal/wire"
 )
 
 // machine is a support vector machine for each bag, with calibrated probabilities.

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"shoal/internal/num"
+	"shoal/internal/wire"
 	"shoal/stages/boost"
-	"shoal/stages/wire"
 )
 
 const (

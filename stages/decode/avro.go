@@ -3,8 +3,8 @@ package decode
 import (
 	"encoding/binary"
 
+	"shoal/internal/scalar"
 	"shoal/internal/spec"
-	"shoal/stages/scalar"
 )
 
 func (t *avroType) scanRegistered(into *cells, afterID, apart []byte) error {

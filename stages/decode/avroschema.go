@@ -9,7 +9,7 @@ import (
 
 	"github.com/hamba/avro/v2"
 
-	"shoal/stages/scalar"
+	"shoal/internal/scalar"
 )
 
 // avroKind is how a value is laid out in Avro's binary encoding.

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"time"
 
-	"shoal/stages/scalar"
+	"shoal/internal/scalar"
 )
 
 // cellKind is what a format found at a path.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"shoal/stages/scalar"
+	"shoal/internal/scalar"
 )
 
 // connectTimes are the names by which Kafka Connect and Debezium declare a count to be a time.

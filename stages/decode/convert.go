@@ -5,8 +5,8 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"shoal/internal/scalar"
 	"shoal/stages/formula"
-	"shoal/stages/scalar"
 )
 
 // Spellings of a missing value. Ordinary text has none, as NA is also Namibia.

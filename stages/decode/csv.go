@@ -3,8 +3,8 @@ package decode
 import (
 	"cmp"
 
-	"shoal/stages/delimited"
-	"shoal/stages/scalar"
+	"shoal/internal/delimited"
+	"shoal/internal/scalar"
 )
 
 // csvFormat is one row of delimited text in each record.

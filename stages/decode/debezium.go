@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"shoal/stages/scalar"
+	"shoal/internal/scalar"
 )
 
 const (

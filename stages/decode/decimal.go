@@ -4,7 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 
-	"shoal/stages/scalar"
+	"shoal/internal/scalar"
 )
 
 // decimalCell holds a big-endian two's complement integer divided by 10^scale.

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"shoal/stages/scalar"
+	"shoal/internal/scalar"
 )
 
 // entryList locates the entries of the list that `each` names.

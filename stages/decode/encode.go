@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"shoal/internal/codec"
+	"shoal/internal/delimited"
+	"shoal/internal/scalar"
 	"shoal/internal/spec"
-	"shoal/stages/delimited"
-	"shoal/stages/scalar"
 )
 
 // RowEncoder turns a table's rows into messages for the source's topic, which decode just as the rows do.

@@ -6,9 +6,9 @@ import (
 	"math"
 	"slices"
 
+	"shoal/internal/scalar"
 	"shoal/internal/spec"
 	"shoal/stages/formula"
-	"shoal/stages/scalar"
 )
 
 // ListSeparator separates the texts that a path with [*] gives, unless its field has a `split`.

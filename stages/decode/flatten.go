@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"shoal/stages/scalar"
+	"shoal/internal/scalar"
 )
 
 // Flatten visits the single values of a JSON object in order, each with a path that leads to it.

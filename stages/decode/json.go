@@ -3,7 +3,7 @@ package decode
 import (
 	"bytes"
 
-	"shoal/stages/scalar"
+	"shoal/internal/scalar"
 )
 
 // jsonFormat is one JSON object in each record, bare or after a Schema Registry id.

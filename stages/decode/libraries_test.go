@@ -17,7 +17,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/dynamicpb"
 
-	"shoal/stages/scalar"
+	"shoal/internal/scalar"
 )
 
 var schemas = flag.Uint64("schemas", 60, "random schemas on which to compare the readers with the libraries'")

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sync"
 
+	"shoal/internal/scalar"
 	"shoal/internal/spec"
-	"shoal/stages/scalar"
 )
 
 // lookup is a compiled spec.Lookup.

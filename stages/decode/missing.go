@@ -9,7 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"shoal/stages/scalar"
+	"shoal/internal/scalar"
 )
 
 // spellings are a field's stated ways of writing a missing value: words in any case, and /regular expressions/.

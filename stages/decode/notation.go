@@ -1,6 +1,6 @@
 package decode
 
-import "shoal/stages/scalar"
+import "shoal/internal/scalar"
 
 // Notation settles what one record cannot: how its source writes numbers, money and dates.
 // On a topic it is what the spec states. A file may prove more.

@@ -4,7 +4,7 @@ import (
 	"math"
 	"unicode/utf8"
 
-	"shoal/stages/scalar"
+	"shoal/internal/scalar"
 )
 
 // number reads a cell that needs no settings but the decimal mark.

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"shoal/stages/scalar"
+	"shoal/internal/scalar"
 )
 
 // maxListSteps bounds a path's steps into lists. A number may be an index or a key, so each one doubles its branches.

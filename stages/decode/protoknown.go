@@ -4,7 +4,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"shoal/stages/scalar"
+	"shoal/internal/scalar"
 )
 
 // isTransparent reports whether a message adds no step to a path, as in Protobuf's own JSON form.

@@ -4,8 +4,8 @@ import (
 	"math"
 	"time"
 
+	"shoal/internal/scalar"
 	"shoal/stages/formula"
-	"shoal/stages/scalar"
 )
 
 // earliest is the start of 1900. An event before it is some language's zero time.

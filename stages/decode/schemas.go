@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"shoal/internal/scalar"
 	"shoal/internal/spec"
-	"shoal/stages/scalar"
 )
 
 // SchemaHeader is the Kafka header in which a producer may put the schema's id, in place of a prefix on the value.

@@ -3,8 +3,8 @@ package decode
 import (
 	"strings"
 
-	"shoal/stages/delimited"
-	"shoal/stages/scalar"
+	"shoal/internal/delimited"
+	"shoal/internal/scalar"
 )
 
 // table says where the rows of a table hold a source's paths.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"shoal/stages/scalar"
+	"shoal/internal/scalar"
 )
 
 // isShortASCII is quicker than utf8.Valid on the short texts that most fields hold.

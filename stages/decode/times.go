@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"shoal/stages/scalar"
+	"shoal/internal/scalar"
 )
 
 // time reads a cell that needs no layout.

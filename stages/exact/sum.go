@@ -7,7 +7,7 @@ import (
 	"math"
 	"slices"
 
-	"shoal/stages/wire"
+	"shoal/internal/wire"
 )
 
 // Sum is a long accumulator (Kulisch and Miranker, SIAM Review 28(1), 1986) that holds only the digits in use.

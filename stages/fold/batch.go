@@ -4,9 +4,9 @@ import (
 	"encoding/binary"
 	"iter"
 
+	"shoal/internal/wire"
 	"shoal/stages/aggregate"
 	"shoal/stages/userdata"
-	"shoal/stages/wire"
 )
 
 // Batch groups one shard's events by user, so that a row is unpacked, scored and stored once

@@ -4,8 +4,8 @@ import (
 	"encoding/binary"
 	"fmt"
 
+	"shoal/internal/wire"
 	"shoal/stages/assign"
-	"shoal/stages/wire"
 )
 
 // A head is stored as:

@@ -6,8 +6,8 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"shoal/internal/wire"
 	"shoal/stages/aggregate"
-	"shoal/stages/wire"
 )
 
 // Timeline summarises event times well enough to tell the latest real one from a few stray

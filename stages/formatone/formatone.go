@@ -6,8 +6,8 @@ import (
 	"encoding/binary"
 	"fmt"
 
+	"shoal/internal/wire"
 	"shoal/stages/aggregate"
-	"shoal/stages/wire"
 )
 
 // The first byte of a row or an example.

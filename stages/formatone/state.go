@@ -5,8 +5,8 @@ import (
 	"math"
 	"math/bits"
 
+	"shoal/internal/wire"
 	"shoal/stages/aggregate"
-	"shoal/stages/wire"
 )
 
 // appendState converts a row's aggregates, which were stored as:

@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"shoal/stages/scalar"
+	"shoal/internal/scalar"
 )
 
 // representable reports whether n is a time within about 8,000 years of 1970, and so not missing.

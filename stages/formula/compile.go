@@ -7,8 +7,8 @@ import (
 
 	"github.com/expr-lang/expr/ast"
 
+	"shoal/internal/scalar"
 	"shoal/internal/spec"
-	"shoal/stages/scalar"
 )
 
 // compiler turns a syntax tree into a term, and notes the slots that it reads.

@@ -4,8 +4,8 @@ import (
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/parser"
 
+	"shoal/internal/wire"
 	"shoal/stages/feature"
-	"shoal/stages/wire"
 )
 
 // UserVariable is the name by which an expression over features knows the user's id, unless a feature has it.

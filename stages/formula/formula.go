@@ -13,8 +13,8 @@ import (
 	"github.com/expr-lang/expr/parser"
 
 	"shoal/internal/num"
+	"shoal/internal/scalar"
 	"shoal/stages/feature"
-	"shoal/stages/scalar"
 )
 
 // maxLength bounds the parser's recursion.

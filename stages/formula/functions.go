@@ -14,8 +14,8 @@ import (
 
 	"github.com/expr-lang/expr/ast"
 
+	"shoal/internal/scalar"
 	"shoal/internal/spec"
-	"shoal/stages/scalar"
 )
 
 // form is one way to call a function.

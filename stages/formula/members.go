@@ -9,8 +9,8 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"github.com/expr-lang/expr/ast"
 
+	"shoal/internal/scalar"
 	"shoal/stages/feature"
-	"shoal/stages/scalar"
 )
 
 // This file compiles the uses of variables that are not plain values: vectors and segmentations.

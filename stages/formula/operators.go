@@ -10,7 +10,7 @@ import (
 
 	"github.com/expr-lang/expr/ast"
 
-	"shoal/stages/scalar"
+	"shoal/internal/scalar"
 )
 
 func (c *compiler) binary(n *ast.BinaryNode) (term, error) {

@@ -3,7 +3,7 @@ package paged
 import (
 	"encoding/binary"
 
-	"shoal/stages/wire"
+	"shoal/internal/wire"
 )
 
 // An entry is a key and then a value, each after its length. A shared key is instead its number, in two bytes with

@@ -7,7 +7,7 @@ package paged
 import (
 	"encoding/binary"
 
-	"shoal/stages/wire"
+	"shoal/internal/wire"
 )
 
 // Part is one numbered piece of a user's state. Empty Data says that the part is gone.

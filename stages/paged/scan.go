@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"shoal/stages/wire"
+	"shoal/internal/wire"
 )
 
 // loadAll fetches every page at once.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"shoal/stages/wire"
+	"shoal/internal/wire"
 )
 
 // Shard gives access to the parts of one shard's users, and numbers the keys that they share, such as titles, so that

@@ -8,7 +8,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"shoal/stages/wire"
+	"shoal/internal/wire"
 )
 
 // Layout says how a Table is stored.

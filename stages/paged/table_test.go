@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"shoal/internal/wire"
 	"shoal/stages/paged"
-	"shoal/stages/wire"
 )
 
 var layout = paged.Layout{Index: 1, Tables: 3, InlineBytes: 100, PageBytes: 64, ShareKeys: true}

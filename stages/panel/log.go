@@ -4,9 +4,9 @@ import (
 	"encoding/binary"
 	"math"
 
+	"shoal/internal/wire"
 	"shoal/stages/aggregate"
 	"shoal/stages/paged"
-	"shoal/stages/wire"
 )
 
 // pageBytes is the size at which a log's last page leaves the head to become a part. Parts are written once, and

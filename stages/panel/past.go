@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
+	"shoal/internal/wire"
 	"shoal/stages/aggregate"
 	"shoal/stages/feature"
-	"shoal/stages/wire"
 )
 
 // Past takes one member forwards through their log. A goroutine reuses one for every member.

@@ -3,10 +3,10 @@ package panel
 import (
 	"encoding/binary"
 
+	"shoal/internal/wire"
 	"shoal/stages/aggregate"
 	"shoal/stages/paged"
 	"shoal/stages/predict"
-	"shoal/stages/wire"
 )
 
 // Record is the workspace for one user's share of the panel. A goroutine reuses one for every user. It is stored as:

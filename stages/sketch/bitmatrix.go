@@ -8,7 +8,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"shoal/stages/wire"
+	"shoal/internal/wire"
 )
 
 // A bitMatrix is Flajolet and Martin's sketch (Probabilistic counting algorithms for data base applications, 1985).

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 
-	"shoal/stages/wire"
+	"shoal/internal/wire"
 )
 
 // Moments gives standard deviations. Floating-point updates such as Welford's depend on order in their last digits,

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"shoal/stages/wire"
+	"shoal/internal/wire"
 )
 
 // Quantiles summarises numbers by rank. It is exact for up to 150 values, and for several hundred if they are

@@ -5,7 +5,7 @@ import (
 	"math"
 	"math/bits"
 
-	"shoal/stages/wire"
+	"shoal/internal/wire"
 )
 
 // wide is an integer of 320 bits in two's complement, lowest word first. Unlike big.Int it never allocates.

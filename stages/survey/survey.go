@@ -6,11 +6,11 @@ import (
 	"context"
 
 	"shoal/internal/spec"
+	"shoal/internal/wire"
 	"shoal/stages/assign"
 	"shoal/stages/describe"
 	"shoal/stages/feature"
 	"shoal/stages/learn"
-	"shoal/stages/wire"
 )
 
 // Population is where the users are kept.

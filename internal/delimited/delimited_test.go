@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"shoal/stages/delimited"
+	"shoal/internal/delimited"
 )
 
 func rows(delimiter, text string) (all [][]string) {

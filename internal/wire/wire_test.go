@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 	"testing"
 
-	"shoal/stages/wire"
+	"shoal/internal/wire"
 )
 
 func TestVarintsAreThoseOfTheStandardLibrary(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"shoal/stages/scalar"
+	"shoal/internal/scalar"
 )
 
 const none = math.MaxFloat64

@@ -7,7 +7,7 @@ import (
 	"time"
 	_ "time/tzdata"
 
-	"shoal/stages/scalar"
+	"shoal/internal/scalar"
 )
 
 func zone(t *testing.T, name string) *time.Location {
