@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -42,7 +43,7 @@ func startDemo(t *testing.T) string {
 			var status query.Status
 			code, body := fetch(t, config.Web.URL()+"/v1/pipelines/"+name)
 			return code == http.StatusOK && json.Unmarshal(body, &status) == nil && !status.RefittedAt.IsZero() &&
-				len(status.Segmentations[0].Segments) > 0 && status.Segmentations[0].Segments[0].Size > 0
+				slices.ContainsFunc(status.Segmentations[0].Segments, func(s query.Segment) bool { return s.Size > 0 })
 		})
 	}
 	return config.Web.URL()

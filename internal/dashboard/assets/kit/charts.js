@@ -128,7 +128,7 @@ function lineOptions(x, y, legend, titleOf) {
 function timeChart(description, datasets, y, label) {
   const x = axis("", {
     bounds: "data",
-    ticks: { count: 4, maxRotation: 0, align: "inner", callback: (at) => label(at) },
+    ticks: { count: innerWidth < 600 ? 3 : 4, maxRotation: 0, align: "inner", callback: (at) => label(at) },
   });
   const options = {
     ...lineOptions(x, y, datasets.length > 1, label),

@@ -75,10 +75,13 @@ function preparationCard({ prepared = [], left_out: leftOut = [], bands, density
   );
 }
 
+/** A feature that no member has a value of gives an empty list. */
+function itemListsOf({ detail }) {
+  return detail?.items?.filter(({ top, common }) => top?.length || common?.length) ?? [];
+}
+
 function itemsTab({ described }) {
-  const features = [
-    ...new Set(described.flatMap((segment) => (segment.detail.items ?? []).map((items) => items.feature))),
-  ];
+  const features = [...new Set(described.flatMap((segment) => itemListsOf(segment).map((items) => items.feature)))];
   const explanation =
     "An item's importance is the share of a segment's users who have it, divided by that share among everyone.";
   const itemsOf = (segment, feature) => segment.detail.items?.find((items) => items.feature === feature);

@@ -93,7 +93,9 @@ function segmentsTable(s, segments) {
   const row = (segment) => {
     const { description, value } = segment.detail ?? {};
     const group = s.split_by && `${s.split_by} ${groupName(s, segment.group)}`;
-    const about = [group, description !== segment.name && description].filter(Boolean).join(" · ");
+    const rule = s.groups.flatMap(({ rules }) => rules ?? []).find((each) => each.segment === segment.id);
+    const meaning = rule ? rule.when || "everyone else" : description;
+    const about = [group, meaning !== segment.name && meaning].filter(Boolean).join(" · ");
     return [
       withDetail(segmentLink(segment), about),
       withDetail(h("b", percent(segment.share)), whole(segment.users)),

@@ -31,7 +31,7 @@ function segmentView({ name, id, cursor = "" }) {
       ".grid",
       detail?.traits.length > 0 && traitsCard(segment, group),
       detail?.nearest && contrastCard(s, segment),
-      detail?.items?.map((items) => itemsCard(items.feature, segment, items)),
+      itemListsOf(segment).map((items) => itemsCard(items.feature, segment, items)),
       detail?.offers && wideCard("Best offers", "", offersTable(detail.offers)),
       app.live && membersCard(segment, cursor),
     ),

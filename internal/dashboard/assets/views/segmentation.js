@@ -31,7 +31,7 @@ function tabsOf({ s, group, described }) {
     s.affinity ? ["shows", "Shows", showsTab] : ["segments", "Segments", segmentsTab],
     group?.rules && ["audiences", "Audiences", audiencesTab],
     group?.features?.length && described.length && ["features", "Features", featuresTab],
-    described.some((segment) => segment.detail.items) && ["items", "Top items", itemsTab],
+    described.some((segment) => itemListsOf(segment).length) && ["items", "Top items", itemsTab],
     group?.classifier && ["classifier", "Classifier", classifierTab],
     group?.relations && ["relations", "Relations", relationsTab],
     group?.pca && ["components", "Components", componentsTab],
