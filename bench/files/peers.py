@@ -32,7 +32,9 @@ def with_pandas(path: Path, out: Path, arrow: bool) -> None:
     if arrow:
         events = pd.read_csv(path, engine="pyarrow", usecols=columns)
     else:
-        events = pd.read_csv(path, usecols=columns, dtype={"service": "category"}, parse_dates=["at"], date_format="ISO8601")
+        events = pd.read_csv(
+            path, usecols=columns, dtype={"service": "category"}, parse_dates=["at"], date_format="ISO8601"
+        )
     events["voice"], events["sms"] = events["service"] == "voice", events["service"] == "sms"
     users = events.groupby("msisdn", sort=False).agg(
         records=("charge", "size"),
@@ -69,7 +71,8 @@ def with_duckdb(path: Path, out: Path) -> None:
         [str(path)],
     )
     users = db.table("users").fetchnumpy()
-    db.register("segments", {"user": users["user"], "segment": cluster(np.column_stack([users[name] for name in FEATURES]))})
+    segments = cluster(np.column_stack([users[name] for name in FEATURES]))
+    db.register("segments", {"user": users["user"], "segment": segments})
     db.table("users").write_csv(str(out / "features.csv"))
     db.sql("FROM segments").write_csv(str(out / "assignments.csv"))
 

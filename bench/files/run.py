@@ -47,7 +47,8 @@ class Bench:
     def generate(self, preset: str, users: int, events: int) -> Path:
         path = self.work / "events.jsonl"
         with path.open("wb") as file:
-            command: list[str | Path] = [self.shoal, "generate", "--preset", preset, "--users", str(users), "--events", str(events)]
+            size = ["--users", str(users), "--events", str(events)]
+            command: list[str | Path] = [self.shoal, "generate", "--preset", preset, *size]
             subprocess.run(command, stdout=file, stderr=subprocess.DEVNULL, check=True)
         os.sync()
         return path
@@ -63,7 +64,8 @@ class Bench:
     def peers(self) -> None:
         path = self.work / "events.csv"
         source = self.generate("telecom", 1_000_000, 10_000_000)
-        columns = dict.fromkeys(["msisdn", "at", "plan", "service", "direction", "network", "seconds", "bytes", "packet", "charge"], "VARCHAR")
+        names = ["msisdn", "at", "plan", "service", "direction", "network", "seconds", "bytes", "packet", "charge"]
+        columns = dict.fromkeys(names, "VARCHAR")
         duckdb.execute("SET enable_progress_bar = false")
         duckdb.read_json(str(source), columns=columns).write_csv(str(path))
         source.unlink()
@@ -79,7 +81,8 @@ class Bench:
             rows = (ours - ours.mean()) / ours.std()
             centres = rows.groupby(self.read(name, "assignments.csv")["segment"]).transform("mean")
             squares = ((rows - centres) ** 2).sum(axis=1).mean()
-            show(f"10M records, {name}", cost, f"{cost.seconds / best['shoal'].seconds:.1f}× Shoal's time; mean squared distance {squares:.3f}")
+            ratio = cost.seconds / best["shoal"].seconds
+            show(f"10M records, {name}", cost, f"{ratio:.1f}× Shoal's time; mean squared distance {squares:.3f}")
 
     def read(self, name: str, file: str) -> pd.DataFrame:
         return pd.read_csv(self.work / f"{name}-out" / file, engine="pyarrow").set_index("user").sort_index()
@@ -95,7 +98,8 @@ class Bench:
         users = rng.integers(38_000, size=1_000_000)
         liked = (users % 5 * 20_000 + np.expm1(rng.random(len(users)) * np.log(20_000))).astype(int)
         liked[:titles] = np.arange(titles)
-        starts = pd.DataFrame({"user_id": np.append(users, [-1] * 50_000), "video_id": np.append(liked, rng.permutation(titles)[:50_000])})
+        videos = np.append(liked, rng.permutation(titles)[:50_000])
+        starts = pd.DataFrame({"user_id": np.append(users, [-1] * 50_000), "video_id": videos})
         starts["started_at"] = 1_740_000_000 + rng.integers(300 * 86400, size=len(starts))
         starts["title"] = "The title of film " + starts["video_id"].astype(str)
         starts.to_csv(path := self.work / "starts.csv", index=False)

@@ -117,7 +117,7 @@ func TestOnlyAKeyThatTwoUsersHaveIsShared(t *testing.T) {
 	}
 	shared := s.Parts(nil)
 	if len(shared) != 1 || string(shared[0].Data[1:]) != "Paper River" || len(s.heads["cy"]) > 5 {
-		t.Errorf("%q is shared, and a head is %q", shared, s.heads["cy"])
+		t.Errorf("%v is shared, and a head is %q", shared, s.heads["cy"])
 	}
 }
 
