@@ -14,7 +14,10 @@ without() {
   ! cmp -s "$2" "$scratch/mutant.go" || { echo "the edit that removes $1 no longer fits $2" && exit 1; }
   printf '{"Replace": {"%s": "%s"}}' "$PWD/$2" "$scratch/mutant.go" >"$scratch/overlay.json"
   go test -overlay "$scratch/overlay.json" "${judge[@]}" >"$scratch/log" 2>&1 || true
-  grep -q 'reproduce with' "$scratch/log" || { cat "$scratch/log" && echo "the test did not miss $1" && exit 1; }
+  # A lifetime that cannot be played has broken no promise.
+  if ! grep -q 'reproduce with' "$scratch/log" || grep -q 'lifetime_test.go:[0-9]*: cannot ' "$scratch/log"; then
+    cat "$scratch/log" && echo "the test did not miss $1" && exit 1
+  fi
   echo "without $1: $(grep -m1 -o '[a-z]*_test.go:.*' "$scratch/log" | cut -d' ' -f2- | cut -c1-100)"
 }
 
@@ -33,5 +36,5 @@ without 'silence in a recovery' pipeline/worker/repair.go 's/case w.progress.Ver
 without 'a clock that can go back' pipeline/trainer/clock.go 's/max(survey.Latest, horizon)/max(survey.Latest, t.control.Clock)/'
 without 'the horizon' pipeline/worker/commit.go 's/= w.snapshot.Horizon()/= w.snapshot.Clock()/'
 without 'a time for each cancellation' stages/aggregate/event.go 's/return max(v.time, v.Timestamp)/return v.time/'
-without 'the cut of an erasure' stages/fold/cuts.go 's/return c.routes\[murmur2(user)\] &&/return false \&\&/'
+without 'the cut of an erasure' stages/fold/cuts.go 's/return c.routes\[.*\] &&/return false \&\&/'
 without 'lasting verdicts' pipeline/router/future.go 's/if !g.unwritten {/if true {/'

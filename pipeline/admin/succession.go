@@ -2,6 +2,7 @@ package admin
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -53,6 +54,11 @@ func (a *Admin) othersWithLedgers(ctx context.Context, topics []string) (others 
 		return nil, nil
 	}
 	spans, err := a.Kafka.Spans(ctx, partitions...)
+	if missing, ok := errors.AsType[*kafka.MissingTopicError](err); ok && slices.Contains(topics, missing.Topic) {
+		// Its owner has deleted it since it was listed.
+		isMissing := func(topic string) bool { return topic == missing.Topic }
+		return a.othersWithLedgers(ctx, slices.DeleteFunc(slices.Clone(topics), isMissing))
+	}
 	isEmpty := func(pipeline string) bool { return spans[topology.ErasuresPartition(pipeline)].End == 0 }
 	return slices.DeleteFunc(others, isEmpty), err
 }

@@ -161,6 +161,9 @@ func (s *servers) backUp() (restore func()) {
 				value := s.redis.HGet(key, field)
 				writes = append(writes, func() { s.redis.HSet(key, field, value) })
 			}
+		case "string":
+			value, _ := s.redis.Get(key)
+			writes = append(writes, func() { _ = s.redis.Set(key, value) })
 		case "zset":
 			members, _ := s.redis.SortedSet(key)
 			for member, score := range members {

@@ -20,6 +20,7 @@ import (
 type snapshot struct {
 	Hashes     map[string][][2][]byte
 	SortedSets map[string][]redis.Z
+	Strings    map[string][]byte `json:",omitempty"`
 	Topics     []storedTopic
 }
 
@@ -132,9 +133,11 @@ func (s *servers) read(topic string) (records []storedRecord) {
 // keys copies what a single Redis server holds of the pipeline.
 func (s *servers) keys() snapshot {
 	ctx := s.rig.ctx
-	held := snapshot{Hashes: map[string][][2][]byte{}, SortedSets: map[string][]redis.Z{}}
+	held := snapshot{Hashes: map[string][][2][]byte{}, SortedSets: map[string][]redis.Z{}, Strings: map[string][]byte{}}
 	for _, key := range s.redis.Keys(ctx, "shoal:*:{"+s.rig.name+":*").Val() {
 		switch kind := s.redis.Type(ctx, key).Val(); kind {
+		case "string":
+			held.Strings[key], _ = s.redis.Get(ctx, key).Bytes()
 		case "zset":
 			held.SortedSets[key] = s.redis.ZRangeWithScores(ctx, key, 0, -1).Val()
 		case "hash":
@@ -164,6 +167,9 @@ func (s *servers) restore(stored snapshot, name string) {
 		for _, field := range fields {
 			s.rig.ok(s.redis.HSet(s.rig.ctx, replace(key), replace(string(field[0])), replace(string(field[1]))).Err())
 		}
+	}
+	for key, value := range stored.Strings {
+		s.rig.ok(s.redis.Set(s.rig.ctx, replace(key), value, 0).Err())
 	}
 	for key, members := range stored.SortedSets {
 		s.rig.ok(s.redis.ZAdd(s.rig.ctx, replace(key), members...).Err())
