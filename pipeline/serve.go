@@ -54,10 +54,10 @@ func (p *Pipeline) Serve(ctx context.Context, s *spec.Spec, o Options) error {
 }
 
 func (p *Pipeline) serve(ctx context.Context, s *spec.Spec, o Options) error {
-	for rebuilding := false; ; rebuilding = true {
+	for {
 		err := p.start(ctx, s, o)
-		if rebuilding && errors.Is(err, state.ErrNoPipeline) {
-			err = p.start(ctx, s, o) // Redis was emptied again meanwhile
+		if errors.Is(err, state.ErrNoPipeline) {
+			err = p.start(ctx, s, o) // Redis was emptied between two of its steps
 		}
 		if err != nil {
 			return err
@@ -73,7 +73,7 @@ func (p *Pipeline) serve(ctx context.Context, s *spec.Spec, o Options) error {
 			liveSpec: s,
 		}
 		err = supervisor.run(ctx)
-		if !errors.Is(err, errEmptied) {
+		if !errors.Is(err, state.ErrNoPipeline) {
 			return err
 		}
 		p.log.Warn("Redis has been emptied; rebuilding from the source topics")

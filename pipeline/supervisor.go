@@ -3,7 +3,6 @@ package pipeline
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -15,8 +14,6 @@ import (
 	"shoal/pipeline/topology"
 	"shoal/state"
 )
-
-var errEmptied = errors.New("the pipeline has gone from Redis")
 
 // supervisor keeps each generation in the catalog served, and restarts its roles when its entry changes.
 type supervisor struct {
@@ -66,9 +63,6 @@ func (s *supervisor) run(ctx context.Context) error {
 // followCatalog restarts only the generations whose settings changed, so a replay does not disturb the live one.
 func (s *supervisor) followCatalog(ctx context.Context) (revision string, err error) {
 	catalog, err := control.Get(ctx, s.retry, "read the catalog", s.store.Catalog)
-	if errors.Is(err, state.ErrNoPipeline) {
-		return "", errEmptied
-	}
 	if err != nil {
 		return "", err
 	}
