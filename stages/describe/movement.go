@@ -161,6 +161,9 @@ func (all Movements) add(model *assign.Model, step Step) {
 		}
 	}
 	m.Steps = append(m.Steps, step)
+	for len(m.Steps) > 2 && m.Steps[len(m.Steps)-2].At.Equal(step.At) {
+		m.mergeIntoNext(len(m.Steps) - 2) // a date names one step
+	}
 	for len(m.Steps) > maxSteps || len(m.Steps) > 2 && m.entries() > maxEntries {
 		m.mergeIntoNext(m.leastNeeded())
 	}

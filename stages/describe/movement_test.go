@@ -48,14 +48,17 @@ func TestSampledMovementCountsJoinersMoversAndLeavers(t *testing.T) {
 		all.AddSampled(before)
 		now := map[string]assign.ID{"stays": 2, "rises": 2, "joins": 1, "joins too": 1}
 		all.AddSampled(sampleOf(describe.Remember(before), scale, now))
-		all.AddSampled(sampleOf(nil, scale, now)) // after a restart
+		restarted := sampleOf(nil, scale, now)
+		restarted.At = time.Hour.Microseconds()
+		all.AddSampled(restarted)
+		all.AddSampled(restarted) // with the clock standing still
 
 		steps := all["tier"].Steps
 		if !slices.Equal(steps[1].Moves, want) || steps[1].Estimated != (scale > 1) {
 			t.Errorf("at a scale of %d: %+v", scale, steps[1])
 		}
-		if gaps := fmt.Sprint(steps[0].Gap, steps[1].Gap, steps[2].Gap); gaps != "false false true" {
-			t.Errorf("gaps: %s", gaps)
+		if gaps := fmt.Sprint(steps[0].Gap, steps[1].Gap, steps[2].Gap); gaps != "false false true" || len(steps) != 3 {
+			t.Errorf("%d steps, with the gaps %s", len(steps), gaps)
 		}
 	}
 }

@@ -68,7 +68,7 @@ function date(at) {
 }
 
 function dateAndTime(at) {
-  return Date.parse(at) > 0 ? `${new Date(at).toISOString().slice(0, 16).replace("T", " ")} UTC` : "–";
+  return new Date(at) > 0 ? `${new Date(at).toISOString().slice(0, 16).replace("T", " ")} UTC` : "–";
 }
 
 function timeOfDay(at) {
