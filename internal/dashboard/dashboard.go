@@ -30,7 +30,8 @@ var built = sync.OnceValue(func() page {
 	script := "\n\"use strict\";\n" + read("kit/*.js", "views/*.js", "app/*.js", "main.js")
 	// Only this code may run, and Trusted Types leave it no way to turn text into markup.
 	policy := fmt.Sprintf("default-src 'none'; script-src %s %s; style-src %s; img-src data:; connect-src 'self'; "+
-		"base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'", digest(library), digest(script), digest(style))
+		"base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'",
+		digest(library), digest(script), digest(style))
 	fill := strings.NewReplacer("{{policy}}", policy, "{{style}}", style, "{{library}}", library, "{{script}}", script)
 	head, tail, _ := strings.Cut(read("page.html"), "{{report}}")
 	return page{fill.Replace(head), fill.Replace(tail), policy}

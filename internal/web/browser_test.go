@@ -91,7 +91,8 @@ func evaluate[T any](b *browser, code string, args ...any) T {
 	for i, arg := range args {
 		quoted[i] = must(json.Marshal(arg))(b.t)
 	}
-	return must(chromedp.Run(b.ctx, chromedp.Evaluate[T](fmt.Sprintf(code, quoted...), chromedp.EvalAwaitPromise)))(b.t)
+	action := chromedp.Evaluate[T](fmt.Sprintf(code, quoted...), chromedp.EvalAwaitPromise)
+	return must(chromedp.Run(b.ctx, action))(b.t)
 }
 
 func (b *browser) until(condition string, args ...any) {
