@@ -9,6 +9,7 @@ import (
 	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 	"shoal/stages/fold"
+	"shoal/state"
 )
 
 // redo folds again the records whose rows the last owner had yet to write, and stores those rows. Their changes and
@@ -16,12 +17,12 @@ import (
 func (w *Worker) redo(ctx context.Context, span kafka.Span) error {
 	progress, in := w.progress, &w.intake
 	from := w.generation.ShardOffset(w.index, progress)
-	incarnation := w.generation.Entry.Topics[w.generation.ShardTopic()].Incarnation
-	if progress.Incarnation != incarnation {
-		progress.Incarnation = incarnation
+	topic := w.generation.Entry.Topics[w.generation.ShardTopic()]
+	if progress.Incarnation != topic.Incarnation && w.offsetsStartOver(topic, span) {
 		progress.Base += progress.Folded
 		progress.Folded = 0
 	}
+	progress.Incarnation = topic.Incarnation
 	if from > progress.Folded || progress.Folded == 0 {
 		progress.LeaderEpoch = 0 // the offset comes from a floor, not from a record
 	}
@@ -44,6 +45,13 @@ func (w *Worker) redo(ctx context.Context, span kafka.Span) error {
 	progress.Folded = in.offset
 	w.flusher.foldedMarks = in.marks.Clone()
 	return w.flushAll(ctx)
+}
+
+// offsetsStartOver tells, in a new incarnation of the shard topic, whether this shard's partition was recreated or cut.
+// One that was spared is told to go on from its own offset, and must redo as usual.
+func (w *Worker) offsetsStartOver(topic *state.Topic, span kafka.Span) bool {
+	floor, hasFloor := topic.Floor[w.index]
+	return !hasFloor || floor != w.progress.Offset || span.End < w.progress.Folded
 }
 
 // recordEnd says where a record's events end among the waiting ones.
