@@ -36,5 +36,5 @@ without 'silence in a recovery' pipeline/worker/repair.go 's/case w.progress.Ver
 without 'a clock that can go back' pipeline/trainer/clock.go 's/max(survey.Latest, horizon)/max(survey.Latest, t.control.Clock)/'
 without 'the horizon' pipeline/worker/commit.go 's/= w.snapshot.Horizon()/= w.snapshot.Clock()/'
 without 'a time for each cancellation' stages/aggregate/event.go 's/return max(v.time, v.Timestamp)/return v.time/'
-without 'the cut of an erasure' stages/fold/cuts.go 's/return c.routes\[.*\] &&/return false \&\&/'
+without 'the cut of an erasure' stages/fold/cuts.go 's/&& offset < c.ends/\&\& offset < 0*c.ends/'
 without 'lasting verdicts' pipeline/router/future.go 's/if !g.unwritten {/if true {/'

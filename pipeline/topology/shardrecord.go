@@ -14,6 +14,7 @@ import (
 	"shoal/stages/formatone"
 	"shoal/stages/sharding"
 	"shoal/stages/userdata"
+	"shoal/state"
 )
 
 // A record of the shard topic carries a run of one stream's events, in the stream's order:
@@ -138,8 +139,11 @@ func (m Marks) Clone() Marks {
 type Taken struct {
 	Waiting userdata.Entries
 	// The events that Cuts covers leave only their times, so that a replay finds the clock that the live run had.
-	Cuts        fold.Cuts
-	ErasedTimes fold.Timeline
+	Cuts  fold.Cuts
+	Times fold.Timeline
+	// Carried is set in a shard whose rows and timeline were copied from another generation. The events before its cut
+	// are in that timeline already, so Times gets those of all the others, and the folder must count none.
+	Carried *state.Cut
 }
 
 // Take adds to into those events of a shard record that are past their mark. Two routers cut
@@ -163,6 +167,10 @@ func (m Marks) Take(into *Taken, plan *aggregate.Plan, record []byte) (taken int
 		m[string(stream)] = next
 	}
 	mayBeErased := into.Cuts.Highest(stream)
+	var firstUncounted int64
+	if into.Carried != nil {
+		firstUncounted = into.Carried.Before[string(stream)]
+	}
 	lastOffset, lastSource := int64(-1), 0 // of the event last taken
 	for offset := int64(0); r.Len() > 0; {
 		offset += int64(r.Uint())
@@ -182,10 +190,12 @@ func (m Marks) Take(into *Taken, plan *aggregate.Plan, record []byte) (taken int
 		*mark = offset + 1
 		lastOffset, lastSource = offset, event.Source()
 		taken++
-		if offset >= mayBeErased || !into.Cuts.Covers(user, stream, offset) {
+		erased := offset < mayBeErased && into.Cuts.Covers(user, stream, offset)
+		if !erased {
 			into.Waiting.Add(user, event)
-		} else if plan.IsActivity(event) {
-			into.ErasedTimes.Observe(event.Time())
+		}
+		if (erased || into.Carried != nil) && offset >= firstUncounted && plan.IsActivity(event) {
+			into.Times.Observe(event.Time())
 		}
 	}
 	return taken, from, r.Err()

@@ -114,9 +114,3 @@ func (t *trainer) fitPredictions(ctx context.Context) (notes []string, err error
 	t.learner.UsePredictions(models)
 	return notes, cmp.Or(err, t.folder.UsePredictions(models))
 }
-
-func (t *trainer) loadRows(ctx context.Context, g *control.Generation, users []string) ([]fold.Member, error) {
-	return control.Get(ctx, t.retry, "load rows", func(ctx context.Context) ([]fold.Member, error) {
-		return g.Rows(ctx, users)
-	})
-}

@@ -122,10 +122,7 @@ func (c *commit) foldAgain(ctx context.Context, events userdata.Entries) error {
 	for user, event := range events.All {
 		c.batch.Add(user, event)
 	}
-	counted := c.folder.Timeline
-	c.folder.Timeline = fold.Timeline{}
-	err := c.foldBatch(ctx, c.worker.progress.Base+c.worker.intake.offset)
-	c.folder.Timeline = counted
+	err := c.foldUntimed(ctx, c.worker.progress.Base+c.worker.intake.offset)
 	c.flushAll()
 	return err
 }

@@ -62,7 +62,7 @@ func (in *intake) full() bool {
 
 func (in *intake) empty() {
 	in.taken.Waiting = in.taken.Waiting[:0]
-	in.taken.ErasedTimes = fold.Timeline{}
+	in.taken.Times = fold.Timeline{}
 	in.count = 0
 	in.foldedAt = time.Now()
 }
@@ -108,9 +108,13 @@ func (w *Worker) foldWaiting(ctx context.Context) error {
 		for user, event := range in.taken.Waiting.All {
 			c.batch.Add(user, event)
 		}
-		c.folder.Timeline.Merge(&in.taken.ErasedTimes)
+		c.folder.Timeline.Merge(&in.taken.Times)
 		w.flusher.noteFolding()
-		if err := c.foldBatch(ctx, w.progress.Base+in.offset); err != nil {
+		foldBatch := c.foldBatch
+		if in.taken.Carried != nil {
+			foldBatch = c.foldUntimed
+		}
+		if err := foldBatch(ctx, w.progress.Base+in.offset); err != nil {
 			return err
 		}
 		if in.count > 0 {
@@ -129,5 +133,15 @@ func (w *Worker) foldWaiting(ctx context.Context) error {
 		w.metrics.ChangeLatency.Observe(time.Since(in.oldest).Seconds())
 	}
 	in.empty()
+	return err
+}
+
+// foldUntimed is foldBatch for events whose times the timeline already has.
+func (c *commit) foldUntimed(ctx context.Context, position int64) error {
+	counted := c.folder.Timeline
+	c.folder.Timeline = fold.Timeline{Volume: counted.Volume}
+	err := c.foldBatch(ctx, position)
+	counted.Volume = c.folder.Timeline.Volume
+	c.folder.Timeline = counted
 	return err
 }

@@ -30,6 +30,7 @@ func (w *Worker) redo(ctx context.Context, span kafka.Span) error {
 	progress.Offset = from
 	in.offset = max(from, progress.Folded)
 	in.marks = topology.Marks(progress.Marks).Clone()
+	in.taken.Carried = progress.Cut
 	w.learn(w.newErasures(progress.Erased))
 	if from < in.offset && span.End < in.offset {
 		return &kafka.OutOfRangeError{Partition: w.partition(), Offset: in.offset, Span: span}
