@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"io"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -128,6 +129,27 @@ func TestDraftsNameTheDecisionThatTheyCannotMake(t *testing.T) {
 				wantTruth(t, filepath.Dir(path), segmentWith(t, answered, path), "events", "total")
 			}
 		})
+	}
+}
+
+func TestADraftTakesRefundsOffTheSpend(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "till.csv")
+	receipts := `customer,date,type,amount
+ana,2026-01-01,Sale,100
+ana,2026-01-02,Sale,50
+ana,2026-01-03,Refund,30
+ben,2026-01-01,Sale,80
+ben,2026-01-04,Credit Note,-5
+cy,2026-01-05,,7
+`
+	if err := os.WriteFile(path, []byte(receipts), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	out := segmentWith(t, mustRun(t, "init", "--from", path), path)
+	got := byUser(t, filepath.Join(out, "features.csv"), "orders", "spend")
+	want := map[string][]float64{"ana": {2, 120}, "ben": {1, 75}, "cy": {1, 7}}
+	if !maps.EqualFunc(got, want, slices.Equal) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }
 

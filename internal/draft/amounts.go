@@ -179,7 +179,7 @@ func measureScore(c *column) float64 {
 
 // findMeasures picks the other numbers that are worth summing, and asks about those that it cannot tell from codes.
 func (d *drafter) findMeasures() {
-	ranked := d.rank(measureScore)
+	ranked := d.rank(func(c *column) float64 { return points(!d.isLost(c), measureScore(c)) })
 	for _, c := range ranked[:min(len(ranked), maxMeasures)] {
 		d.measures = append(d.measures, take(c.column))
 		d.checkValues(c.column)

@@ -2,6 +2,7 @@ package draft
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -72,6 +73,17 @@ func isVoid(text string) bool {
 	return voidWords.MatchString(name) && !strings.HasPrefix(name, "partial") && !strings.HasPrefix(name, "not_")
 }
 
+// voids reports whether one of the column's values undoes its record. Outside a status or a kind of record it must be
+// the bare word: a rate with "Free cancellation" is a sale, and so is one in the "test" arm of an experiment.
+func (c *column) voids(text string) bool {
+	if c.isUnnamed || c.says(statusWords) || c.says(kindWords) {
+		return isVoid(text)
+	}
+	name := snakeCase(text)
+	isExperiment := slices.ContainsFunc(c.values, func(v value) bool { return strings.EqualFold(v.text, "control") })
+	return isVoid(text) && voidWords.FindString(name) == name && !isExperiment
+}
+
 func (d *drafter) statusCondition(c *column) (condition, bool) {
 	isAboutGoods := c.says(itemWords) || c.says(goodsWords)
 	if c.kind == spec.TypeTime || c.kind == spec.TypeBool || c.distinct() > maxStatuses || isAboutGoods {
@@ -79,12 +91,12 @@ func (d *drafter) statusCondition(c *column) (condition, bool) {
 	}
 	var void []string
 	for _, v := range c.commonest() {
-		if isVoid(v.text) {
+		if c.voids(v.text) {
 			void = append(void, strconv.Quote(v.text))
 		}
 	}
 	if len(void) > 0 && len(void) < c.distinct() {
-		return condition{c, fmt.Sprintf("%s not in [%s]", c.name, strings.Join(void, ", ")), isVoid}, true
+		return condition{c, fmt.Sprintf("%s not in [%s]", c.name, strings.Join(void, ", ")), c.voids}, true
 	}
 	if c.says(outcomeWords) && c.distinct() > 1 {
 		c.kind, c.isRead = spec.TypeText, true

@@ -63,10 +63,16 @@ type drafter struct {
 	user, time *column
 	// id identifies an event, and order groups the records that are the lines of one order.
 	id, order, updated *column
+	// keepsOneLine says that id is an order's, so that only one of the order's lines is kept.
+	keepsOneLine bool
 	// amount is money, and is multiplied by quantity if that is not nil.
 	amount, quantity *column
 	measures         []*column
 	conditions       []condition
+	// isRefund is the condition that a record pays money back, or empty.
+	isRefund string
+	// isDebit says that what the user spent is written as a negative number.
+	isDebit bool
 
 	// questions are by the key that they are about.
 	questions map[string][]string
@@ -109,6 +115,7 @@ func fromTable(table *files.Table, stem, encoding string, options Options) (Draf
 		return Draft{}, err
 	}
 	d.findMeasures()
+	d.findSigns()
 	d.findConditions()
 	name := fmt.Sprintf("%.60s", notInPipelineName.ReplaceAllString(strings.ToLower(stem), "-"))
 	return d.write(cmp.Or(strings.Trim(name, "-"), "events")), nil

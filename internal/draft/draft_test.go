@@ -85,10 +85,10 @@ func TestDraftsFindRolesInTheValues(t *testing.T) {
 			[]string{"user: member", "features: [recency, events]", "!op: sum"},
 		},
 		"a total on every line counts once": {
-			table("ref,email,date,sku,order_total", func(i, _ int, _ string) string {
-				return fmt.Sprintf("R%d,u%d@x.org,2025-01-%02d,s%d,%d.5", i/3, i/3%12, i/6+1, i%3, i/3)
+			table("ref,email,date,sku,order_total,qty", func(i, _ int, _ string) string {
+				return fmt.Sprintf("R%d,u%d@x.org,2025-01-%02d,s%d,%d.5,%d", i/3, i/3%12, i/6+1, i%3, i/3, i%4+1)
 			}),
-			[]string{"user: email", "id: ref", "counts once", "40 used", "80 replaced"},
+			[]string{"user: email", "id: ref", "counts once", "40 used", "80 replaced", "!of: qty", "!by: sku"},
 		},
 		"overlapping exports": {
 			table("booking_id,guest,booked,revenue", func(i, _ int, _ string) string {
@@ -109,6 +109,25 @@ func TestDraftsFindRolesInTheValues(t *testing.T) {
 				return fmt.Sprintf("%s,%s,%d.99,%d", day, pick(i, "view", "view", "cart", "view", "purchase"), i, user)
 			}),
 			[]string{`where: event_type in ["purchase"]`, "24 used"},
+		},
+		"a rate plan and an experiment void nothing": {
+			table("guest,booked,amount,rate_plan,arm,payment", func(i, user int, day string) string {
+				return fmt.Sprintf("g%d,%s,%d.5,%s,%s,%s", user, day, i, pick(i, "Free cancellation", "Saver"),
+					pick(i, "control", "test", "test"), pick(i, "paid", "paid", "paid", "paid", "failed"))
+			}),
+			[]string{`where: payment not in ["failed"] fields:`, "96 used"},
+		},
+		"a draft invoice is no sale": {
+			table("customer,date,total,status", func(i, user int, day string) string {
+				return fmt.Sprintf("c%d,%s,%d.5,%s", user, day, i, pick(i, "Paid", "Paid", "Paid", "Draft"))
+			}),
+			[]string{`where: status not in ["Draft"]`, "90 used"},
+		},
+		"calls between telephone numbers, with charges below zero": {
+			table("To,From,StartTime,Price", func(i, user int, day string) string {
+				return fmt.Sprintf("+121255501%02d,+141555501%02d,%s,-0.%03d", i%40, user, day, i+1)
+			}),
+			[]string{"user: From", "spend: {op: sum, of: -price}", "its sign is turned", "120 used"},
 		},
 		"a price that is already for the quantity": {
 			table("buyer,date,item_price,quantity", func(i, user int, day string) string {

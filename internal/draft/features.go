@@ -18,8 +18,8 @@ func (d *drafter) chooseFeatures() []feature {
 	features := []feature{{"recency", "{op: days_since_last}", true}}
 	if d.amount != nil {
 		features = append(features,
-			feature{"orders", d.frequency(), true},
-			feature{"spend", fmt.Sprintf("{op: sum, of: %s}", d.amountExpression()), true},
+			feature{"orders", d.withoutRefunds(d.frequency()), true},
+			feature{"spend", fmt.Sprintf("{op: sum, of: %s}", d.spent()), true},
 			feature{"order_value", "{expr: spend / orders}", false})
 	} else {
 		features = append(features, feature{"events", d.frequency(), true})
@@ -56,7 +56,8 @@ func (d *drafter) frequency() string {
 func (d *drafter) categoryScore(c *column) float64 {
 	isCategory := c.kind == spec.TypeText && c.distinct() > 1 && c.distinct() <= maxCategories
 	isPersonal := c.distinct() >= d.user.distinct() && d.user.determines(c)
-	if !isCategory || isPersonal || c.list != d.each && c.list != "" || c.says(idWords) || 3*c.distinct() > c.filled {
+	isOutOfReach := c.list != d.each && c.list != "" || d.isLost(c)
+	if !isCategory || isPersonal || isOutOfReach || c.says(idWords) || 3*c.distinct() > c.filled {
 		return 0
 	}
 	return c.coverage()

@@ -106,10 +106,13 @@ func (d *drafter) setOrder(c *column) {
 		return
 	}
 	// The order's total is on each of its lines, so only one of them may count.
-	d.id, d.order = c, nil
+	d.id, d.order, d.keepsOneLine = c, nil, true
 	d.ask("id", "%s is the same on all the lines of each %s, so it is taken to be the order's total and counts once. "+
 		"If it is each line's own, remove `id`.", d.amount.title(), c.title())
 }
+
+// isLost reports whether a column differs among the lines of an order, of which only one is kept.
+func (d *drafter) isLost(c *column) bool { return d.keepsOneLine && !d.id.determines(c) }
 
 func (d *drafter) setVersions(c *column) {
 	d.id = take(c)

@@ -91,7 +91,7 @@ func userNameScore(c *column) float64 {
 // userValueScore goes by how the values repeat, for a column whose name does not say that it is the user.
 func (d *drafter) userValueScore(c *column) float64 {
 	isOtherThing := c.says(itemWords) || c.says(orderWords) || c.says(codeWords) || c.says(aboutWords)
-	isAmount := c.kind == spec.TypeNumber && !c.isUnnamed && !c.says(idWords)
+	isAmount := c.kind == spec.TypeNumber && !c.isUnnamed && !c.isCode()
 	if isOtherThing || isAmount || c.distinct() < 10 || c.isUnique() {
 		return 0
 	}

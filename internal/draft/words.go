@@ -25,7 +25,7 @@ var (
 		shopper patient donor viewer listener rider passenger student cardholder supporter purchaser msisdn distinct_id
 		kunde kunden kundennr kundennummer cliente usuario klant`)
 	weakUserWords = words(`account acct profile contact person caller calling sender src source_ip orig sa agent
-		company author owner payer device anonymous card login`)
+		company author owner payer device anonymous card login from`)
 	emailWords = words(`e_?mail`)
 	// aboutWords turn a name into something about its subject, as in customer_type.
 	aboutWords = words(`type status state segment group tier country city region address description note count since
@@ -64,10 +64,14 @@ var (
 	statusWords = words(`status state outcome result disposition stage estado statut`)
 	voidWords   = words(`fail failed failure cancell?ed cancell?ation cancel void voided declined refunded rejected denied
 		expired error abandoned fraud fraudulent no_?show reversed chargeback deleted test unpaid trash unavailable
-		storniert cancelado annulé`)
-	purchaseWords = words(`purchase purchased buy bought order transaction sale`)
-	browsingWords = words(`view viewed pageview click clicked cart wishlist impression begin started`)
-	successWords  = words(`captured paid success successful succeeded settled livemode`)
+		draft storniert cancelado annulé`)
+	// kindWords name a column that says what sort of record each is.
+	kindWords = words(`type kind event action typ art tipo`)
+	// repaymentWords name a record that pays money back, where `refunded` names a sale that was undone.
+	repaymentWords = words(`refund return credit_?(note|memo) gutschrift retoure erstattung reembolso remboursement`)
+	purchaseWords  = words(`purchase purchased buy bought order transaction sale`)
+	browsingWords  = words(`view viewed pageview click clicked cart wishlist impression begin started`)
+	successWords   = words(`captured paid success successful succeeded settled livemode`)
 
 	// These refine the choices above.
 	grandWords     = words(`grand net gross sub cents`)

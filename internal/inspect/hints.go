@@ -136,7 +136,8 @@ func (s *sourceWatch) repeatHints() []string {
 			return nil
 		}
 		return []string{fmt.Sprintf("%d of %d records are replaced by another with the same %s; if they are the lines "+
-			"of an order and not its versions, remove `id` and count orders with `op: distinct`",
+			"of an order and not its versions, remove `id` and count orders with `op: distinct`, "+
+			"unless each line repeats the order's total",
 			s.replaced, s.totals.used, s.spec.Field(s.spec.ID).From)}
 	}
 	eventID := likelyEventID(s.table, s.unread())
