@@ -97,7 +97,8 @@ func evaluate[T any](b *browser, code string, args ...any) T {
 
 func (b *browser) until(condition string, args ...any) {
 	b.t.Helper()
-	eventually(b.t, fmt.Sprint(condition, args), func() bool { return evaluate[bool](b, "Boolean("+condition+")", args...) })
+	holds := func() bool { return evaluate[bool](b, "Boolean("+condition+")", args...) }
+	eventually(b.t, fmt.Sprint(condition, args), holds)
 }
 
 func (b *browser) sees(selector, text string) {
