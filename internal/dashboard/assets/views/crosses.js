@@ -89,7 +89,7 @@ function offersTable(offers) {
   return table(
     ["Product", "Users in", "Confidence", ">Lift", ">Support"],
     offers.map((offer) => [
-      h("b", offer.product),
+      h("b", breakable(offer.product)),
       offer.when.map(condition),
       measured(offer.confidence, percent(offer.confidence)),
       times(offer.lift),
