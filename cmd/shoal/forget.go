@@ -94,7 +94,12 @@ func readIDs(cmd *cobra.Command, path string) (ids []string, err error) {
 		defer file.Close()
 		in = file
 	}
-	list := csv.NewReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
+	text, err := io.ReadAll(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return nil, err
+	}
+	lineEndings := strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	list := csv.NewReader(strings.NewReader(lineEndings.Replace(string(text))))
 	list.FieldsPerRecord = 1
 	rows, err := list.ReadAll()
 	if err != nil {

@@ -99,7 +99,7 @@ func TestForgettingManyUsersSaysWhichWereUnknown(t *testing.T) {
 	s.send(s.everyone(9, 0)...)
 	s.run()
 	s.shoal("wait")
-	s.write("leavers.txt", "\ufeffu3\r\n\r\n u4 \r\nnobody\r\nu3\r\n")
+	s.write("leavers.txt", "\ufeffu3\r\n\r\n u4 \rnobody\nu3\r\n")
 	var reply struct{ Forgotten, Unknown []string }
 	s.ok(json.Unmarshal([]byte(s.shoal("forget", "u1", "u2", "--file", "leavers.txt", "--json")), &reply))
 	if fmt.Sprint(reply.Forgotten, reply.Unknown) != "[u1 u2 u3 u4] [nobody]" {
