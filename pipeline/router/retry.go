@@ -25,8 +25,8 @@ type Retried struct {
 	Unusable int64 `json:"unusable"`
 }
 
-// RetryDeadLetters reads the dead letters again with the lookups as they are now, and sends the shards those
-// records that the generation lacks. After a kill it can be called again, and each record still counts once.
+// RetryDeadLetters reads the dead letters again, and sends the shards those records that the generation lacks.
+// After a kill it can be called again, and each record still counts once.
 func (g *Group) RetryDeadLetters(ctx context.Context) (*Retried, error) {
 	l, err := g.openLetters(ctx)
 	if err != nil {
@@ -90,9 +90,14 @@ func (l *letterReader) plan(ctx context.Context, letter *topology.DeadLetter, pl
 	return nil
 }
 
+// readWith falls back on the given lookups only if the record's own reject it. A later replay does the same.
 func (l *letterReader) readWith(
 	ctx context.Context, lookups map[string]int64, letter *topology.DeadLetter, from source,
 ) error {
+	verdict := l.router.readAsRouted(ctx, from, &letter.Record, latestTime(letter))
+	if !isReject(verdict) {
+		return verdict
+	}
 	l.router.lookups.Use(lookups)
 	return l.router.readEvents(ctx, from, &letter.Record, latestTime(letter))
 }

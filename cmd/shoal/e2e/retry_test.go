@@ -100,6 +100,25 @@ func TestARetryAddsNothingThatAReplayHasCounted(t *testing.T) {
 	s.wantTotal("spend", 930)
 }
 
+func TestARetryUsesTheEntriesThatAReplayWould(t *testing.T) {
+	s := newStore(t, append(pricedBy("{tea: 1}"), strict...)...)
+	s.send(s.raw(`{"user":"u0","at":"2024-03-01","item":"tea","note":"x"}`))
+	s.buy("tea", 7)
+	s.run()
+	s.wantTotal("spend", 1)
+	s.variant("spec.yaml", append(pricedBy("{tea: 100}"), strict...)...)
+	s.shoal("apply")
+
+	// The orders lacked only a note, so they keep the price that tea had when they were first read.
+	s.variant("spec.yaml", pricedBy("{tea: 100}")...)
+	s.shoal("replay", "--generation", "fixed", "--carry")
+	s.shoal("promote", "--generation", "fixed")
+	s.wantRetry(7, 0, 0)
+	s.wantTotal("spend", 8)
+	s.shoal("replay", "--generation", "audit")
+	s.wantFeaturesToAgree("audit")
+}
+
 func TestARetryCompletesCarriedFeatures(t *testing.T) {
 	s := newStore(t, strict...)
 	s.sendSomeWithoutNotes()
