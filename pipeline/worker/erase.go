@@ -123,7 +123,10 @@ func (c *commit) foldAgain(ctx context.Context, events userdata.Entries) error {
 		c.batch.Add(user, event)
 	}
 	err := c.foldUntimed(ctx, c.worker.progress.Base+c.worker.intake.offset)
-	c.flushAll()
+	// No redo would bring these events back, so their rows cannot be written behind.
+	for user := range c.batch.All() {
+		c.worker.cache.write(user, &c.writes)
+	}
 	return err
 }
 
