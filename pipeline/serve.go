@@ -95,7 +95,8 @@ func (p *Pipeline) start(ctx context.Context, s *spec.Spec, o Options) error {
 	if err := p.checkTopics(ctx, topology.OwnTopics(p.store.Pipeline(), topology.FirstGeneration, s.Shards)); err != nil {
 		return err
 	}
-	if err := p.migration.Run(ctx); err != nil {
+	checkSpec := func(old *state.Catalog) error { return admin.CheckSpec(old, plan) }
+	if err := p.migration.Run(ctx, checkSpec); err != nil {
 		return err
 	}
 	if err := p.Admin.Bootstrap(ctx, plan, o.Accept); err != nil {

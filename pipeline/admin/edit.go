@@ -35,6 +35,16 @@ func (a *Admin) adoptSpec(c *state.Catalog, plan *aggregate.Plan) error {
 	return a.editLive(c, plan)
 }
 
+// CheckSpec refuses a spec that is no generation's, and cannot be applied to the live one. It changes nothing.
+func CheckSpec(c *state.Catalog, plan *aggregate.Plan) error {
+	for _, g := range c.Generations {
+		if sameSpec(g.Spec, plan.Spec()) {
+			return nil
+		}
+	}
+	return checkEdit(c.Generations[c.Live], plan)
+}
+
 // PreviewApply says in a line each what Apply would change, or refuses as Apply would.
 func (a *Admin) PreviewApply(ctx context.Context, s *spec.Spec) ([]string, error) {
 	plan, err := Compile(s)

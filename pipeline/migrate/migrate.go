@@ -49,16 +49,20 @@ end
 return redis.call('HGET', KEYS[1], 'migrating') or ''`)
 
 // Run returns once the pipeline is in format 2. That is at once if it is already, or is not in Redis at all.
-func (m Migration) Run(ctx context.Context) error {
+// There is no way back, so it changes nothing if check refuses the old catalog.
+func (m Migration) Run(ctx context.Context, check func(*state.Catalog) error) error {
+	if err := m.checkUntouched(ctx, check); err != nil {
+		return err
+	}
 	stored, err := control.Get(ctx, m.Retry, "look for rows to migrate", func(ctx context.Context) (string, error) {
 		return takeCatalog.Run(ctx, m.Redis, []string{m.oldKey(0, "catalog")}, stopSign).Text()
 	})
 	if err != nil || stored == "" {
 		return err
 	}
-	var old state.Catalog
-	if err := json.Unmarshal([]byte(stored), &old); err != nil {
-		return fmt.Errorf("the catalog in Redis is unreadable: %w", err)
+	old, err := parseCatalog(stored)
+	if err != nil {
+		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(old.Generations)) {
 		if err := m.moveGeneration(ctx, old.Generations[name]); err != nil {
@@ -68,7 +72,7 @@ func (m Migration) Run(ctx context.Context) error {
 	_, err = control.Catalog{Store: m.Store, Retry: m.Retry}.Edit(ctx, func(c *state.Catalog) error {
 		if len(c.Generations) == 0 {
 			old.Revision = c.Revision
-			*c = old
+			*c = *old
 		}
 		return nil
 	})
@@ -79,6 +83,36 @@ func (m Migration) Run(ctx context.Context) error {
 	return m.Retry.Do(ctx, "finish the migration", func() error {
 		return m.Redis.HDel(ctx, m.oldKey(0, "catalog"), "migrating").Err()
 	})
+}
+
+// checkUntouched applies check to the old catalog, if there is one that no migration has taken yet.
+func (m Migration) checkUntouched(ctx context.Context, check func(*state.Catalog) error) error {
+	fields, err := control.Get(ctx, m.Retry, "look for rows to migrate", func(ctx context.Context) ([]any, error) {
+		return m.Redis.HMGet(ctx, m.oldKey(0, "catalog"), "catalog").Result()
+	})
+	if err != nil {
+		return err
+	}
+	stored, exists := fields[0].(string)
+	if !exists || stored == stopSign {
+		return nil
+	}
+	old, err := parseCatalog(stored)
+	if err != nil {
+		return err
+	}
+	if err := check(old); err != nil {
+		return fmt.Errorf("nothing has been upgraded, so start first with the spec that the pipeline has now: %w", err)
+	}
+	return nil
+}
+
+func parseCatalog(stored string) (*state.Catalog, error) {
+	var catalog state.Catalog
+	if err := json.Unmarshal([]byte(stored), &catalog); err != nil {
+		return nil, fmt.Errorf("the catalog in Redis is unreadable: %w", err)
+	}
+	return &catalog, nil
 }
 
 func (m Migration) moveGeneration(ctx context.Context, g *state.Generation) error {

@@ -16,6 +16,7 @@ import (
 
 	"shoal/internal/connect"
 	"shoal/internal/testenv"
+	"shoal/pipeline/admin"
 	"shoal/pipeline/control"
 	"shoal/pipeline/migrate"
 	"shoal/pipeline/query"
@@ -69,6 +70,10 @@ func (p *oldPipeline) connect() redis.UniversalClient {
 }
 
 func (p *oldPipeline) migrate(client redis.UniversalClient) error {
+	return p.migrateIf(client, func(*state.Catalog) error { return nil })
+}
+
+func (p *oldPipeline) migrateIf(client redis.UniversalClient, check func(*state.Catalog) error) error {
 	log := zap.NewNop()
 	migration := migrate.Migration{
 		Redis: client,
@@ -76,7 +81,7 @@ func (p *oldPipeline) migrate(client redis.UniversalClient) error {
 		Retry: control.Retrier{Log: log},
 		Log:   log,
 	}
-	return migration.Run(p.Context())
+	return migration.Run(p.Context(), check)
 }
 
 func (p *oldPipeline) wantWhole() {
@@ -178,5 +183,28 @@ func TestTheEarlierReleaseIsLockedOut(t *testing.T) {
 	shard := client.HGetAll(t.Context(), prefix+"g1:shard").Val()
 	if shard["token"] != "" || shard["sealed"] == "" {
 		t.Errorf("the old shard can still be written: %v", shard)
+	}
+}
+
+func TestARefusedSpecLeavesTheEarlierReleaseRunning(t *testing.T) {
+	p := restore(t, testenv.Servers(t))
+	client := p.connect()
+	err := p.migrateIf(client, func(old *state.Catalog) error {
+		edited := *old.Generations[old.Live].Spec
+		edited.Shards++
+		plan, err := admin.Compile(&edited)
+		must(t, err)
+		return admin.CheckSpec(old, plan)
+	})
+	if err == nil || !strings.Contains(err.Error(), "fixed for its life") {
+		t.Fatalf("another shard count gives %v", err)
+	}
+	for key, fields := range p.recording.Hashes {
+		stored := client.HGetAll(t.Context(), strings.Replace(key, "NAME", p.name, 1)).Val()
+		for _, field := range fields {
+			if stored[string(field[0])] != string(field[1]) {
+				t.Fatalf("%s has changed in %s", field[0], key)
+			}
+		}
 	}
 }
