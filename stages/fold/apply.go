@@ -52,7 +52,7 @@ func (f *Folder) apply(user, head []byte, events Events) error {
 	return f.row.Err()
 }
 
-// foldEvents reports whether any event was the user's own activity.
+// foldEvents reports whether any event was the user's own doing, as a cancellation is and a label is not.
 func (f *Folder) foldEvents(user []byte, events Events) (active bool, err error) {
 	if events.at == 0 {
 		return false, nil
@@ -73,7 +73,8 @@ func (f *Folder) foldEvents(user []byte, events Events) (active bool, err error)
 				f.Timeline.Observe(e.Time()) // even if it is erased, so that a replay finds the same clock
 			}
 			if erased == aggregate.NoTime || f.plan.HappenedAt(e) > erased {
-				folded, active = true, active || isActivity
+				folded = true
+				active = active || isActivity || !f.plan.IsLabel(e)
 				err = f.row.Fold(e)
 			}
 		}
