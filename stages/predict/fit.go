@@ -48,7 +48,7 @@ func Succeed(old, next *Model) *Model {
 func Fit(ctx context.Context, e *Examples, seed uint64) (*Model, error) {
 	num.Parallel(len(e.cutoffs), func(k int) {
 		if ctx.Err() == nil {
-			e.fitPartner(&e.cutoffs[k])
+			e.ready(k)
 		}
 	})
 	models := make([]*Model, pastOrigins+1)
@@ -77,6 +77,21 @@ func Fit(ctx context.Context, e *Examples, seed uint64) (*Model, error) {
 	}
 	models[0].Report = e.report(models[0], past)
 	return models[0], nil
+}
+
+// ready fits the k-th cut-off's partner, and leaves out users with wild amounts. The partner is of its own day,
+// so it comes before anyone is left out for what they did later.
+func (e *Examples) ready(k int) {
+	c := &e.cutoffs[k]
+	if e.prediction.ChanceOf != nil {
+		e.fitPartner(c)
+		return
+	}
+	e.dropWild(c, func(i int) float64 { return float64(e.row(c, i)[meanAmount]) })
+	e.fitPartner(c)
+	if k >= e.stride() {
+		e.dropWild(c, func(i int) float64 { return c.actual[i] })
+	}
 }
 
 func (e *Examples) lack() error {

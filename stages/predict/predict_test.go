@@ -95,6 +95,19 @@ func TestOutcomeMayBeNegative(t *testing.T) {
 	}
 }
 
+func TestOneWildAmountLeavesOtherUsersPredictionsAlone(t *testing.T) {
+	p := expectedWithin(30)
+	clean := fit(t, p, shoppers(1000, 200, fickle), 199).Report
+	for _, wild := range []Day{{190, -2147483648}, {190, 2147483647}, {120, 9999999}} {
+		users := shoppers(1000, 200, fickle)
+		users[7].history = users[7].history.Add(wild.Number, wild.Units*UnitsInOne)
+		r := fit(t, p, users, 199).Report
+		if !(math.Abs(r.Mean/clean.Mean-1) < 0.03) || !r.Validations[0].BeatsBaseRate {
+			t.Errorf("with %v, the mean goes from %v to %v. %s", wild, clean.Mean, r.Mean, r.Verdict)
+		}
+	}
+}
+
 func TestATextThatIsOneUsersAloneStaysOutOfTheModel(t *testing.T) {
 	users := shoppers(200, 100, fickle)
 	users[0].values.Texts[0] = "ana@example.com"

@@ -10,6 +10,12 @@ import (
 // fencedFrom is the least number of values among which one can be called wild.
 const fencedFrom = 20
 
+// Fence returns the range beyond which one of the values is wild, or nil if there is none. It overwrites values.
+func Fence(values []float64) *Clip {
+	c, _ := fence(newDistribution(values, 0))
+	return c
+}
+
 // fence returns the range beyond which a value is wild, such as -2147483648 for an amount, and the values within
 // it. The range is that of all but the outermost values, widened by its own length on each side. A long right tail
 // is measured by its logarithm, so that real big spenders are not wild. There is no fence for too few values.
