@@ -80,6 +80,24 @@ func (p *Plan) HappenedAt(e Event) int64 {
 	return max(v.time, v.Timestamp)
 }
 
+// TakesEffectAt is Time, except that a profile's record with no time, such as a tombstone, takes effect when it was
+// written. It is 0 if that is unknown too.
+func (p *Plan) TakesEffectAt(e Event) int64 {
+	if !p.sources[e.Source()].profile {
+		return e.Time()
+	}
+	var v version
+	if p.readVersion(&v, e) != nil {
+		return e.Time()
+	}
+	return v.updated
+}
+
+// IsUndatedProfile reports whether e gives a user's attributes without saying since when they have held.
+func (p *Plan) IsUndatedProfile(e Event) bool {
+	return p.sources[e.Source()].profile && p.TakesEffectAt(e) == 0
+}
+
 // Pack appends the event for a record of the spec's i-th source. Its only error is a *decode.Reject.
 func (p *Plan) Pack(dst []byte, i int, record *decode.Record, at Position) (Event, error) {
 	src, env, start := p.sources[i], &record.Env, len(dst)

@@ -75,7 +75,7 @@ func (f *Folder) predictionExamples(
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		logged, err := f.rewind(m)
+		logged, err := f.rewindFor(p, m)
 		if err == nil && logged {
 			unaware = max(unaware, f.unaware(p))
 			err = f.addExamples(examples, p, ends)
@@ -108,7 +108,7 @@ func (f *Folder) EachPastExample(ctx context.Context, i int, members []Member, v
 	}
 	days := examples.TrainingDays()
 	for _, m := range members {
-		logged, err := f.rewind(m)
+		logged, err := f.rewindFor(p, m)
 		for k := len(days) - 1; k >= 0 && logged && err == nil; k-- {
 			e := PastExample{User: m.User, At: f.plan.EndOfDay(days[k])}
 			e.Values, err = f.past.At(e.At)
@@ -123,6 +123,15 @@ func (f *Folder) EachPastExample(ctx context.Context, i int, members []Member, v
 		}
 	}
 	return nil
+}
+
+// rewindFor is rewind for a prediction. An undated profile counts in the past only if the spec lists the features.
+func (f *Folder) rewindFor(p aggregate.Prediction, m Member) (logged bool, err error) {
+	logged, err = f.rewind(m)
+	if logged && len(p.Spec.Features) == 0 {
+		f.past.DropUndatedProfiles()
+	}
+	return logged, err
 }
 
 func (f *Folder) unaware(p aggregate.Prediction) int64 {

@@ -81,7 +81,7 @@ func (r *Record) Begin(row []byte, base Base) {
 // Add appends an event to an open log.
 func (r *Record) Add(e aggregate.Event) {
 	r.Log.events++
-	r.add(e, r.panel.plan.Footprint(e), e.Time())
+	r.add(e, r.panel.plan.Footprint(e), r.panel.plan.TakesEffectAt(e))
 }
 
 func (r *Record) add(entry []byte, footprint int, at int64) {

@@ -44,7 +44,9 @@ func (p *Past) Load(user []byte, l *Log, parts [][]byte) (whole bool, err error)
 	if err != nil || slices.ContainsFunc(p.events, func(e aggregate.Event) bool { return !p.plan.Valid(e) }) {
 		return false, wire.ErrCorrupt
 	}
-	slices.SortFunc(p.events, func(a, b aggregate.Event) int { return cmp.Compare(a.Time(), b.Time()) })
+	slices.SortFunc(p.events, func(a, b aggregate.Event) int {
+		return cmp.Compare(p.plan.TakesEffectAt(a), p.plan.TakesEffectAt(b))
+	})
 	p.Base = l.Base
 	if l.Base != nil && p.repays(l.Base) {
 		p.Base, base = nil, nil
@@ -60,7 +62,7 @@ func (p *Past) repays(b *Base) bool {
 	if b.Owed == 0 || b.Owed > uint64(len(p.events)) {
 		return false
 	}
-	return p.plan.LocalDay(p.events[b.Owed-1].Time()) <= b.OwedUntil
+	return p.plan.LocalDay(p.plan.TakesEffectAt(p.events[b.Owed-1])) <= b.OwedUntil
 }
 
 func (p *Past) read(page []byte) error {
@@ -71,12 +73,16 @@ func (p *Past) read(page []byte) error {
 	return r.Err()
 }
 
+// DropUndatedProfiles leaves out attributes that may have been set at any time, and so may give the future away.
+// Call it straight after Load.
+func (p *Past) DropUndatedProfiles() { p.events = slices.DeleteFunc(p.events, p.plan.IsUndatedProfile) }
+
 // Reaches reports whether the past is known as far back as a time.
 func (p *Past) Reaches(at int64) bool { return p.Base == nil || max(p.Base.Last, p.Base.Clock) <= at }
 
 // FoldUntil adds the events that are dated no later than a time.
 func (p *Past) FoldUntil(at int64) error {
-	for ; p.next < len(p.events) && p.events[p.next].Time() <= at; p.next++ {
+	for ; p.next < len(p.events) && p.plan.TakesEffectAt(p.events[p.next]) <= at; p.next++ {
 		if err := p.Row.Fold(p.events[p.next]); err != nil {
 			return err
 		}
