@@ -75,3 +75,18 @@ func checkSteadyK(t *testing.T, run *Run) {
 		}
 	}
 }
+
+func TestAutoKDoesMoreThanPartDormantUsersFromTheRest(t *testing.T) {
+	const windowed = `
+extends: cdnow.yaml
+features:
+  orders: {op: count, window: 6 months}
+  spend: {op: sum, of: amount, window: 6 months}
+segmentations:
+  value: null
+  recent: {features: [orders, spend, recency]}
+`
+	example := func(path string) ([]byte, error) { return os.ReadFile(filepath.Join("../../examples", path)) }
+	s := must(spec.Parse("windowed.yaml", []byte(windowed), example))
+	checkSteadyK(t, must(Events(t.Context(), jobOn(s, testenv.Data(t, "cdnow.txt")))))
+}

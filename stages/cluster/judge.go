@@ -47,6 +47,10 @@ const (
 	valleyOfTwoGroups = 0.9
 )
 
+// costLeftByThird is the share of two clusters' cost under which a third shows that the rows go on dividing.
+// Cutting one round group in half leaves more than this.
+const costLeftByThird = 2.0 / 3
+
 // judge measures fits of minK−1 clusters and up. The first and the last only serve for comparison.
 // all holds the outliers too, since leaving them out would dig valleys that are not there.
 func (p *problem) judge(
@@ -84,8 +88,7 @@ func (p *problem) judge(
 		if c.K > mostHandyK && distinctRows < valuesPerGroup*c.K {
 			c.Evidence = 0
 		}
-		// A pile of clipped or zero values stands apart from the rest too, but the rest then goes on dividing.
-		if c.K == 2 && c.Elbow < elbowOfTwoGroups && c.Valley < valleyOfTwoGroups && hasPile(all) {
+		if c.K == 2 && onlyPartsAPile(all, c, &curve[i+1]) {
 			c.Evidence = min(c.Evidence, c.Elbow/2)
 		}
 	}
@@ -102,20 +105,33 @@ func (p *problem) measure(fit *solution) Candidate {
 	}
 }
 
-// hasPile reports whether over a twentieth of the dense rows share some column's least or greatest value.
-func hasPile(x *matrix.Matrix) bool {
+// onlyPartsAPile reports whether two clusters are no more than a pile of clipped or zero values, and the rest.
+// A pile stands apart as a group does, but the rest then goes on dividing.
+func onlyPartsAPile(x *matrix.Matrix, two, three *Candidate) bool {
+	piled, lopsided := piles(x)
+	if lopsided && three.Cost < costLeftByThird*two.Cost {
+		return true // as with dormant users, whom an empty valley parts from all the others
+	}
+	return piled && two.Elbow < elbowOfTwoGroups && two.Valley < valleyOfTwoGroups
+}
+
+// piles reports whether over a twentieth of the dense rows share some column's least or greatest value,
+// and whether over a quarter do so in a column that has no pile at its other end.
+func piles(x *matrix.Matrix) (piled, lopsided bool) {
 	column := make([]float32, x.Rows)
+	last, small, large := x.Rows-1, max(1, x.Rows/20), max(1, x.Rows/4)
 	for j := range x.Cols {
 		for i := range column {
 			column[i] = x.Row(i).Value[j]
 		}
 		slices.Sort(column)
-		last, pile := x.Rows-1, max(1, x.Rows/20)
-		if column[0] == column[pile] || column[last] == column[last-pile] {
-			return true
+		atLeast, atGreatest := column[0] == column[small], column[last] == column[last-small]
+		piled = piled || atLeast || atGreatest
+		if atLeast != atGreatest && (column[0] == column[large] || column[last] == column[last-large]) {
+			return true, true
 		}
 	}
-	return false
+	return piled, false
 }
 
 // signalsOf compares a candidate with the others. One centroid too many must cut a real cluster in two, so how
