@@ -33,3 +33,28 @@ func TestEventsAfterALateErasureAreStoredHoweverMany(t *testing.T) {
 	r.forget("nobody") // returns once the earlier erasures have been applied too
 	r.wantTotals("")
 }
+
+func TestARetryDoesNotBringAForgottenUserBack(t *testing.T) {
+	r := newRig(t, priced("{topic: NAME-prices}")...)
+	prices := r.name + "-prices"
+	r.ok(r.kafka.CreateTopic(r.ctx, kafka.TopicSpec{Name: prices, Partitions: 1}))
+	r.send(&kgo.Record{Topic: prices, Key: []byte("tea"), Value: []byte("free")})
+	r.serve()
+	ahead := time.Now().Add(5 * time.Hour).Format(time.RFC3339)
+	for _, user := range []string{"ana", "bo"} {
+		r.send(r.raw(0, fmt.Sprintf(`{"user":%q,"at":%q,"item":"tea"}`, user, ahead)))
+	}
+	r.wait()
+	r.forget("ana")
+
+	r.send(&kgo.Record{Topic: prices, Key: []byte("tea"), Value: []byte("2")})
+	r.buy("cy", "tea", 2)
+	retried, err := r.Admin.RetryDeadLetters(r.ctx, r.spec)
+	r.ok(err)
+	if retried.Accepted == 0 {
+		t.Fatalf("nothing was retried: %+v", retried)
+	}
+	r.wait()
+	r.totals["bo"] = [2]float64{1, 2}
+	r.wantTotals("")
+}
