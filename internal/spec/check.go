@@ -20,7 +20,8 @@ const (
 )
 
 var (
-	// A name has no dot, so that shoal.NAME.changes cannot be another pipeline's topic, and no brace, which would end a Redis hash tag.
+	// A name has no dot, so that shoal.NAME.changes cannot be another pipeline's topic, and no brace, which would end a
+	// Redis hash tag.
 	pipelineName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
 	identifier   = regexp.MustCompile(`^[\p{L}_][\p{L}\p{N}_]*$`)
 )
@@ -57,7 +58,11 @@ func (s *Spec) checkSettings() error {
 	case s.Name == "":
 		return s.Errorf("name", "the spec needs a `name`, which its topics and keys start with")
 	case !pipelineName.MatchString(s.Name):
-		return s.Errorf("name", "name %q must be up to 64 letters, digits, hyphens and underscores, as topics and keys are named after it", s.Name)
+		return s.Errorf(
+			"name",
+			"name %q must be up to 64 letters, digits, hyphens and underscores, as topics and keys are named after it",
+			s.Name,
+		)
 	case s.Interval < minInterval:
 		return s.Errorf("interval", "interval must be at least %s", minInterval)
 	case s.Shards == 0:
@@ -102,8 +107,14 @@ func (f *Feature) check(s *Spec) error {
 		return f.Errorf("q", "feature %q has `q`, which goes only with `op: quantile`", f.Name)
 	}
 	if f.Expr != "" {
-		if f.Op != "" || f.Source != "" || f.Of != "" || f.Where != "" || f.By != "" || f.HalfLife != 0 || f.Window != (Window{}) {
-			return f.Errorf("expr", "feature %q has `expr`, which combines other features and takes no other key; use `of` for an expression over fields", f.Name)
+		if f.Op != "" || f.Source != "" || f.Of != "" || f.Where != "" || f.By != "" || f.HalfLife != 0 ||
+			f.Window != (Window{}) {
+			return f.Errorf(
+				"expr",
+				"feature %q has `expr`, which combines other features and takes no other key; "+
+					"use `of` for an expression over fields",
+				f.Name,
+			)
 		}
 		return nil
 	}
@@ -112,7 +123,12 @@ func (f *Feature) check(s *Spec) error {
 	}
 	switch f.Source = cmp.Or(f.Source, s.impliedSource(f)); {
 	case f.Source == "":
-		return f.Errorf("source", "feature %q needs `source`, as there are several: %s", f.Name, strings.Join(s.SourceNames(), ", "))
+		return f.Errorf(
+			"source",
+			"feature %q needs `source`, as there are several: %s",
+			f.Name,
+			strings.Join(s.SourceNames(), ", "),
+		)
 	case s.Source(f.Source) == nil:
 		return f.Errorf("source", "unknown source %q%s", f.Source, Hint(f.Source, s.SourceNames()))
 	}
@@ -144,7 +160,11 @@ func parseWindow(text string) (Window, error) {
 			return Window{Periods: n, Unit: unit}, nil
 		}
 	}
-	return Window{}, fmt.Errorf("%q is not a window: give 1 to %d hours, days, weeks or months, as in `6 months`", text, maxPeriods)
+	return Window{}, fmt.Errorf(
+		"%q is not a window: give 1 to %d hours, days, weeks or months, as in `6 months`",
+		text,
+		maxPeriods,
+	)
 }
 
 const day = 24 * time.Hour

@@ -108,7 +108,9 @@ func (c *Costs) UnmarshalYAML(node *yaml.Node) error {
 	case node.Decode(&matrix) == nil:
 		*c = Costs{Matrix: matrix}
 	default:
-		return errors.New("write auto, a cost for each class such as {high: 10}, or a matrix such as {high: {low: 10, medium: 2}}")
+		return errors.New(
+			"write auto, a cost for each class such as {high: 10}, or a matrix such as {high: {low: 10, medium: 2}}",
+		)
 	}
 	return nil
 }
@@ -135,7 +137,9 @@ func (c Classifier) Check() (key string, err error) {
 	case slices.Contains(c.Classes, "") || len(slices.Compact(slices.Sorted(slices.Values(c.Classes)))) < len(c.Classes):
 		return "classes", errors.New("each class needs a name of its own")
 	case c.StartFrom != "" && (c.OrderBy == "" || len(c.Classes) == 0):
-		return "start_from", errors.New("start_from needs classes, lowest first, and order_by, the feature that ranks the segments")
+		return "start_from", errors.New(
+			"start_from needs classes, lowest first, and order_by, the feature that ranks the segments",
+		)
 	case len(c.RecallFloor) > 0 && !c.Costs.Auto():
 		return "recall_floor", errors.New("a recall floor is reached by searching the costs: give one or the other")
 	}
@@ -182,7 +186,11 @@ func (c Classifier) checkClass(what, class string) error {
 func (g *Segmentation) checkClassifier() error {
 	g.Classifier = g.WithDefaults()
 	if g.Label == "" && g.StartFrom == "" {
-		return g.Errorf("method", "a classifier needs label, the feature that holds trusted labels, or start_from, a segmentation to take its classes from")
+		return g.Errorf(
+			"method",
+			"a classifier needs label, the feature that holds trusted labels, "+
+				"or start_from, a segmentation to take its classes from",
+		)
 	}
 	if key, err := g.Classifier.Check(); err != nil {
 		return g.Errorf(key, "%w", err)

@@ -24,7 +24,11 @@ func TestCostsAreReadInEachForm(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := [2]float64{c.Costs.Of("high", "low"), c.Costs.Of("high", "medium")}; got != want || c.Costs.Of("low", "high") != 1 || c.Costs.Auto() != (want[0] == 1) {
+		if got := [2]float64{
+			c.Costs.Of("high", "low"),
+			c.Costs.Of("high", "medium"),
+		}; got != want || c.Costs.Of("low", "high") != 1 ||
+			c.Costs.Auto() != (want[0] == 1) {
 			t.Errorf("%s gave %+v", options, c.Costs)
 		}
 	}
@@ -42,7 +46,10 @@ func TestWrongClassifierOptionsAreNamedWithTheirLine(t *testing.T) {
 		"bags: 1":                   "bags must be",
 		"classes: [low, low, high]": "a name of its own",
 	} {
-		if _, err := classifierWith(options); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "ott.yaml:4") {
+		if _, err := classifierWith(
+			options,
+		); err == nil || !strings.Contains(err.Error(), want) ||
+			!strings.Contains(err.Error(), "ott.yaml:4") {
 			t.Errorf("%s: got %v, want %s", options, err, want)
 		}
 	}

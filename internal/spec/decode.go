@@ -69,7 +69,8 @@ func (l *loader) decodeScalar(n *yaml.Node, out reflect.Value, key string) error
 	}
 	plain := yaml.Node{Kind: yaml.ScalarNode, Value: n.Value} // quotes around a number do no harm
 	truncated := plain.ShortTag() == "!!float" && !out.CanFloat()
-	if plain.Decode(out.Addr().Interface()) != nil || truncated || plain.ShortTag() == "!!null" || out.CanFloat() && math.IsNaN(out.Float()*0) {
+	if plain.Decode(out.Addr().Interface()) != nil || truncated || plain.ShortTag() == "!!null" ||
+		out.CanFloat() && math.IsNaN(out.Float()*0) {
 		return l.errorf(n, "%s must be %s, not %q", key, wanted, n.Value)
 	}
 	return nil
@@ -86,7 +87,12 @@ func (l *loader) decodeStruct(n *yaml.Node, out reflect.Value, key string) error
 		target, ok := options[name.Value]
 		switch {
 		case !ok && isNull(value) && value.Value == "" && n.Style == yaml.FlowStyle:
-			return l.errorf(name, "unknown key %q in %s; inside braces, put quotes around a value that holds a comma", name.Value, key)
+			return l.errorf(
+				name,
+				"unknown key %q in %s; inside braces, put quotes around a value that holds a comma",
+				name.Value,
+				key,
+			)
 		case !ok && key == "the spec":
 			return l.errorf(name, "unknown key %q%s", name.Value, Hint(name.Value, append(names, "extends")))
 		case !ok:

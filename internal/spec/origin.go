@@ -51,7 +51,8 @@ func nearestName(name string, valid []string) (nearest string, edits int) {
 	name = strings.ToLower(name[:min(len(name), compared)])
 	for _, candidate := range valid {
 		n := levenshtein.ComputeDistance(name, strings.ToLower(candidate[:min(len(candidate), compared)]))
-		if n == 2 && slices.Equal(slices.Sorted(slices.Values([]byte(name))), slices.Sorted(slices.Values([]byte(candidate)))) {
+		if n == 2 &&
+			slices.Equal(slices.Sorted(slices.Values([]byte(name))), slices.Sorted(slices.Values([]byte(candidate)))) {
 			n = 1 // two letters swapped are one slip
 		}
 		if nearest == "" || n < edits {

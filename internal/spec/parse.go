@@ -110,7 +110,12 @@ func parseYAML(name string, text []byte) (*yaml.Node, error) {
 	if match := yamlErrorPrefix.FindStringSubmatch(err.Error()); match != nil && match[1] != "" {
 		where += ":" + match[1]
 	}
-	return nil, fmt.Errorf("%s: not valid YAML: %s (indent with spaces, and quote an expression that holds `: `, or a comma or bracket inside braces)", where, yamlErrorPrefix.ReplaceAllString(err.Error(), ""))
+	return nil, fmt.Errorf(
+		"%s: not valid YAML: %s (indent with spaces, "+
+			"and quote an expression that holds `: `, or a comma or bracket inside braces)",
+		where,
+		yamlErrorPrefix.ReplaceAllString(err.Error(), ""),
+	)
 }
 
 func (l *loader) load(name string, text []byte, depth int) (*yaml.Node, error) {
@@ -154,7 +159,13 @@ func (l *loader) load(name string, text []byte, depth int) (*yaml.Node, error) {
 // expand copies a tree with its aliases and merge keys resolved, noting each node's file.
 func (l *loader) expand(n *yaml.Node, file string, depth int) (*yaml.Node, error) {
 	if len(l.files) > maxNodes || depth > maxDepth {
-		return nil, fmt.Errorf("%s:%d: the spec is nested over %d deep, or has over %d parts with its aliases expanded", file, n.Line, maxDepth, maxNodes)
+		return nil, fmt.Errorf(
+			"%s:%d: the spec is nested over %d deep, or has over %d parts with its aliases expanded",
+			file,
+			n.Line,
+			maxDepth,
+			maxNodes,
+		)
 	}
 	if n.Kind == yaml.AliasNode {
 		return l.expand(n.Alias, file, depth+1)

@@ -71,8 +71,32 @@ func asJSON(t *testing.T, value any) string {
 func TestDefaultsAndUnits(t *testing.T) {
 	s := parsed(t, shop)
 	source := s.Sources[0]
-	got := []any{s.Interval, s.Shards, s.Seed, s.Clock, s.Location(), source.Topic, source.Format, source.Field(source.User).From, s.Features[1].Source, s.Features[1].HalfLife, s.Features[2].Window}
-	want := []any{time.Hour, 24, uint64(1), "event", time.UTC, "orders", "json", "customer.id", "orders", 7 * 24 * time.Hour, spec.Window{Periods: 6, Unit: spec.Months}}
+	got := []any{
+		s.Interval,
+		s.Shards,
+		s.Seed,
+		s.Clock,
+		s.Location(),
+		source.Topic,
+		source.Format,
+		source.Field(source.User).From,
+		s.Features[1].Source,
+		s.Features[1].HalfLife,
+		s.Features[2].Window,
+	}
+	want := []any{
+		time.Hour,
+		24,
+		uint64(1),
+		"event",
+		time.UTC,
+		"orders",
+		"json",
+		"customer.id",
+		"orders",
+		7 * 24 * time.Hour,
+		spec.Window{Periods: 6, Unit: spec.Months},
+	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
@@ -82,7 +106,10 @@ func TestSpellingsOfTheSameSpec(t *testing.T) {
 	want := asJSON(t, parsed(t, shop))
 	for _, text := range []string{
 		"\ufeff" + shop, strings.ReplaceAll(shop, "\n", "\r\n"), "---\n" + shop + "---\n", "extends: shop.yaml\nfeatures:\n",
-		strings.NewReplacer("spend: {op: sum, of: amount, half", "spend: {<<: &sum {op: sum, of: amount}, half", "{op: sum, of: amount, where", "{<<: *sum, where").Replace(shop),
+		strings.NewReplacer(
+			"spend: {op: sum, of: amount, half", "spend: {<<: &sum {op: sum, of: amount}, half",
+			"{op: sum, of: amount, where", "{<<: *sum, where",
+		).Replace(shop),
 	} {
 		if got := asJSON(t, parsed(t, text)); got != want {
 			t.Errorf("%q\n got %s\nwant %s", text, got, want)
@@ -109,10 +136,25 @@ features:
 segmentations:
   value: {k: 3}`)
 	source := s.Sources[0]
-	got := asJSON(t, []any{s.Name, source.Where, source.Field(source.Time), source.Fields[:2], source.Field("app").Lookup.Table, s.Features, s.Segmentations[0].K, s.Segmentations[0].Features})
+	got := asJSON(
+		t,
+		[]any{
+			s.Name,
+			source.Where,
+			source.Field(source.Time),
+			source.Fields[:2],
+			source.Field("app").Lookup.Table,
+			s.Features,
+			s.Segmentations[0].K,
+			s.Segmentations[0].Features,
+		},
+	)
 	want := `["outlet","",{"name":"placed_at","type":"time","from":"placed_at","layout":"DD/MM/YYYY"},` +
-		`[{"name":"amount","type":"number","from":"total"},{"name":"channel","type":"text","value":"web","optional":true}],{"443":"web, secure","53":"dns"},` +
-		`[{"name":"orders","op":"count","source":"orders"},{"name":"spend","expr":"orders * 2"},{"name":"basket","expr":"spend / orders"}],"3",["orders","spend"]]`
+		`[{"name":"amount","type":"number","from":"total"},` +
+		`{"name":"channel","type":"text","value":"web","optional":true}],` +
+		`{"443":"web, secure","53":"dns"},` +
+		`[{"name":"orders","op":"count","source":"orders"},{"name":"spend","expr":"orders * 2"},` +
+		`{"name":"basket","expr":"spend / orders"}],"3",["orders","spend"]]`
 	if got != want {
 		t.Errorf(" got %s\nwant %s", got, want)
 	}
@@ -140,14 +182,25 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		{"amount >= 0", "!missing(amount)", `my.yaml:10: YAML reads`},
 		{"{expr: amount * 0.8}", "{lookup: nowhere.csv}", `my.yaml:9: open specs/nowhere.csv`},
 		{"{expr: amount * 0.8}", "{lookup: twice.csv}", `my.yaml:9: twice.csv:3 gives "53" a second`},
-		{shop, "extends: shop.yaml\nfeatures: {spent: null}", `my.yaml:2: there is no "spent" to remove; did you mean "spend"?`},
+		{
+			shop, "extends: shop.yaml\nfeatures: {spent: null}",
+			`my.yaml:2: there is no "spent" to remove; did you mean "spend"?`,
+		},
 		{shop, "extends: shop.yaml\nfeatures:\n  spend: {op: count, source: total}", `my.yaml:3: unknown source`},
 		{shop, "a: &a [*a]", `nested over`},
-		{shop, "a: &a [x, x, x, x, x, x, x, x]\nb: &b [" + strings.Repeat("*a, ", 200) + "]\nc: [" + strings.Repeat("*b, ", 200) + "]", `aliases expanded`},
+		{
+			shop,
+			"a: &a [x, x, x, x, x, x, x, x]\nb: &b [" + strings.Repeat("*a, ", 200) +
+				"]\nc: [" + strings.Repeat("*b, ", 200) + "]",
+			`aliases expanded`,
+		},
 		{shop, strings.Repeat("#", spec.MaxBytes+1), `over the limit of 1 MiB`},
 		{shop, "", `is empty`},
 	} {
-		if _, err := parseText(strings.Replace(shop, c[0], c[1], 1)); err == nil || !strings.Contains(err.Error(), c[2]) || strings.Contains(err.Error(), "\n") {
+		if _, err := parseText(
+			strings.Replace(shop, c[0], c[1], 1),
+		); err == nil || !strings.Contains(err.Error(), c[2]) ||
+			strings.Contains(err.Error(), "\n") {
 			t.Errorf("%.60q\n got %v\nwant %s", c[1], err, c[2])
 		}
 	}
@@ -161,7 +214,13 @@ func TestMap(t *testing.T) {
 		}
 	}
 	source := s.Sources[0]
-	if got := source.Field(source.User).From + source.Field(source.Time).From + source.Field("amount").From; got != "ClientDayTotal" {
+	if got := source.Field(
+		source.User,
+	).From + source.Field(
+		source.Time,
+	).From + source.Field(
+		"amount",
+	).From; got != "ClientDayTotal" {
 		t.Errorf("got %s", got)
 	}
 	if err := s.Map("amont", "x"); err == nil || !strings.Contains(err.Error(), `did you mean "amount"?`) {
@@ -172,7 +231,10 @@ func TestMap(t *testing.T) {
 // FuzzParse checks that a spec is refused, or else survives being stored and can be compiled without a crash.
 func FuzzParse(f *testing.F) {
 	f.Add(shop)
-	f.Add("extends: shop.yaml\nsources: {orders: {id: {from: a, missing: [NULL, /x+/]}, fields: {b: {lookup: apps.csv}, c: {values: [], scale: ~}}}}")
+	f.Add(
+		"extends: shop.yaml\nsources: {orders: {id: {from: a, missing: [NULL, /x+/]}, " +
+			"fields: {b: {lookup: apps.csv}, c: {values: [], scale: ~}}}}",
+	)
 	for _, name := range spec.PresetNames() {
 		text, _ := spec.PresetText(name)
 		f.Add(string(text))

@@ -73,7 +73,8 @@ func (l *loader) expandShorthand(root *yaml.Node) {
 
 var roleKeys = []string{"user", "time", "id", "updated"}
 
-// declareRoles moves a field that is written in place, as in `time: {from: date, layout: DD/MM/YYYY}`, among the fields.
+// declareRoles moves a field that is written in place, as in `time: {from: date, layout: DD/MM/YYYY}`, among the
+// fields.
 func (l *loader) declareRoles(root *yaml.Node) {
 	for _, source := range pairs(child(root, "sources")) {
 		for _, key := range roleKeys {
@@ -82,11 +83,21 @@ func (l *loader) declareRoles(root *yaml.Node) {
 				continue
 			}
 			name := l.node(inPlace, yaml.ScalarNode, key)
-			if from := child(inPlace, "from"); from != nil && identifier.MatchString(from.Value) && child(inPlace, "lookup") == nil {
+			if from := child(
+				inPlace,
+				"from",
+			); from != nil && identifier.MatchString(from.Value) &&
+				child(inPlace, "lookup") == nil {
 				name.Value = remove(inPlace, "from").Value
 			}
 			l.wrap(child(inPlace, "lookup"), "file")
-			declaration := l.node(inPlace, yaml.MappingNode, "", l.node(inPlace, yaml.ScalarNode, "fields"), l.node(inPlace, yaml.MappingNode, "", name, inPlace))
+			declaration := l.node(
+				inPlace,
+				yaml.MappingNode,
+				"",
+				l.node(inPlace, yaml.ScalarNode, "fields"),
+				l.node(inPlace, yaml.MappingNode, "", name, inPlace),
+			)
 			source.Content[position(source, key)+1] = name
 			overlay(source, declaration)
 		}
