@@ -58,6 +58,8 @@ func Open(id string, cluster control.Cluster, client redis.UniversalClient, log 
 		Retry:    p.retry,
 		Registry: func() decode.Registry { return p.Registry },
 		Log:      log,
+
+		CheckUpgraded: p.migration.CheckDone,
 	}
 	return p
 }

@@ -28,6 +28,8 @@ type Admin struct {
 	Log      *zap.Logger
 	// Registry gives what resolves the schemas of framed records, which may be nil.
 	Registry func() decode.Registry
+	// CheckUpgraded fails while Redis holds the pipeline in an earlier format, which must not be taken for a loss.
+	CheckUpgraded func(context.Context) error
 }
 
 func (a *Admin) lookups() lookups.Servers {

@@ -90,6 +90,9 @@ func (a *Admin) rebuildByReplay(ctx context.Context, r Replay, plan *aggregate.P
 	if err != nil || revision != "" || len(archives) == 0 || !r.Until.IsZero() {
 		return err
 	}
+	if err := a.CheckUpgraded(ctx); err != nil {
+		return err
+	}
 	published, err := a.hasPublished(ctx, r.Spec)
 	if err != nil || !published {
 		return err

@@ -85,6 +85,20 @@ func (m Migration) Run(ctx context.Context, check func(*state.Catalog) error) er
 	})
 }
 
+// CheckDone fails if there is a migration to do or finish.
+func (m Migration) CheckDone(ctx context.Context) error {
+	fields, err := m.Redis.HMGet(ctx, m.oldKey(0, "catalog"), "catalog", "migrating").Result()
+	if err != nil {
+		return err
+	}
+	catalog, migrating := fields[0], fields[1]
+	if catalog != nil && catalog != stopSign || migrating != nil {
+		return fmt.Errorf("pipeline %s is still stored as an earlier release left it; run it once to upgrade it",
+			m.Store.Pipeline())
+	}
+	return nil
+}
+
 // checkUntouched applies check to the old catalog, if there is one that no migration has taken yet.
 func (m Migration) checkUntouched(ctx context.Context, check func(*state.Catalog) error) error {
 	fields, err := control.Get(ctx, m.Retry, "look for rows to migrate", func(ctx context.Context) ([]any, error) {

@@ -74,14 +74,17 @@ func (p *oldPipeline) migrate(client redis.UniversalClient) error {
 }
 
 func (p *oldPipeline) migrateIf(client redis.UniversalClient, check func(*state.Catalog) error) error {
+	return p.migration(client).Run(p.Context(), check)
+}
+
+func (p *oldPipeline) migration(client redis.UniversalClient) migrate.Migration {
 	log := zap.NewNop()
-	migration := migrate.Migration{
+	return migrate.Migration{
 		Redis: client,
 		Store: state.Open(client, p.name),
 		Retry: control.Retrier{Log: log},
 		Log:   log,
 	}
-	return migration.Run(p.Context(), check)
 }
 
 func (p *oldPipeline) wantWhole() {
@@ -207,4 +210,14 @@ func TestARefusedSpecLeavesTheEarlierReleaseRunning(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAPipelineAwaitingItsUpgradeIsNotTakenForLost(t *testing.T) {
+	p := restore(t, testenv.Servers(t))
+	client := p.connect()
+	if err := p.migration(client).CheckDone(t.Context()); err == nil {
+		t.Error("a pipeline in format 1 passes for upgraded")
+	}
+	must(t, p.migrate(client))
+	must(t, p.migration(client).CheckDone(t.Context()))
 }
