@@ -23,7 +23,8 @@ function audiencesTab({ s, group, segments, described }) {
 function holdoutCard(group, described) {
   const inOrder = group.rules.flatMap(({ segment }) => described.filter(({ id }) => id === segment));
   const find = (id) => inOrder.find((segment) => segment.id === id);
-  const control = find(app.route.against) ?? inOrder.find(({ name }) => /hold.?out|control/i.test(name)) ?? inOrder[1];
+  const holdout = inOrder.find(({ name }) => /hold.?out|control/i.test(name));
+  const control = find(app.route.against) ?? holdout ?? inOrder[1];
   const audience = find(app.route.audience) ?? inOrder[(inOrder.indexOf(control) + 1) % inOrder.length];
   const rows = group.features.map((feature, i) => {
     const [here, there] = [audience, control].map((segment) => meanOf(segment, i));
@@ -42,7 +43,7 @@ function holdoutCard(group, described) {
     `${counted(control.users + audience.users, "user")} in the two. ` +
     "These are their means, with a 95% margin on the difference. " +
     "Only a holdout drawn at random shows a campaign's effect.";
-  return wideCard("Against a holdout", explanation, [
+  return wideCard(holdout ? "Against a holdout" : "One audience against another", explanation, [
     h(
       ".toolbar.start",
       routeSelect("Audience", "audience", choices, audience.id),

@@ -144,7 +144,7 @@ function choiceCards({ k, curve }) {
     h(
       ".wide.toolbar",
       h("h2", "How many segments?"),
-      h("p.muted", `The large dot marks k = ${k}, the choice from these four together.`),
+      h("p.muted", `The large dot marks k = ${k}, the number in use.`),
     ),
     one("cost", "Elbow", "Mean squared distance to a centroid. Look for the bend."),
     one("silhouette", "Silhouette", "Higher is better."),
