@@ -15,13 +15,15 @@ import (
 // publish corrections of each other for ever. Such processes work on a generation that this Redis does not know.
 // So do this deployment's own for a moment after Redis has lost it, and a killed one until its session ends.
 func (a *Admin) checkSoleDeployment(ctx context.Context, topics []string) error {
-	began := time.Now()
-	for {
+	// A process that is killed while it rejoins stays for a second session.
+	patience := 2*a.Kafka.Client.SessionTimeout() + control.DrainTime
+	// The pauses are added up, since time in which this process was frozen or cut off proves nothing.
+	for waited := time.Duration(0); ; waited += control.CatalogPace {
 		generation, host, err := a.foreignWorker(ctx, topics)
 		if err != nil || generation == "" {
 			return err
 		}
-		if time.Since(began) > a.Kafka.Client.SessionTimeout()+control.DrainTime {
+		if waited > patience {
 			return fmt.Errorf("pipeline %s is already running with another Redis (host %s works on its generation %s); "+
 				"use that Redis, stop those processes, or give this pipeline another name", a.Pipeline, host, generation)
 		}
