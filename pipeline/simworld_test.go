@@ -249,9 +249,7 @@ func (w *world) append(b kafka.Batch) (landed int64) {
 			Value:     m.Value,
 			Timestamp: time.Now(),
 		}
-		for _, h := range m.Headers {
-			record.Headers = append(record.Headers, kafka.Header(h))
-		}
+		record.Headers = append(record.Headers, m.Headers...)
 		w.logs[b.Partition] = append(w.logs[b.Partition], record)
 		if strings.HasSuffix(b.Topic, ".changes") {
 			w.note(m.Value)

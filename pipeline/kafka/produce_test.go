@@ -45,9 +45,7 @@ func TestAnotherClientReadsExactlyWhatWasWritten(t *testing.T) {
 		r.must(fetches.Err())
 		for _, record := range fetches.Records() {
 			got := kafka.Message{Key: record.Key, Value: record.Value}
-			for _, h := range record.Headers {
-				got.Headers = append(got.Headers, h)
-			}
+			got.Headers = append(got.Headers, record.Headers...)
 			if !reflect.DeepEqual(got, messages[seen]) || time.Since(record.Timestamp).Abs() > time.Hour {
 				t.Fatalf("record %d at %v is %+v, want %+v", seen, record.Timestamp, got, messages[seen])
 			}

@@ -121,7 +121,7 @@ func (w *Worker) foldWaiting(ctx context.Context) error {
 			in.eventSize = (c.writes.Size() + len(c.outbox.Finish())) / int(in.count)
 		}
 		w.progress.Folded = in.offset
-		w.progress.LeaderEpoch = int32(in.epoch)
+		w.progress.LeaderEpoch = in.epoch
 		w.progress.Events += in.count
 		w.flusher.foldedMarks = in.marks.Clone()
 		if !in.backlog && w.cache.dirtyRows <= fewRows {

@@ -26,7 +26,7 @@ func (w *Worker) redo(ctx context.Context, span kafka.Span) error {
 	if from > progress.Folded || progress.Folded == 0 {
 		progress.LeaderEpoch = 0 // the offset comes from a floor, not from a record
 	}
-	in.epoch = kafka.Epoch(progress.LeaderEpoch)
+	in.epoch = progress.LeaderEpoch
 	progress.Offset = from
 	in.offset = max(from, progress.Folded)
 	in.marks = topology.Marks(progress.Marks).Clone()
