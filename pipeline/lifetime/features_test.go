@@ -38,7 +38,7 @@ type reading struct {
 var operations = map[string]func(reading) value{
 	"count": func(r reading) value { return r.total(one) },
 	"sum":   func(r reading) value { return r.total(r.number) },
-	"mean":  func(r reading) value { return divide(r.total(r.number), r.total(one).number) },
+	"mean":  reading.mean,
 	"min":   func(r reading) value { return r.extreme(-1, r.byValue) },
 	"max":   func(r reading) value { return r.extreme(+1, r.byValue) },
 	"first": func(r reading) value { return r.extreme(-1, r.byTime) },
@@ -194,6 +194,14 @@ func (r reading) total(term func(record) float64) value {
 	}
 	total, _ := sum.Float64()
 	return value{present: true, number: total, slack: slack}
+}
+
+// mean is taken at the latest event. It is the same at any time, but decades later every decayed weight rounds to 0.
+func (r reading) mean() value {
+	if len(r.events) > 0 {
+		r.at = slices.MaxFunc(r.events, r.byTime).At
+	}
+	return divide(r.total(r.number), r.total(one).number)
 }
 
 func divide(v value, by float64) value {
