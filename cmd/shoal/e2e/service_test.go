@@ -160,7 +160,7 @@ func TestTheBackfillWalkThrough(t *testing.T) {
 	out := r.output(r.command("bash", "-c", script))
 	for _, want := range []string{
 		"has caught up", "frequency differs", "would move", "Generation recent is live", "Generation g1 is gone",
-		"Every shared feature agrees", "is forgotten",
+		"Every shared feature agrees", "2 users are forgotten",
 	} {
 		if !strings.Contains(out, want) {
 			t.Errorf("no %q in:\n%s", want, out)
