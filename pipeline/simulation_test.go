@@ -34,7 +34,11 @@ var (
 	firstSeed = flag.Uint64("seed", 1, "the seed of TestSimulation's first schedule")
 )
 
-const simulatedShards = 2
+const (
+	simulatedShards = 2
+	// simulatedUsers are just enough for a first model.
+	simulatedUsers = 24
+)
 
 func simulatedPlan(t testing.TB) *aggregate.Plan {
 	s, err := spec.Parse("sim.yaml", []byte(`
@@ -142,8 +146,13 @@ func simulate(t *testing.T, options *redis.Options, name string, seed uint64) (t
 	s.generation, err = control.OpenGeneration(s.pipeline.store, catalog, catalog.Generations[catalog.Live])
 	s.ok(err)
 	s.backup = s.snapshot()
-	s.produce()
+	for len(s.totals) < simulatedUsers {
+		s.produce()
+	}
 	s.settle()
+	if len(s.meanings) == 0 {
+		t.Fatal("there is no model yet, so no change would be published during the faults")
+	}
 
 	w.faulty = true
 	for range 300 {
@@ -241,12 +250,8 @@ func (s *simulation) disturb() {
 // produce adds orders on later and later days, whose sizes drift so that segments are born and retired.
 func (s *simulation) produce() {
 	for range 12 {
-		user, amount := fmt.Sprint(
-			"u",
-			s.random.IntN(24),
-		), float64(
-			s.random.IntN(10)+s.random.IntN(3)*s.random.IntN(3)*s.sent,
-		)
+		user := fmt.Sprint("u", s.random.IntN(simulatedUsers))
+		amount := float64(s.random.IntN(10) + s.random.IntN(3)*s.random.IntN(3)*s.sent)
 		s.sent++
 		value := fmt.Sprintf(`{"user":%q,"at":%d,"amount":%v}`, user, 900_000_000+(s.sent-s.random.IntN(30))*4000, amount)
 		switch s.random.IntN(15) {

@@ -155,6 +155,8 @@ func (w *world) CreateTopic(_ context.Context, spec kafka.TopicSpec) error {
 	return nil
 }
 
+func (w *world) SessionTimeout() time.Duration { return time.Second }
+
 func (w *world) TopicNames(context.Context) ([]string, error) { return nil, nil }
 
 func (w *world) TopicSettings(context.Context, ...string) (map[string]map[string]string, error) {
