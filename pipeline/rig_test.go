@@ -25,6 +25,7 @@ import (
 	"shoal/internal/spec"
 	"shoal/internal/testenv"
 	"shoal/pipeline"
+	"shoal/pipeline/control"
 	"shoal/pipeline/kafka"
 	"shoal/pipeline/query"
 	"shoal/pipeline/topology"
@@ -263,7 +264,9 @@ func (r *rig) expire(topic string) {
 func (r *rig) spans(topic string) map[kafka.Partition]kafka.Span {
 	topics, err := r.kafka.Topics(r.ctx, topic)
 	r.ok(err)
-	spans, err := r.kafka.Spans(r.ctx, topics[topic].All())
+	// A partition that has just been added is listed before its leader is ready.
+	patient := control.Kafka{Client: r.kafka, Retry: control.Retrier{Log: zap.NewNop()}}
+	spans, err := patient.Spans(r.ctx, topics[topic].All()...)
 	r.ok(err)
 	return spans
 }
