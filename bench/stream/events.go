@@ -59,7 +59,7 @@ func (w *workload) spec(name, topic string) (string, error) {
 	text := fmt.Sprintf("extends: %s\nname: %s\nsources: {%s: {topic: %s}}\n", w.job, name, preset.Sources[0].Name, topic)
 	var margins []string
 	for _, s := range preset.Segmentations {
-		if s.Method == spec.MethodKMeans || s.Method == spec.MethodSpherical {
+		if s.Method == spec.MethodKMeans || s.Method == spec.MethodSpherical || s.Bins > 0 {
 			margins = append(margins, s.Name+": {margin: 0}")
 		}
 	}
