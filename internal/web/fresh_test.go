@@ -85,7 +85,7 @@ func TestOpenPagesFollowAReplayAPromotionAndARestart(t *testing.T) {
 	s.settle()
 	ok(t, s.Admin.StartReplay(t.Context(), slow, nil))
 	b.sees("tr", "slow candidate")
-	b.sees("tr", " left")
+	wantTimeLeft(t, b)
 	b.visit("#view=generations&diff=slow")
 	b.sees(".notice", "slow was still building")
 	ok(t, s.Admin.Drop(t.Context(), "slow"))
@@ -211,4 +211,19 @@ func (b *browser) pointAt(selector string) {
 func (b *browser) setHidden(hidden bool) {
 	evaluate[bool](b, `Object.defineProperty(document, "hidden", {value: %s, configurable: true}),
 		document.dispatchEvent(new Event("visibilitychange"))`, hidden)
+}
+
+// wantTimeLeft gives the page two readings of its own, since a slow replay may not move while the page watches.
+func wantTimeLeft(t *testing.T, b *browser) {
+	got := evaluate[string](b, `(() => {
+		const answer = {};
+		const read = (at, left) => progressOf(Object.assign(answer, { at, value: {
+			records: { accepted: 1000 - left, filtered: 0, skipped: 0 }, lag: { records: left }, models: [],
+		} }));
+		read(0, 400);
+		return read(10000, 300).timeLeft;
+	})()`)
+	if !strings.HasPrefix(got, "about 31") {
+		t.Errorf("300 records at ten a second have %q", got)
+	}
 }
