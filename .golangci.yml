@@ -85,10 +85,13 @@ linters:
           msg: use pipeline/kafka
         - pattern: ^(os\.Exit|log\.Fatal.*|zap\.Logger\.Fatal)$
           msg: only a main package ends the process
+        - pattern: ^synctest\.Test$
+          msg: use testenv.Bubble
   exclusions:
     presets: [std-error-handling]
     rules:
       - { linters: [forbidigo], text: pipeline/kafka, path: ^pipeline/kafka/ }
+      - { linters: [forbidigo], text: testenv.Bubble, path: ^internal/testenv/ }
       - { linters: [forbidigo], text: ends the process, path: ^(cmd|bench|examples)/ }
       - { linters: [forbidigo], text: stages, path-except: ^stages/ }
       - { linters: [forbidigo], text: stages, path: _test\.go$ }

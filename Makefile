@@ -1,7 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
-SERVED = ./pipeline/... ./state/... ./cmd/... ./internal/connect/... ./internal/send/...
+SERVED = ./pipeline/... ./state/... ./cmd/... ./internal/connect/... ./internal/send/... ./internal/testenv/...
 
 .PHONY: build test lint test-real test-faults test-deploy test-brokers test-on soak faults verify dist
 

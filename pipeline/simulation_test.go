@@ -85,7 +85,7 @@ func TestSimulation(t *testing.T) {
 					t.Logf("reproduce with: go test ./pipeline -run TestSimulation -seed %d -schedules 1", seed)
 				}
 			}()
-			synctest.Test(t, func(t *testing.T) { trace = simulate(t, options, name, seed) })
+			testenv.Bubble(t, func(t *testing.T) { trace = simulate(t, options, name, seed) })
 		})
 		return trace
 	}

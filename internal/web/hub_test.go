@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"shoal/internal/testenv"
 	"shoal/pipeline/kafka"
 )
 
@@ -46,7 +47,7 @@ func (c client) Write(data []byte) (int, error) {
 }
 
 func TestASlowClientHoldsUpNobodyAndIsToldWhatItMissed(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	testenv.Bubble(t, func(t *testing.T) {
 		topic, awake := make(script), make(chan struct{})
 		h := &hub{ctx: t.Context(), source: topic}
 		quick, sampler, slow := httptest.NewRecorder(), httptest.NewRecorder(), client{httptest.NewRecorder(), awake}

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"go.uber.org/zap"
 
+	"shoal/internal/testenv"
 	"shoal/pipeline/control"
 )
 
@@ -27,7 +27,7 @@ func ExampleRetrier_Do() {
 }
 
 func TestTheWatchdogTellsAStuckWorkerFromAnOutage(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	testenv.Bubble(t, func(t *testing.T) {
 		watchdog := control.NewWatchdog(zap.NewNop())
 		retry := control.Retrier{Log: zap.NewNop()}
 		ctx, done := watchdog.Watch(t.Context(), "shard 3")

@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"testing"
-	"testing/synctest"
+
+	"shoal/internal/testenv"
 )
 
 var (
@@ -45,7 +46,7 @@ func must(err error, doing string) {
 }
 
 func play(t *testing.T, s story) (failed *failure) {
-	synctest.Test(t, func(t *testing.T) {
+	testenv.Bubble(t, func(t *testing.T) {
 		l := newLife(s, t.TempDir())
 		defer l.end()
 		defer func() {
