@@ -25,6 +25,9 @@ type Options struct {
 	Accept admin.Accept
 	// Model, unless nil, is pinned before anything is read.
 	Model *assign.Set
+	// KafkaOutage, unless nil, is why no broker answered at the start. ServeAll waits for one if it has lookups to
+	// serve meanwhile, and otherwise returns this.
+	KafkaOutage error
 	// Started, unless nil, is called when the pipeline's catalog and topics exist.
 	Started func()
 	// Explain, unless nil, adds the caller's advice to an error before it is stored for the status.

@@ -2,8 +2,6 @@ package pipeline
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -27,11 +25,18 @@ const (
 type health struct {
 	started atomic.Bool
 	failure atomic.Pointer[error]
+	// awaitsKafka says that no broker answered at the start, and outageShared that the other processes had none either.
+	awaitsKafka, outageShared atomic.Bool
 }
 
 // ServeAll serves each pipeline with its spec, and keeps their failures apart: one that stops is tried again while
 // the others go on. It fails when all have stopped, or when one is stuck, which only a new process can cure.
 func ServeAll(ctx context.Context, pipelines []*Pipeline, specs []*spec.Spec, o Options) error {
+	if o.KafkaOutage != nil {
+		if err := beginInOutage(ctx, pipelines, o.KafkaOutage); err != nil {
+			return err
+		}
+	}
 	serving, ctx := errgroup.WithContext(ctx)
 	othersGoOn := func() bool {
 		return slices.ContainsFunc(pipelines, func(p *Pipeline) bool { return p.Stopped() == nil })
@@ -79,22 +84,3 @@ func (p *Pipeline) Stopped() error {
 
 // Alive says why this process should be restarted, or nil. A server's outage is no reason.
 func (p *Pipeline) Alive() error { return p.watchdog.Err() }
-
-// Ready says why a process should be sent no lookups, or nil. Lookups need only Redis, so Kafka's outage is no
-// reason, and nor is a pipeline that has stopped while another can be read.
-func Ready(ctx context.Context, pipelines []*Pipeline) error {
-	for _, p := range pipelines {
-		if !p.health.started.Load() && p.Stopped() == nil {
-			return fmt.Errorf("pipeline %s is starting", p.Name())
-		}
-	}
-	var failures error
-	for _, p := range pipelines {
-		_, err := p.Query.Recent(ctx)
-		if err == nil {
-			return nil
-		}
-		failures = errors.Join(failures, fmt.Errorf("pipeline %s cannot be read: %w", p.Name(), err))
-	}
-	return failures
-}

@@ -48,6 +48,8 @@ type pipelineFlags struct {
 	logs       logFlags
 	generation string
 	timeout    time.Duration
+	// onOutage, unless nil, is told that no broker answered, and the command then goes on.
+	onOutage func(error)
 }
 
 func (f *pipelineFlags) register(cmd *cobra.Command, logLevel string) {
@@ -67,7 +69,8 @@ func (f *pipelineFlags) connect(
 	}
 	var cluster *kafka.Client
 	if needsKafka {
-		if cluster, err = f.servers.kafka(cmd.Context()); err != nil {
+		cluster, err = f.kafka(cmd.Context())
+		if err != nil {
 			return err
 		}
 		defer cluster.Close()
@@ -86,6 +89,17 @@ func (f *pipelineFlags) connect(
 		pipelines[i] = pipeline.Open(id, cluster, redis, f.servers.log)
 	}
 	return use(pipelines)
+}
+
+func (f *pipelineFlags) kafka(ctx context.Context) (*kafka.Client, error) {
+	if f.onOutage == nil {
+		return f.servers.kafka(ctx)
+	}
+	cluster, err := f.servers.kafkaSettings.OpenDespiteOutage(ctx, f.servers.log)
+	if cluster.Outage != nil {
+		f.onOutage(cluster.Outage)
+	}
+	return cluster.Client, settingAsUsage(err)
 }
 
 func withTimeout(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {

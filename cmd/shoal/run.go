@@ -64,6 +64,7 @@ func runCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			f.onOutage = func(outage error) { options.KafkaOutage = outage }
 			return f.connect(cmd, specs, true, func(pipelines []*pipeline.Pipeline) error {
 				server, err := http.listen(cmd, f.servers.log)
 				if err != nil {

@@ -18,12 +18,21 @@ import (
 
 const greetingTimeout = 5 * time.Second
 
+// outageError says that no broker answered. That includes hanging up, as a proxy does when its broker is down.
+type outageError struct{ error }
+
+func (e outageError) Unwrap() error { return e.error }
+
 // greet checks that the cluster can be reached and used, and says in one line why not.
 func greet(ctx context.Context, client *kafka.Client, config kafka.Config) error {
 	seeds := strings.Join(config.Brokers, ",")
 	err := pingAny(ctx, client, config.Brokers)
 	if err != nil {
-		return fmt.Errorf("cannot connect to Kafka at %s: %w; %s", seeds, err, remedy(config, err))
+		failure := fmt.Errorf("cannot connect to Kafka at %s: %w; %s", seeds, err, remedy(config, err))
+		if mistake(config, err) == "" {
+			return outageError{failure}
+		}
+		return failure
 	}
 	advertised, err := client.Brokers(ctx)
 	if kafka.Retriable(err) && !hungUp(err) {
@@ -73,7 +82,8 @@ func cause(err error) error {
 	return err
 }
 
-func remedy(config kafka.Config, err error) string {
+// mistake gives the remedy for an error that only a wrong setting can cause, and otherwise nothing.
+func mistake(config kafka.Config, err error) string {
 	secure := config.TLS != nil
 	switch {
 	case errors.Is(err, kafkago.SASLAuthenticationFailed):
@@ -90,7 +100,16 @@ func remedy(config kafka.Config, err error) string {
 		return "set --tls"
 	case secure && errors.Is(err, io.EOF) && !kafka.Retriable(err), errors.As(err, new(tls.RecordHeaderError)):
 		return "check that this listener uses TLS"
-	case !hungUp(err):
+	}
+	return ""
+}
+
+func remedy(config kafka.Config, err error) string {
+	certain := mistake(config, err)
+	if certain != "" {
+		return certain
+	}
+	if !hungUp(err) {
 		return "check --brokers, and that Kafka is running"
 	}
 	// A broker that hangs up does not say why.
@@ -98,7 +117,7 @@ func remedy(config kafka.Config, err error) string {
 	if config.SASL != nil {
 		login = "check the SASL user and password"
 	}
-	if secure {
+	if config.TLS != nil {
 		transport = "it may want --tls-cert"
 	}
 	return login + ", or " + transport

@@ -55,9 +55,44 @@ func (k Kafka) checkLimits() error {
 
 // Open connects. log may be nil.
 func (k Kafka) Open(ctx context.Context, log *zap.Logger) (*kafka.Client, error) {
-	if len(k.Brokers) == 0 {
-		return nil, settingf("no Kafka broker given: set --brokers HOST:PORT")
+	cluster, err := k.OpenDespiteOutage(ctx, log)
+	if err != nil {
+		return nil, err
 	}
+	if cluster.Outage != nil {
+		cluster.Client.Close()
+		return nil, cluster.Outage
+	}
+	return cluster.Client, nil
+}
+
+// Cluster is a client that may not have reached its brokers yet.
+type Cluster struct {
+	Client *kafka.Client
+	// Outage, unless nil, says that no broker answered. A wrong address looks the same.
+	Outage error
+}
+
+// OpenDespiteOutage is Open for a caller that can wait for the brokers. One that answers and refuses is still an error.
+func (k Kafka) OpenDespiteOutage(ctx context.Context, log *zap.Logger) (Cluster, error) {
+	config, err := k.config(ctx, log)
+	if err != nil {
+		return Cluster{}, err
+	}
+	client, err := kafka.New(config)
+	if err != nil {
+		return Cluster{}, SettingError{err}
+	}
+	err = greet(ctx, client, config)
+	err = cmp.Or(ctx.Err(), err)
+	if err != nil && !errors.As(err, new(outageError)) {
+		client.Close()
+		return Cluster{}, err
+	}
+	return Cluster{Client: client, Outage: err}, nil
+}
+
+func (k Kafka) config(ctx context.Context, log *zap.Logger) (kafka.Config, error) {
 	config := kafka.Config{
 		SessionTimeout:  k.SessionTimeout,
 		ClientID:        k.ClientID,
@@ -67,32 +102,27 @@ func (k Kafka) Open(ctx context.Context, log *zap.Logger) (*kafka.Client, error)
 		MaxRequestBytes: k.MaxRequestBytes,
 		Log:             log,
 	}
+	if len(k.Brokers) == 0 {
+		return config, settingf("no Kafka broker given: set --brokers HOST:PORT")
+	}
 	for _, address := range k.Brokers {
 		address = strings.TrimSpace(address)
-		if _, port, err := net.SplitHostPort(address); err != nil || port == "" || strings.ContainsAny(address, "@/") {
-			return nil, settingf("--brokers takes HOST:PORT,… with no scheme or login, such as localhost:9092")
+		_, port, err := net.SplitHostPort(address)
+		if err != nil || port == "" || strings.ContainsAny(address, "@/") {
+			return config, settingf("--brokers takes HOST:PORT,… with no scheme or login, such as localhost:9092")
 		}
 		config.Brokers = append(config.Brokers, address)
 	}
 	err := k.checkLimits()
 	if err != nil {
-		return nil, err
+		return config, err
 	}
-	if config.TLS, err = k.TLS.config("--tls"); err != nil {
-		return nil, err
-	}
-	if config.SASL, err = k.login(ctx); err != nil {
-		return nil, err
-	}
-	client, err := kafka.New(config)
+	config.TLS, err = k.TLS.config("--tls")
 	if err != nil {
-		return nil, SettingError{err}
+		return config, err
 	}
-	if err := greet(ctx, client, config); err != nil {
-		client.Close()
-		return nil, cmp.Or(ctx.Err(), err)
-	}
-	return client, nil
+	config.SASL, err = k.login(ctx)
+	return config, err
 }
 
 func (k Kafka) login(ctx context.Context) (sasl.Mechanism, error) {
