@@ -3,18 +3,13 @@ package router
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"shoal/pipeline/control"
 	"shoal/pipeline/topology"
 	"shoal/stages/decode"
-	"shoal/stages/fold"
 	"shoal/state"
 )
-
-// retryStream names the retried records in the shards' marks. No topic can have this name.
-const retryStream = "(retries)"
 
 // Retried says what became of the dead letters in one generation. A record that has several letters counts once.
 type Retried struct {
@@ -117,12 +112,7 @@ func (l *letterReader) store(ctx context.Context, n int, retry *state.Retry) err
 // send numbers the events by the batch and the letter, so that a repeat has the same numbers.
 func (l *letterReader) send(ctx context.Context, n int, retry *state.Retry) error {
 	r := l.router
-	erased, err := l.readCuts(ctx)
-	if err != nil {
-		return err
-	}
-	r.batcher.Begin(retryStream, topology.Arrival{At: time.Now()})
-	_, err = l.each(ctx, retry.From, retry.To, func(letter *topology.DeadLetter) error {
+	_, err := l.each(ctx, retry.From, retry.To, func(letter *topology.DeadLetter) error {
 		for _, from := range r.sources[letter.Record.Topic] {
 			portion := retry.Portion(topology.RecordKey(l.entry, &letter.Record, from.name))
 			if portion == 0 {
@@ -135,9 +125,7 @@ func (l *letterReader) send(ctx context.Context, n int, retry *state.Retry) erro
 			if verdict == nil {
 				sequence := int64(n)*lettersInBatch + letter.Offset - retry.From
 				stream := topology.Stream(l.entry, letter.Partition())
-				r.packed.events = slices.DeleteFunc(r.packed.events, func(e packedEvent) bool {
-					return erased.Covers(e.user, []byte(stream), letter.Record.Offset)
-				})
+				r.batcher.BeginRetry(stream, letter.Record.Offset, time.Now())
 				r.addEvents(stream, letter.Record.Offset, sequence, portion)
 			}
 		}
@@ -154,22 +142,4 @@ func (l *letterReader) send(ctx context.Context, n int, retry *state.Retry) erro
 	}
 	retry.Stage = state.RetrySent
 	return r.retry.Do(ctx, "store a retry", func() error { return r.generation.Keys.SaveRetry(ctx, n, retry) })
-}
-
-// readCuts says which records were sent before their users were forgotten. A worker cannot tell that of a retried
-// record, which comes to it without its own offset.
-func (l *letterReader) readCuts(ctx context.Context) (*fold.Cuts, error) {
-	ledger, err := l.router.kafka.ReadLedger(ctx, l.router.generation.Pipeline)
-	if err != nil {
-		return nil, err
-	}
-	var cuts fold.Cuts
-	ends := map[*topology.Cut]map[string]int64{} // users who are forgotten together share a cut
-	for _, erasure := range ledger.Erasures {
-		if ends[erasure.Cut] == nil {
-			ends[erasure.Cut] = erasure.Cut.Streams(l.entry)
-		}
-		cuts.Add(erasure.Erasure, ends[erasure.Cut])
-	}
-	return &cuts, nil
 }

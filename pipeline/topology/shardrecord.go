@@ -19,9 +19,19 @@ import (
 
 // A record of the shard topic carries a run of one stream's events, in the stream's order:
 //
-//	format, whether the router had a backlog, the first record's Kafka timestamp, the stream's name
+//	format, flags, the first record's Kafka timestamp, the stream's name
+//	if it is a retry: the stream that its one source record is from, and that record's offset there
 //	for each event: its offset less the previous one's, the user, the event
 const shardRecordFormat = 2
+
+// The flags of a shard record.
+const (
+	hadBacklog = 1 << iota
+	isRetry
+)
+
+// retryStream names the retried records in the shards' marks. No topic can have this name.
+const retryStream = "(retries)"
 
 const (
 	// fullShardBatch leaves room under the broker's limit for one more event of the largest size.
@@ -66,12 +76,24 @@ func NewShardBatcher(topic string, shards int) *ShardBatcher {
 
 // Begin says which stream the next events come from.
 func (b *ShardBatcher) Begin(stream string, from Arrival) {
-	backlog := byte(0)
+	flags := byte(0)
 	if from.Backlog {
-		backlog = 1
+		flags = hadBacklog
 	}
-	b.header = append(b.header[:0], shardRecordFormat, backlog)
-	b.header = binary.AppendVarint(b.header, from.At.UnixMilli())
+	b.begin(flags, from.At, stream)
+}
+
+// BeginRetry says that the next events are those of one retried record. They are numbered in a stream of their own,
+// so they take along the record's place in its source, by which a shard tells whether an erasure covers them.
+func (b *ShardBatcher) BeginRetry(origin string, offset int64, at time.Time) {
+	b.begin(isRetry, at, retryStream)
+	b.header = wire.AppendBytes(b.header, origin)
+	b.header = binary.AppendVarint(b.header, offset)
+}
+
+func (b *ShardBatcher) begin(flags byte, at time.Time, stream string) {
+	b.header = append(b.header[:0], shardRecordFormat, flags)
+	b.header = binary.AppendVarint(b.header, at.UnixMilli())
 	b.header = wire.AppendBytes(b.header, stream)
 	b.run++
 }
@@ -158,7 +180,8 @@ func (m Marks) Take(into *Taken, plan *aggregate.Plan, record []byte) (taken int
 	} else if format != shardRecordFormat {
 		return 0, from, fmt.Errorf("format %d is not Shoal's, or needs a newer Shoal", format)
 	}
-	from.Backlog = r.Byte() != 0
+	flags := r.Byte()
+	from.Backlog = flags&hadBacklog != 0
 	from.At = time.UnixMilli(r.Int())
 	stream := r.Bytes()
 	next := m[string(stream)]
@@ -166,11 +189,15 @@ func (m Marks) Take(into *Taken, plan *aggregate.Plan, record []byte) (taken int
 		next = make([]int64, sources)
 		m[string(stream)] = next
 	}
-	mayBeErased := into.Cuts.Highest(stream)
-	var firstUncounted int64
-	if into.Carried != nil {
+	var firstUncounted, originOffset int64
+	origin := stream
+	if flags&isRetry != 0 {
+		origin = r.Bytes()
+		originOffset = r.Int()
+	} else if into.Carried != nil {
 		firstUncounted = into.Carried.Before[string(stream)]
 	}
+	mayBeErased := into.Cuts.Highest(origin)
 	lastOffset, lastSource := int64(-1), 0 // of the event last taken
 	for offset := int64(0); r.Len() > 0; {
 		offset += int64(r.Uint())
@@ -190,7 +217,10 @@ func (m Marks) Take(into *Taken, plan *aggregate.Plan, record []byte) (taken int
 		*mark = offset + 1
 		lastOffset, lastSource = offset, event.Source()
 		taken++
-		erased := offset < mayBeErased && into.Cuts.Covers(user, stream, offset)
+		if flags&isRetry == 0 {
+			originOffset = offset
+		}
+		erased := originOffset < mayBeErased && into.Cuts.Covers(user, origin, originOffset)
 		if !erased {
 			into.Waiting.Add(user, event)
 		}
