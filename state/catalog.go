@@ -87,15 +87,6 @@ type Generation struct {
 	Dropping bool     `json:"dropping,omitempty"`
 }
 
-// Topic pins down which log a generation reads, and from where.
-type Topic struct {
-	ID [16]byte `json:"id"`
-	// Incarnation rises when an operator accepts that the topic's offsets have started over.
-	Incarnation int `json:"incarnation,omitempty"`
-	// Floor is the first offset to read in each partition; 0 where absent.
-	Floor map[int]int64 `json:"floor,omitempty"`
-}
-
 // Sibling returns the state of another pipeline in the same Redis.
 func (s *Store) Sibling(pipeline string) *Store { return Open(s.redis, pipeline) }
 

@@ -93,10 +93,10 @@ func (a *Admin) acceptRecreations(
 		if known.Is(topic.ID) || as == "" {
 			continue
 		}
-		known.ID = topic.ID
+		known.Mirror(topic.ID)
 		if as == NewTopic {
-			known.Incarnation++
-			known.Floor = nil
+			*known = state.Topic{ID: topic.ID, Incarnation: known.Incarnation}
+			known.StartOver(time.Now())
 		}
 		loss := state.Loss{Kind: state.Recreation, Name: name + RecreationSuffix(topic.ID), Generation: g.Name, Topic: name}
 		losses = append(losses, a.accepted(loss))
@@ -113,9 +113,11 @@ func (a *Admin) acceptGaps(
 		if slices.ContainsFunc(topic.gaps, func(gap state.Loss) bool { return !accept.covers(gap, earlier) }) {
 			continue
 		}
-		g.Topics[topic.name].Floor = topic.resumeAt
+		known := g.Topics[topic.name]
+		known.Floor = topic.resumeAt
+		known.Read = append(known.Read, topic.read...)
 		if slices.ContainsFunc(topic.gaps, func(gap state.Loss) bool { return gap.To < gap.From }) {
-			g.Topics[topic.name].Incarnation++ // offsets will be used again, so the old high-water marks must not apply
+			known.StartOver(time.Now())
 		}
 		for _, gap := range topic.gaps {
 			losses = append(losses, a.accepted(gap))

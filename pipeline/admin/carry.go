@@ -54,12 +54,9 @@ func (a *Admin) planCarry(ctx context.Context, c *state.Catalog, g *state.Genera
 	}
 	positions, err := live.Keys.Positions(ctx)
 	for _, partition := range partitions {
-		topic := g.Topics[partition.Topic]
-		if topic == nil {
+		if g.Topics[partition.Topic] == nil {
 			continue
 		}
-		// The copied versions of ids are ranked by incarnation, and the cuts are named by it.
-		topic.Incarnation = live.Entry.Topics[partition.Topic].Incarnation
 		g.Carry.Routed[topology.Stream(g, partition)] = topology.SourceOffset(live.Entry, positions, partition)
 	}
 	return err

@@ -18,6 +18,8 @@ type topicGaps struct {
 	gaps []state.Loss
 	// resumeAt holds, for every partition, the offset inside the log that is nearest to the position.
 	resumeAt map[int]int64
+	// read is what the generation has read of each since its floor.
+	read []state.OffsetRange
 }
 
 func (a *Admin) findGaps(ctx context.Context, g *state.Generation) (found []topicGaps, err error) {
@@ -61,6 +63,8 @@ func (a *Admin) findGapsIn(ctx context.Context, g *state.Generation, topic kafka
 		}
 		to := max(min(from, end), span.Start)
 		found.resumeAt[partition.Index] = to
+		floor := g.Topics[topic.Name].Floor[partition.Index]
+		found.read = append(found.read, state.OffsetRange{Partition: partition.Index, From: floor, To: min(from, to)})
 		if to == from {
 			continue
 		}

@@ -23,6 +23,7 @@ func (a *Admin) recall(ctx context.Context, c *state.Catalog, g *state.Generatio
 		return &topology.Memo{}, err
 	}
 	memo := ledger.Memo
+	g.Follow(memo.Topics)
 	c.Losses = memo.Losses
 	c.Superseded = slices.Clone(memo.Superseded)
 	c.Supersede(memo.Spec, g.Spec)

@@ -90,6 +90,7 @@ func (a *Admin) StartReplay(ctx context.Context, r Replay, rejected func(files.R
 			if err != nil {
 				return err
 			}
+			g.Follow(live.Topics)
 			if !r.LatestLookups {
 				lookups.Inherit(g, live)
 			}

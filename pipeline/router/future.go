@@ -36,7 +36,7 @@ func (g *futureGuard) begin(ctx context.Context, part kafka.Part) error {
 		}
 		g.wallLimit = limit
 	}
-	topicID := g.generation.Entry.Topics[part.Topic].ID
+	topicID := g.generation.Entry.Topics[part.Topic].Origin()
 	g.run = topology.Sighting{TopicID: topicID, Partition: part.Index, Before: max(part.Next, part.Stable), Latest: limit}
 	g.sightings = g.sightings[:0]
 	for _, sighting := range g.feed.Current().Sightings {

@@ -85,7 +85,7 @@ func (l *letterReader) survey(ctx context.Context) error {
 	_, err := l.each(ctx, l.span.Start, l.span.Stable, func(letter *topology.DeadLetter) error {
 		partition, offset := letter.Partition(), letter.Record.Offset
 		parts[partition] = kafka.Part{Partition: partition, Next: max(parts[partition].Next, offset+1)}
-		if letter.Cause == decode.UnknownSchema && !l.belowFloor(letter) {
+		if letter.Cause == decode.UnknownSchema && !l.skipped(letter) {
 			unknownSchemas[partition]++
 		}
 		return nil
@@ -109,8 +109,9 @@ func (l *letterReader) survey(ctx context.Context) error {
 	return err
 }
 
-func (l *letterReader) belowFloor(letter *topology.DeadLetter) bool {
-	return letter.Record.Offset < l.entry.Topics[letter.Record.Topic].Floor[int(letter.Record.Partition)]
+// skipped reports that the generation never read the letter's record.
+func (l *letterReader) skipped(letter *topology.DeadLetter) bool {
+	return l.entry.Topics[letter.Record.Topic].Skipped(int(letter.Record.Partition), letter.Record.Offset)
 }
 
 // latestTime is the limit on a record's event time. The letter was written when the record was first read.
@@ -133,7 +134,7 @@ func (l *letterReader) lacking(ctx context.Context, letter *topology.DeadLetter,
 	if awaited {
 		lacking = state.CarriedFeatures
 	}
-	if l.belowFloor(letter) {
+	if l.skipped(letter) {
 		if awaited || l.entry.Carry == nil {
 			return state.AllFeatures, nil
 		}

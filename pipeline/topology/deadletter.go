@@ -1,8 +1,8 @@
 package topology
 
 import (
+	"encoding/hex"
 	"errors"
-	"fmt"
 	"strconv"
 	"time"
 
@@ -56,10 +56,14 @@ func (d *DeadLetter) Partition() kafka.Partition {
 // InTopicOf reports whether the record's offset is one of a topic that the generation reads now.
 func (d *DeadLetter) InTopicOf(g *state.Generation) bool {
 	topic := g.Topics[d.Record.Topic]
-	if topic == nil {
+	if topic == nil || d.Written.Before(topic.StartedOver) {
 		return false
 	}
-	return d.topicID == fmt.Sprintf("%x", topic.ID) || d.topicID == "" && topic.Incarnation == 0
+	if d.topicID == "" {
+		return topic.Incarnation == 0 || !topic.StartedOver.IsZero() // the first release kept no such time
+	}
+	id, err := hex.DecodeString(d.topicID)
+	return err == nil && len(id) == len(topic.ID) && topic.Holds([16]byte(id))
 }
 
 // WrittenBy reports whether it is known that the generation rejected the record.

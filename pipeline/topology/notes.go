@@ -43,7 +43,7 @@ func (c *Cut) Streams(g *state.Generation) map[string]int64 {
 	}
 	streams := map[string]int64{}
 	for name, ends := range c.Topics {
-		if g.Topics[name] == nil || g.Topics[name].ID != ends.ID {
+		if g.Topics[name] == nil || !g.Topics[name].Holds(ends.ID) {
 			continue
 		}
 		for index, offset := range ends.Offsets {
@@ -92,7 +92,11 @@ func MemoOf(c *state.Catalog) *Memo {
 	}
 	if carried := live.Carry; carried != nil {
 		// Its rows hold what came before its own first offsets, so a rebuild needs the topics whole.
-		clear(memo.Topics)
+		for name, topic := range memo.Topics {
+			whole := *topic
+			whole.Floor = nil
+			memo.Topics[name] = &whole
+		}
 		memo.Since = carried.Since
 		memo.Archives = carried.Archives
 	}
