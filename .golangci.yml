@@ -46,6 +46,7 @@ linters:
         kafka-is-only-an-adapter:
           files: ["**/pipeline/kafka/*.go", "!$test"]
           list-mode: lax
+          allow: [shoal/internal/retry]
           deny:
             - { pkg: shoal/, desc: the adapter knows nothing of Shoal }
         shared-parts-know-no-role:

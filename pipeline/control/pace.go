@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"shoal/internal/retry"
 )
 
 const (
@@ -20,19 +22,7 @@ const (
 )
 
 // Sleep waits for d, or fails when ctx ends.
-func Sleep(ctx context.Context, d time.Duration) error {
-	if d <= 0 {
-		return ctx.Err()
-	}
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
+func Sleep(ctx context.Context, d time.Duration) error { return retry.Sleep(ctx, d) }
 
 // NextTick is the next multiple of pace. Periodic work that falls due together wakes an idle process once.
 func NextTick(pace time.Duration) time.Time {

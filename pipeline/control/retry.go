@@ -10,16 +10,13 @@ import (
 
 	"go.uber.org/zap"
 
+	"shoal/internal/retry"
 	"shoal/pipeline/kafka"
 	"shoal/state"
 )
 
-const (
-	shortestPause = 10 * time.Millisecond
-	longestPause  = 250 * time.Millisecond
-	// warningPace is how often a call that keeps failing is logged.
-	warningPace = 10 * time.Second
-)
+// warningPace is how often a call that keeps failing is logged.
+const warningPace = 10 * time.Second
 
 // Retrier repeats calls to Kafka, Redis or the schema registry. The `doing` that its methods take completes
 // the sentence "cannot …", in the log and in errors.
@@ -42,18 +39,17 @@ func (r Retrier) Do(ctx context.Context, doing string, call func() error) error 
 
 // Until polls condition until it holds, fails for good, or ctx ends.
 func (r Retrier) Until(ctx context.Context, doing string, condition func() (bool, error)) error {
-	var pause time.Duration
 	var warned time.Time
-	for {
+	return retry.Until(ctx, func() (bool, error) {
 		holds, err := condition()
 		Heartbeat(ctx)
 		switch {
 		case err == nil && holds:
-			return nil
+			return true, nil
 		case ctx.Err() != nil:
-			return ctx.Err()
+			return false, ctx.Err()
 		case err != nil && !retriable(err):
-			return fmt.Errorf("%s: %w", doing, err)
+			return false, fmt.Errorf("%s: %w", doing, err)
 		}
 		if err != nil && r.OnRetry != nil {
 			r.OnRetry()
@@ -62,11 +58,8 @@ func (r Retrier) Until(ctx context.Context, doing string, condition func() (bool
 			r.Log.Warn("cannot "+doing+"; retrying", zap.Error(err))
 			warned = time.Now()
 		}
-		pause = min(max(pause*13/10, shortestPause), longestPause)
-		if err := Sleep(ctx, pause); err != nil {
-			return err
-		}
-	}
+		return false, nil
+	})
 }
 
 // Get is Retrier.Do for a call with a result.

@@ -7,10 +7,11 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"go.uber.org/zap"
+
+	"shoal/internal/retry"
 )
 
 // OutOfRangeError reports a position that the partition's log does not hold.
@@ -103,23 +104,15 @@ func refusal(code int16, subject any, message string) error {
 // await is for the calls that promise to wait until the cluster is ready for them. A limit of 0 is no limit.
 func (c *Client) await(ctx context.Context, limit time.Duration, ready func() error) error {
 	began := time.Now()
-	_, err := backoff.Retry(ctx, func() (any, error) {
+	return retry.Until(ctx, func() (bool, error) {
 		err := ready()
-		if err != nil && !Retriable(err) {
-			return nil, backoff.Permanent(err)
+		waited := time.Since(began)
+		if !Retriable(err) || limit > 0 && waited > limit {
+			return true, err
 		}
-		if err != nil && time.Since(began) > connectTimeout {
+		if waited > connectTimeout {
 			c.config.Log.Warn("waiting for Kafka", zap.Error(err))
 		}
-		return nil, err
-	}, backoff.WithBackOff(backoff.NewConstantBackOff(100*time.Millisecond)), backoff.WithMaxElapsedTime(limit))
-	return err
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err()
+		return false, nil
+	})
 }

@@ -10,6 +10,8 @@ import (
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"shoal/internal/retry"
 )
 
 const (
@@ -65,7 +67,7 @@ type member struct {
 
 // join stays in the group until there is an error, or returns nil if serve has failed.
 func (m *member) join(ctx context.Context) error {
-	if _, err := m.countPartitions(ctx); err != nil { // joining would create a missing topic
+	if _, err := m.client.countPartitions(ctx, m.topics...); err != nil { // joining would create a missing topic
 		return err
 	}
 	config := m.client.config
@@ -143,22 +145,11 @@ func (m *member) hold(ctx context.Context, generation *kafkago.Generation) {
 // watch has the leader rejoin, which starts a rebalance, when there are other partitions than it shared out.
 // kafka-go's own watcher would create a topic that has been deleted.
 func (m *member) watch(ctx context.Context, shared int, rejoin func()) {
-	for sleep(ctx, time.Second) == nil {
-		if count, err := m.countPartitions(ctx); err == nil && count != shared {
+	for retry.Sleep(ctx, time.Second) == nil {
+		if count, err := m.client.countPartitions(ctx, m.topics...); err == nil && count != shared {
 			rejoin()
 		}
 	}
-}
-
-func (m *member) countPartitions(ctx context.Context) (count int, err error) {
-	topics, err := m.client.Topics(ctx, m.topics...)
-	for _, name := range m.topics {
-		if err == nil && topics[name].Partitions == 0 {
-			err = &MissingTopicError{name}
-		}
-		count += topics[name].Partitions
-	}
-	return count, err
 }
 
 var sticky = kgo.StickyBalancer()

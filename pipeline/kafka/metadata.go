@@ -76,6 +76,18 @@ func (c *Client) Topics(ctx context.Context, names ...string) (map[string]Topic,
 	return topics, nil
 }
 
+// countPartitions fails unless all the topics exist.
+func (c *Client) countPartitions(ctx context.Context, names ...string) (count int, err error) {
+	topics, err := c.Topics(ctx, names...)
+	for _, name := range names {
+		if err == nil && topics[name].Partitions == 0 {
+			err = &MissingTopicError{name}
+		}
+		count += topics[name].Partitions
+	}
+	return count, err
+}
+
 // TopicNames lists every topic that the client may describe.
 func (c *Client) TopicNames(ctx context.Context) (names []string, err error) {
 	response, _, err := c.metadata(ctx, &kmsg.MetadataRequest{})
@@ -132,25 +144,19 @@ func (c *Client) addresses() []string {
 
 // leader finds a partition's leader, from memory if it can.
 func (c *Client) leader(ctx context.Context, p Partition) (string, error) {
-	remembered := func() string {
+	for asked := false; ; asked = true {
 		stored, _ := c.leaders.Load(p.Topic)
 		leaders, _ := stored.(map[int]string)
-		return leaders[p.Index]
+		switch {
+		case leaders[p.Index] != "":
+			return leaders[p.Index], nil
+		case asked:
+			return "", refusal(kerr.LeaderNotAvailable.Code, p, "")
+		}
+		if _, err := c.countPartitions(ctx, p.Topic); err != nil {
+			return "", err
+		}
 	}
-	address := remembered()
-	if address != "" {
-		return address, nil
-	}
-	topics, err := c.Topics(ctx, p.Topic)
-	address = remembered()
-	switch {
-	case err != nil:
-	case len(topics) == 0:
-		err = &MissingTopicError{p.Topic}
-	case address == "":
-		err = refusal(kerr.LeaderNotAvailable.Code, p, "")
-	}
-	return address, err
 }
 
 func (c *Client) forgetLeaders(topic string) { c.leaders.Store(topic, map[int]string{}) }

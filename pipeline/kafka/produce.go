@@ -14,6 +14,8 @@ import (
 	"github.com/segmentio/kafka-go/protocol/rawproduce"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"go.uber.org/zap"
+
+	"shoal/internal/retry"
 )
 
 // MaxBatchBytes is the greatest Message.Size that a topic with default settings is sure to accept.
@@ -178,7 +180,7 @@ func (c *Client) sendWithinQuota(
 		giveUp := time.Now().Add(connectTimeout) // so that the caller can show that it is not stuck
 		c.quota.turn.Lock()
 		defer c.quota.turn.Unlock()
-		if sleep(ctx, min(wait(), time.Until(giveUp))) != nil || wait() > 0 {
+		if retry.Sleep(ctx, min(wait(), time.Until(giveUp))) != nil || wait() > 0 {
 			return nil, unreachable(ctx, leader, fmt.Errorf("throttled by a produce quota for %v more", wait()))
 		}
 	}

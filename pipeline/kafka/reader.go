@@ -12,6 +12,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"shoal/internal/retry"
 )
 
 // Record is a record that was read. Use its Key, Value, Headers, Timestamp, Topic, Partition and Offset.
@@ -148,7 +150,7 @@ func (r *Reader) vouchFor(ctx context.Context, polled kgo.Fetches) error {
 		}
 	}
 	if doubtful {
-		_ = sleep(ctx, 100*time.Millisecond) // verify sees the same context
+		_ = retry.Sleep(ctx, 100*time.Millisecond) // verify sees the same context
 		_, err := r.verify(ctx)
 		return err
 	}
