@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"net"
 
 	"github.com/segmentio/kafka-go/protocol/describegroups"
-	"github.com/segmentio/kafka-go/protocol/findcoordinator"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -46,13 +44,8 @@ func (e kafkaExam) groupRights(ctx context.Context, name string) (allowed int32,
 	if _, err := e.client.Members(ctx, name); err != nil { // this also waits for a coordinator
 		return 0, err
 	}
-	found, err := kafka.Ask[findcoordinator.Response](ctx, e.client, &findcoordinator.Request{Key: name})
-	if err != nil {
-		return 0, err
-	}
-	coordinator := net.JoinHostPort(found.Host, fmt.Sprint(found.Port))
 	request := &describegroups.Request{Groups: []string{name}, IncludeAuthorizedOperations: true}
-	response, err := kafka.Send[describegroups.Response](ctx, e.client, coordinator, request)
+	response, err := kafka.Ask[describegroups.Response](ctx, e.client, request)
 	if err != nil {
 		return 0, err
 	}

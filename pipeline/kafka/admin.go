@@ -99,13 +99,24 @@ func (c *Client) TopicSettings(ctx context.Context, names ...string) (map[string
 	return settings, err
 }
 
-// Ask is Send for a request about the whole cluster.
+// Ask is Send to the broker in charge, which is the coordinator for a request about a group, and else the controller.
 func Ask[Response any](ctx context.Context, c *Client, request protocol.Message) (*Response, error) {
-	brokers, err := c.Brokers(ctx)
+	about, isAboutGroup := request.(protocol.GroupMessage)
+	if !isAboutGroup {
+		brokers, err := c.Brokers(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return Send[Response](ctx, c, brokers[0], request)
+	}
+	found, err := Ask[findcoordinator.Response](ctx, c, &findcoordinator.Request{Key: about.Group()})
 	if err != nil {
 		return nil, err
 	}
-	return Send[Response](ctx, c, brokers[0], request)
+	if err := refusal(found.ErrorCode, "group "+about.Group(), ""); err != nil {
+		return nil, err
+	}
+	return Send[Response](ctx, c, net.JoinHostPort(found.Host, fmt.Sprint(found.Port)), request)
 }
 
 // Member is one process in a consumer group. Partitions is empty during a rebalance.
@@ -115,50 +126,32 @@ type Member struct {
 }
 
 // Members lists a group's members by id. A group that does not exist has none. It waits for a coordinator.
-func (c *Client) Members(ctx context.Context, group string) ([]Member, error) {
-	request := &describegroups.Request{Groups: []string{group}}
-	response, err := askCoordinator(ctx, c, group, request,
-		func(r *describegroups.Response) int16 { return r.Groups[0].ErrorCode })
-	if err != nil {
-		return nil, err
-	}
-	var members []Member
-	for _, described := range response.Groups[0].Members {
-		member := Member{ID: described.MemberID, Host: strings.TrimPrefix(described.ClientHost, "/")}
-		assigned, _ := kgo.ParseConsumerSyncAssignment(described.MemberAssignment) // there is none in a rebalance
-		member.Partitions = sortedPartitions(assigned)
-		members = append(members, member)
-	}
+func (c *Client) Members(ctx context.Context, group string) (members []Member, err error) {
+	err = c.await(ctx, settleTime, func() error {
+		response, err := Ask[describegroups.Response](ctx, c, &describegroups.Request{Groups: []string{group}})
+		if err != nil || response.Groups[0].ErrorCode == kerr.GroupIDNotFound.Code {
+			return err
+		}
+		for _, described := range response.Groups[0].Members {
+			assigned, _ := kgo.ParseConsumerSyncAssignment(described.MemberAssignment) // there is none in a rebalance
+			host := strings.TrimPrefix(described.ClientHost, "/")
+			members = append(members, Member{described.MemberID, host, sortedPartitions(assigned)})
+		}
+		return refusal(response.Groups[0].ErrorCode, "group "+group, "")
+	})
 	slices.SortFunc(members, func(a, b Member) int { return strings.Compare(a.ID, b.ID) })
-	return members, nil
+	return members, err
 }
 
 // DeleteGroup removes a group that has no members. One that is missing is no error. It waits for a coordinator.
 func (c *Client) DeleteGroup(ctx context.Context, group string) error {
-	request := &deletegroups.Request{GroupIDs: []string{group}}
-	_, err := askCoordinator(ctx, c, group, request,
-		func(r *deletegroups.Response) int16 { return r.Responses[0].ErrorCode })
-	return err
-}
-
-func askCoordinator[Response any](
-	ctx context.Context, c *Client, group string, request protocol.Message, code func(*Response) int16,
-) (response *Response, err error) {
-	err = c.await(ctx, settleTime, func() error {
-		found, err := Ask[findcoordinator.Response](ctx, c, &findcoordinator.Request{Key: group})
-		if err != nil {
+	return c.await(ctx, settleTime, func() error {
+		response, err := Ask[deletegroups.Response](ctx, c, &deletegroups.Request{GroupIDs: []string{group}})
+		if err != nil || response.Responses[0].ErrorCode == kerr.GroupIDNotFound.Code {
 			return err
 		}
-		if err := refusal(found.ErrorCode, "group "+group, ""); err != nil {
-			return err
-		}
-		response, err = Send[Response](ctx, c, net.JoinHostPort(found.Host, fmt.Sprint(found.Port)), request)
-		if err != nil || code(response) == kerr.GroupIDNotFound.Code {
-			return err
-		}
-		return refusal(code(response), "group "+group, "")
+		return refusal(response.Responses[0].ErrorCode, "group "+group, "")
 	})
-	return response, err
 }
 
 func sortedPartitions(byTopic map[string][]int32) (partitions []Partition) {
