@@ -9,7 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// Span is the extent of a partition's log.
+// Span is the extent of a partition's log. An open transaction holds back the records from Stable to End.
 type Span struct {
 	Start  int64 // the first offset still held
 	Stable int64 // where a reader of committed records stops
@@ -18,12 +18,12 @@ type Span struct {
 
 // Spans reads the extent of each partition.
 func (c *Client) Spans(ctx context.Context, partitions []Partition) (map[Partition]Span, error) {
-	// Asked in this order, Start <= Stable <= End even while the log moves.
-	offsets, err := c.listOffsets(ctx, partitions, offsetQuery{kafkago.FirstOffset, kafkago.ReadUncommitted},
-		stableEnd, offsetQuery{kafkago.LastOffset, kafkago.ReadUncommitted})
+	// The stable offset is asked for last, so that records which arrive meanwhile do not seem to be held back.
+	offsets, err := c.listOffsets(ctx, partitions, logStart, highWatermark, stableEnd)
 	spans := make(map[Partition]Span, len(offsets))
 	for p, found := range offsets {
-		spans[p] = Span{found[0], found[1], found[2]}
+		start, end, stable := found[0], found[1], found[2]
+		spans[p] = Span{start, stable, max(end, stable)}
 	}
 	return spans, err
 }
@@ -47,7 +47,11 @@ type offsetQuery struct {
 	isolation kafkago.IsolationLevel
 }
 
-var stableEnd = offsetQuery{kafkago.LastOffset, kafkago.ReadCommitted}
+var (
+	logStart      = offsetQuery{kafkago.FirstOffset, kafkago.ReadUncommitted}
+	highWatermark = offsetQuery{kafkago.LastOffset, kafkago.ReadUncommitted}
+	stableEnd     = offsetQuery{kafkago.LastOffset, kafkago.ReadCommitted}
+)
 
 // listOffsets returns each partition's answers in the order of the queries.
 func (c *Client) listOffsets(
@@ -66,8 +70,17 @@ func (c *Client) listOffsets(
 	offsets := make(map[Partition][]int64, len(all))
 	for to, partitions := range routes {
 		for _, query := range queries {
-			topic := listoffsets.RequestTopic{Topic: to.topic, Partitions: partitions}
-			if err := c.listTopicOffsets(ctx, to.leader, topic, query, offsets); err != nil {
+			for i := range partitions {
+				partitions[i].Timestamp = query.timestamp
+			}
+			response, err := Send[listoffsets.Response](ctx, c, to.leader, &listoffsets.Request{
+				ReplicaID: -1, IsolationLevel: int8(query.isolation),
+				Topics: []listoffsets.RequestTopic{{Topic: to.topic, Partitions: partitions}},
+			})
+			if err == nil {
+				err = appendOffsets(offsets, response.Topics[0])
+			}
+			if err != nil {
 				c.forgetLeaders(to.topic)
 				return nil, err
 			}
@@ -76,24 +89,13 @@ func (c *Client) listOffsets(
 	return offsets, nil
 }
 
-func (c *Client) listTopicOffsets(
-	ctx context.Context, leader string, topic listoffsets.RequestTopic, query offsetQuery, into map[Partition][]int64,
-) error {
-	for i := range topic.Partitions {
-		topic.Partitions[i].Timestamp = query.timestamp
-	}
-	response, err := Send[listoffsets.Response](ctx, c, leader, &listoffsets.Request{
-		ReplicaID: -1, IsolationLevel: int8(query.isolation), Topics: []listoffsets.RequestTopic{topic},
-	})
-	if err != nil {
-		return err
-	}
-	for _, answer := range response.Topics[0].Partitions {
+func appendOffsets(offsets map[Partition][]int64, topic listoffsets.ResponseTopic) error {
+	for _, answer := range topic.Partitions {
 		p := Partition{topic.Topic, int(answer.Partition)}
 		if err := refusal(answer.ErrorCode, p, ""); err != nil {
 			return err
 		}
-		into[p] = append(into[p], answer.Offset)
+		offsets[p] = append(offsets[p], answer.Offset)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -177,14 +178,7 @@ func TestRequestsStayUnderTheLimit(t *testing.T) {
 func TestThrottleHoldsBackTheNextWrite(t *testing.T) {
 	t.Parallel()
 	r := newFakeRig(t, 1)
-	r.fake.ControlKey(int16(kmsg.Produce), func(request kmsg.Request) (kmsg.Response, error, bool) {
-		response := request.ResponseKind().(*kmsg.ProduceResponse)
-		response.ThrottleMillis = 700
-		response.Topics = []kmsg.ProduceResponseTopic{
-			{Topic: r.topic, Partitions: []kmsg.ProduceResponseTopicPartition{{}}},
-		}
-		return response, nil, true
-	})
+	r.throttleNextWrite(700 * time.Millisecond)
 	began := time.Now()
 	r.write(0, "a")
 	r.write(0, "b")
@@ -221,6 +215,25 @@ func TestOffsetsAtFindsATimeOrTheEnd(t *testing.T) {
 		if !reflect.DeepEqual(got, map[kafka.Partition]int64{r.at(0): want, r.at(1): 0}) {
 			t.Errorf("%v after the first record: %v, want %d", after, got, want)
 		}
+	}
+}
+
+func TestRecordsThatArriveDuringACallDoNotSeemHeldBack(t *testing.T) {
+	t.Parallel()
+	r := newFakeRig(t, 1)
+	var arrived atomic.Int64 // one record comes before each answer, and no transaction is open
+	r.fake.ControlKey(int16(kmsg.ListOffsets), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		r.fake.KeepControl()
+		answer := kmsg.ListOffsetsResponseTopicPartition{Offset: arrived.Add(1)}
+		response := request.ResponseKind().(*kmsg.ListOffsetsResponse)
+		response.Topics = []kmsg.ListOffsetsResponseTopic{
+			{Topic: r.topic, Partitions: []kmsg.ListOffsetsResponseTopicPartition{answer}},
+		}
+		return response, nil, true
+	})
+	span := r.span(0)
+	if span != (kafka.Span{Start: 1, Stable: 3, End: 3}) {
+		t.Errorf("span %+v after %d requests", span, arrived.Load())
 	}
 }
 

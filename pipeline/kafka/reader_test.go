@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -298,11 +297,7 @@ func TestPacedReaderGathersASteadyStream(t *testing.T) {
 	t.Parallel()
 	const pace = 200 * time.Millisecond
 	r := newFakeRig(t, 1)
-	var fetches atomic.Int64
-	r.fake.ControlKey(int16(kmsg.Fetch), func(kmsg.Request) (kmsg.Response, error, bool) {
-		fetches.Add(1)
-		return nil, nil, false
-	})
+	fetches := r.countRequests(kmsg.Fetch)
 	began := time.Now()
 	reader := r.reader(map[kafka.Partition]int64{r.at(0): 0}, kafka.ReadOptions{Pace: pace})
 	for i := range 5 {

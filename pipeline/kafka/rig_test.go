@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -183,6 +184,28 @@ func (r *rig) deleteBefore(offset int64) {
 func (r *rig) recreate(configs map[string]string) {
 	r.must(r.DeleteTopic(r.ctx, r.topic))
 	r.must(r.CreateTopic(r.ctx, kafka.TopicSpec{Name: r.topic, Partitions: 1, Configs: configs}))
+}
+
+// countRequests counts those of one kind that kfake gets from now on.
+func (r *rig) countRequests(key kmsg.Key) *atomic.Int64 {
+	var count atomic.Int64
+	r.fake.ControlKey(int16(key), func(kmsg.Request) (kmsg.Response, error, bool) {
+		count.Add(1)
+		return nil, nil, false
+	})
+	return &count
+}
+
+// throttleNextWrite has kfake acknowledge a write, without storing it, and ask for a pause.
+func (r *rig) throttleNextWrite(pause time.Duration) {
+	r.fake.ControlKey(int16(kmsg.Produce), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		response := request.ResponseKind().(*kmsg.ProduceResponse)
+		response.ThrottleMillis = int32(pause.Milliseconds())
+		response.Topics = []kmsg.ProduceResponseTopic{
+			{Topic: r.topic, Partitions: []kmsg.ProduceResponseTopicPartition{{}}},
+		}
+		return response, nil, true
+	})
 }
 
 func numbers(from, to int) string {

@@ -228,18 +228,12 @@ func (v *View) positions(
 	for _, topic := range topics {
 		partitions = append(partitions, topic.All()...)
 	}
-	// On a moving log, only records that were there before its stable offset was read are known to be held.
-	earlier, err := v.kafka.Spans(ctx, partitions)
-	if err != nil {
-		return nil, err
-	}
 	spans, err := v.kafka.Spans(ctx, partitions)
 	positions := map[kafka.Partition]Position{}
 	for partition, span := range spans {
 		if partition.Topic != v.generation.ShardTopic() {
 			offset := topology.SourceOffset(g, routed, partition)
-			held := max(0, earlier[partition].End-span.Stable)
-			positions[partition] = Position{Offset: offset, End: span.End, Held: held}
+			positions[partition] = Position{Offset: offset, End: span.End, Held: span.End - span.Stable}
 		} else if partition.Index < len(shards) {
 			offset := v.generation.ShardOffset(partition.Index, shards[partition.Index])
 			positions[partition] = Position{Offset: offset, End: span.End}
