@@ -35,7 +35,7 @@ test-deploy:
 # Restarts, elections, quotas, rights and resharding, on brokers of the tests' own, old versions among them.
 test-brokers:
 	deploy/services.sh install 2.4.1 2.8.2 3.9.1
-	go test -v -count=1 -timeout 30m ./cmd/shoal/e2e -run TestBroker -brokers
+	go test -v -count=1 -timeout 60m ./cmd/shoal/e2e -run TestBroker -brokers
 
 # The integration tests on other servers, such as: SERVICES_REDIS=valkey-server make test-on KAFKA=2.8.2
 test-on: SHELL := bash

@@ -1,10 +1,13 @@
 package e2e_test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"net/http"
+	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -16,10 +19,30 @@ import (
 
 var ownBrokers = flag.Bool("brokers", false, "run the tests that start brokers of their own, old versions among them")
 
-var brokerServers = ownServers{kafkaPort: 29400, redisPort: 26700}
+var brokerServers = ownServers{portFrom("SERVICES_KAFKA_PORT", 29400), portFrom("SERVICES_REDIS_PORT", 26700)}
+
+func portFrom(variable string, otherwise int) int {
+	port, err := strconv.Atoi(os.Getenv(variable))
+	if err != nil {
+		return otherwise
+	}
+	return port
+}
 
 // The versions that `make test-brokers` installs.
 const kafka24, kafka28, kafka39 = "2.4.1", "2.8.2", "3.9.1"
+
+// Each of these holds the options that start one broker. With none, it is the current version.
+var (
+	zooKeeperVersions = [][]string{{kafka24}, {kafka28}, {kafka39}}
+	allVersions       = append([][]string{nil}, zooKeeperVersions...)
+)
+
+func onEach(t *testing.T, brokers [][]string, test func(t *testing.T, options []string)) {
+	for _, options := range brokers {
+		t.Run(cmp.Or(strings.Join(options, ","), "current"), func(t *testing.T) { test(t, options) })
+	}
+}
 
 func newBrokerRig(t *testing.T, spec string, options ...string) *rig {
 	if !*ownBrokers {
@@ -37,25 +60,29 @@ func (r *rig) stopBroker(node string) {
 	})
 }
 
-func TestBrokerThatRestartsWithZooKeeperIsWaitedFor(t *testing.T) {
-	for _, options := range [][]string{{kafka24}, {kafka28}, {kafka39}, {kafka39, "inter.broker.protocol.version=2.7"}} {
-		t.Run(strings.Join(options, ","), func(t *testing.T) {
-			r := newBrokerRig(t, shop, options...)
-			want, process := r.fill(3000), r.watch()
-			r.wantSettled(want)
-			r.stopBroker("kafka-1")
-			brokerServers.must(t, "revive", "kafka-1")
-			r.eventually("a healthy broker", func() bool { return r.command(binary, "doctor").Run() == nil })
-			r.more(3000, want)
-			r.wantSettled(want)
-			r.wantChangesToMatch("out")
-			process.wantRunning()
-		})
-	}
+func TestBrokerThatRestartsIsWaitedFor(t *testing.T) {
+	oldProtocol := []string{kafka39, "inter.broker.protocol.version=2.7"}
+	onEach(t, append([][]string{oldProtocol}, allVersions...), func(t *testing.T, options []string) {
+		r := newBrokerRig(t, shop, options...)
+		want, process := r.fill(3000), r.watch()
+		r.wantSettled(want)
+		r.stopBroker("kafka-1")
+		brokerServers.must(t, "revive", "kafka-1")
+		r.eventually("a healthy broker", func() bool { return r.command(binary, "doctor").Run() == nil })
+		r.more(3000, want)
+		r.wantSettled(want)
+		r.wantChangesToMatch("out")
+		process.wantRunning()
+	})
 }
 
+// The current version's test brokers are also its controllers, so one that is left alone can hold no election.
 func TestBrokerElectedUncleanlyStopsThePipelineThoughItsLogHasRegrown(t *testing.T) {
-	r := newBrokerRig(t, shop, kafka28, "two-brokers")
+	onEach(t, zooKeeperVersions, electUncleanly)
+}
+
+func electUncleanly(t *testing.T, options []string) {
+	r := newBrokerRig(t, shop, append(options, "two-brokers")...)
 	unclean := map[string]string{"unclean.leader.election.enable": "true"}
 	r.ok(r.cluster().CreateTopic(r.ctx, kafka.TopicSpec{Name: r.name, Partitions: 1, Configs: unclean}))
 	want, process := r.fill(100), r.watch()
@@ -78,9 +105,17 @@ func TestBrokerElectedUncleanlyStopsThePipelineThoughItsLogHasRegrown(t *testing
 	r.wantSettled(want)
 }
 
-func TestBrokerQuotaIsKeptToAndNamed(t *testing.T) {
+func TestBrokerWithALowMessageLimitGetsSplitBatchesAndCutDeadLetters(t *testing.T) {
+	onEach(t, allVersions, func(t *testing.T, options []string) {
+		newBrokerRig(t, shopInOneShard, options...).wantToFitMessagesOf(256_000, 60_000)
+	})
+}
+
+func TestBrokerQuotaIsKeptToAndNamed(t *testing.T) { onEach(t, allVersions, keepToAQuota) }
+
+func keepToAQuota(t *testing.T, options []string) {
 	const quota = 64 << 10
-	r := newBrokerRig(t, shop, kafka39)
+	r := newBrokerRig(t, shop, options...)
 	want := r.fill(120_000)
 	brokerServers.must(t, "tool", "configs", "--alter", "--entity-type", "clients", "--entity-name", "limited",
 		"--add-config", fmt.Sprint("producer_byte_rate=", quota))

@@ -93,13 +93,19 @@ func TestDoctorNamesAMissingSourceAndAServerThatIsDown(t *testing.T) {
 }
 
 func TestSmallMessageLimitsSplitBatchesAndCutDeadLetters(t *testing.T) {
-	r := newRig(t, strings.Replace(shop, "shards: 6", "shards: 1", 1))
+	newRig(t, shopInOneShard).wantToFitMessagesOf(65_000, 30_000)
+}
+
+var shopInOneShard = strings.Replace(shop, "shards: 6", "shards: 1", 1)
+
+// wantToFitMessagesOf runs the orders and one huge bad record through topics with a low max.message.bytes.
+func (r *rig) wantToFitMessagesOf(limit, orders int) {
 	client := r.cluster()
 	for _, topic := range topology.OwnTopics(r.name, "g1", 1) {
-		topic.Configs["max.message.bytes"] = "65000"
+		topic.Configs["max.message.bytes"] = fmt.Sprint(limit)
 		r.ok(client.CreateTopic(r.ctx, topic))
 	}
-	want := r.fill(30_000)
+	want := r.fill(orders)
 	oversized := fmt.Sprintf(`{"user":"u1","at":"never","note":%q}`, strings.Repeat("x", 600_000))
 	r.produce(oversized)
 	r.run()
@@ -109,7 +115,7 @@ func TestSmallMessageLimitsSplitBatchesAndCutDeadLetters(t *testing.T) {
 	r.wantPhrases(letters, fmt.Sprint("shoal_truncated=", len(oversized)), "shoal_offset=", `"at":"never"`)
 	count := strings.Count(letters, "\n")
 	if count != 1 {
-		t.Errorf("%d dead letters", count)
+		r.Errorf("%d dead letters", count)
 	}
 }
 
