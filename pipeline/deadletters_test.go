@@ -69,6 +69,17 @@ func (r *rig) ageLetters() {
 	}
 }
 
+func (r *rig) wantLetters(offsets ...string) {
+	r.Helper()
+	var got []string
+	for _, letter := range r.read(topology.DeadLettersTopic(r.name)) {
+		got = append(got, headerOf(letter, topology.OffsetHeader))
+	}
+	if !slices.Equal(got, offsets) {
+		r.Fatalf("the dead letters are those of offsets %v, want %v", got, offsets)
+	}
+}
+
 func TestARetriedRecordIsForgottenWhateverItsDate(t *testing.T) {
 	r := newRig(t, priced("{table: {tea: free}}")...)
 	r.serve()
@@ -141,4 +152,40 @@ func TestAGapDoesNotMakeARetryCountWhatAReplayHasCounted(t *testing.T) {
 	r.serveWith(pipeline.Options{Accept: admin.Accept{Gaps: []string{admin.FirstGap}}})
 	r.retry(0)
 	r.wantTotals("")
+}
+
+func TestACandidatesOwnRejectsBecomeDeadLettersWhenItIsPromoted(t *testing.T) {
+	r := newRig(t)
+	const order = `{"user":"ana","at":"2019-03-01","amount":1%s}`
+	withNote, withoutNote := fmt.Sprintf(order, `,"note":"x"`), fmt.Sprintf(order, "")
+	r.send(r.raw(0, "garbled"), r.raw(0, withNote), r.raw(0, withoutNote))
+	first := r.serve()
+	r.wait()
+	r.replay(admin.Replay{Generation: "strict", Spec: r.edited(needsNote...)})
+	r.send(r.raw(0, withoutNote), r.raw(0, "garbled"))
+	r.wait()
+	r.ok(r.Admin.Wait(r.ctx, "strict"))
+	r.wantLetters("0", "4")
+
+	r.expire(r.topic)
+	r.ok(r.Admin.Promote(r.ctx, "strict"))
+	r.wantLetters("0", "4", "2", "3")
+	if value := r.read(topology.DeadLettersTopic(r.name))[3].Value; string(value) != withoutNote {
+		t.Errorf("the last letter holds %q", value)
+	}
+
+	// The same holds for a former generation that is promoted again.
+	r.ok(r.Admin.Promote(r.ctx, "g1"))
+	r.send(r.raw(0, withoutNote))
+	r.wait()
+	r.ok(first.stop())
+	r.serve()
+	r.ok(r.Admin.Promote(r.ctx, "strict"))
+	r.wantLetters("0", "4", "2", "3", "5")
+
+	r.ok(r.Admin.Drop(r.ctx, "g1"))
+	left, err := r.kafka.Topics(r.ctx, topology.RejectsTopic(r.name, "g1"))
+	if err != nil || len(left) > 0 {
+		t.Errorf("the drop left %v (%v)", left, err)
+	}
 }

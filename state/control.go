@@ -45,6 +45,8 @@ type Control struct {
 	Pinned bool `json:"pinned,omitempty"`
 	// Scrubbed is the offset of the erasures topic up to which forgotten users have been taken out of the models.
 	Scrubbed int64 `json:"scrubbed,omitempty"`
+	// Released is the offset of the generation's rejects topic up to which they have become dead letters.
+	Released int64 `json:"released,omitempty"`
 	// Matched is the term for which a promotion has given the segments their live ids.
 	Matched int64 `json:"matched,omitempty"`
 }

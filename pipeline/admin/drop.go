@@ -8,7 +8,7 @@ import (
 	"shoal/state"
 )
 
-// Drop deletes a generation that is not live: its keys, topic and groups. It cancels the generation's promotion.
+// Drop deletes a generation that is not live: its keys, topics and groups. It cancels the generation's promotion.
 func (a *Admin) Drop(ctx context.Context, generation string) error {
 	catalog, err := a.editGeneration(ctx, generation, func(c *state.Catalog, g *state.Generation) error {
 		if g.Name == c.Live {
@@ -36,11 +36,12 @@ func (a *Admin) finishDrop(ctx context.Context, catalog *state.Catalog, g *state
 	if err := a.deleteGroup(ctx, topology.WorkerGroup(a.Pipeline, generation)); err != nil {
 		return err
 	}
-	err := a.Retry.Do(ctx, "delete the shard topic", func() error {
-		return a.Kafka.Client.DeleteTopic(ctx, topology.ShardTopic(a.Pipeline, generation))
-	})
-	if err != nil {
-		return err
+	topics := []string{topology.RejectsTopic(a.Pipeline, generation), topology.ShardTopic(a.Pipeline, generation)}
+	for _, topic := range topics {
+		err := a.Retry.Do(ctx, "delete topic "+topic, func() error { return a.Kafka.Client.DeleteTopic(ctx, topic) })
+		if err != nil {
+			return err
+		}
 	}
 	if err := a.lookups().Delete(ctx, catalog, g); err != nil {
 		return err
@@ -49,7 +50,7 @@ func (a *Admin) finishDrop(ctx context.Context, catalog *state.Catalog, g *state
 	if err := a.Retry.Do(ctx, "delete keys", func() error { return keys.Delete(ctx) }); err != nil {
 		return err
 	}
-	_, err = a.Catalog.Edit(ctx, func(c *state.Catalog) error {
+	_, err := a.Catalog.Edit(ctx, func(c *state.Catalog) error {
 		delete(c.Generations, generation)
 		return nil
 	})

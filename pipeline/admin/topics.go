@@ -2,7 +2,9 @@ package admin
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"time"
 
 	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
@@ -14,8 +16,7 @@ func (a *Admin) createTopics(ctx context.Context, g *state.Generation) error {
 	shardTopic := topology.ShardTopic(a.Pipeline, g.Name)
 	entry := &state.Topic{}
 	for _, wanted := range topology.OwnTopics(a.Pipeline, g.Name, g.Spec.Shards) {
-		create := func() error { return a.Kafka.Client.CreateTopic(ctx, wanted) }
-		if err := a.Retry.Do(ctx, "create topic "+wanted.Name, create); err != nil {
+		if err := a.Kafka.CreateTopic(ctx, wanted); err != nil {
 			return err
 		}
 		topic, _, err := a.Kafka.Topic(ctx, wanted.Name)
@@ -56,4 +57,18 @@ func (a *Admin) holdsRecords(ctx context.Context, topic kafka.Topic) (bool, erro
 		}
 	}
 	return false, err
+}
+
+var errEnough = errors.New("enough has been read")
+
+// oldestRecord gives the timestamp of the first record in a span, or the zero time if it has none.
+func (a *Admin) oldestRecord(ctx context.Context, p kafka.Partition, span kafka.Span) (oldest time.Time, err error) {
+	err = a.Kafka.Client.ReadRange(ctx, p, span.Start, span.Stable, func(record *kafka.Record) error {
+		oldest = record.Timestamp
+		return errEnough
+	})
+	if errors.Is(err, errEnough) {
+		return oldest, nil
+	}
+	return oldest, err
 }

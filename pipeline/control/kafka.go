@@ -63,6 +63,11 @@ func (k Kafka) ProduceOne(ctx context.Context, batch kafka.Batch) (landed int64,
 	return batches[0].Offset, err
 }
 
+// CreateTopic makes a topic, unless it exists.
+func (k Kafka) CreateTopic(ctx context.Context, topic kafka.TopicSpec) error {
+	return k.Retry.Do(ctx, "create topic "+topic.Name, func() error { return k.Client.CreateTopic(ctx, topic) })
+}
+
 // Spans reads the extent of each partition.
 func (k Kafka) Spans(ctx context.Context, partitions ...kafka.Partition) (map[kafka.Partition]kafka.Span, error) {
 	read := func(ctx context.Context) (map[kafka.Partition]kafka.Span, error) {

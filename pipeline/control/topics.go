@@ -51,3 +51,13 @@ func (k Kafka) Publication(ctx context.Context, pipeline string, term int64) (st
 	}
 	return state.Publication{Topic: fmt.Sprintf("%x", changes.ID), Term: term}, err
 }
+
+// WriteDeadLetters appends letters to a topic, and cuts any that is too large for it.
+func (k Kafka) WriteDeadLetters(ctx context.Context, topic string, letters []kafka.Message) error {
+	if len(letters) == 0 {
+		return nil
+	}
+	batch := kafka.Batch{Partition: kafka.Partition{Topic: topic}, Messages: letters, Shorten: topology.ShortenDeadLetter}
+	_, err := k.ProduceOne(ctx, batch)
+	return err
+}

@@ -41,6 +41,8 @@ type Router struct {
 	restricted  aggregate.Event
 	batcher     *topology.ShardBatcher
 	deadLetters []kafka.Message
+
+	hasRejectsTopic bool
 }
 
 type source struct {

@@ -3,12 +3,53 @@ package topology
 import (
 	"encoding/hex"
 	"errors"
+	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
 	"shoal/pipeline/kafka"
+	"shoal/stages/decode"
 	"shoal/state"
 )
+
+const (
+	addedHeaders  = 9
+	longestDetail = 4 << 10
+	// keptOfOversized is the most of its key and value that a dead letter keeps when it cannot be copied whole.
+	keptOfOversized = 64 << 10
+)
+
+// DeadLetterMessage encodes a record that a generation has rejected. It points into the record.
+func DeadLetterMessage(g *state.Generation, record *kafka.Record, source int, reject *decode.Reject) kafka.Message {
+	added := [addedHeaders]kafka.Header{
+		{Key: TopicHeader, Value: []byte(record.Topic)},
+		{Key: PartitionHeader, Value: strconv.AppendInt(nil, int64(record.Partition), 10)},
+		{Key: OffsetHeader, Value: strconv.AppendInt(nil, record.Offset, 10)},
+		{Key: TimestampHeader, Value: strconv.AppendInt(nil, record.Timestamp.UnixMilli(), 10)},
+		{Key: TopicIDHeader, Value: fmt.Appendf(nil, "%x", g.Topics[record.Topic].ID)},
+		{Key: GenerationHeader, Value: []byte(g.Name)},
+		{Key: SourceHeader, Value: []byte(g.Spec.Sources[source].Name)},
+		{Key: CauseHeader, Value: []byte(reject.Cause)},
+		{Key: DetailHeader, Value: []byte(reject.Detail[:min(len(reject.Detail), longestDetail)])},
+	}
+	return kafka.Message{Key: record.Key, Value: record.Value, Headers: slices.Concat(record.Headers, added[:])}
+}
+
+// ShortenDeadLetter cuts a letter that its topic has refused for its size. Its position leads to the whole record.
+func ShortenDeadLetter(letter *kafka.Message) bool {
+	if letter.Headers[len(letter.Headers)-1].Key != TruncatedHeader {
+		length := strconv.AppendInt(nil, int64(len(letter.Value)), 10)
+		added := letter.Headers[len(letter.Headers)-addedHeaders:]
+		letter.Headers = append(added, kafka.Header{Key: TruncatedHeader, Value: length})
+	} else if len(letter.Key)+len(letter.Value) == 0 {
+		return false
+	}
+	kept := min(max(len(letter.Key), len(letter.Value))/2, keptOfOversized)
+	letter.Key = letter.Key[:min(len(letter.Key), kept)]
+	letter.Value = letter.Value[:min(len(letter.Value), kept)]
+	return true
+}
 
 // DeadLetter is a record of the dead-letter topic, taken apart.
 type DeadLetter struct {

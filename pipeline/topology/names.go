@@ -55,6 +55,9 @@ func ErasuresTopic(pipeline string) string { return named(pipeline, "erasures") 
 // ShardTopic is the topic between a generation's routers and its workers.
 func ShardTopic(pipeline, generation string) string { return named(pipeline, generation+".shards") }
 
+// RejectsTopic holds the dead letters of a generation that is not live, until it is.
+func RejectsTopic(pipeline, generation string) string { return named(pipeline, generation+".rejects") }
+
 // RouterGroup is the consumer group that reads the source topics for a generation.
 func RouterGroup(pipeline, generation string) string { return named(pipeline, generation+".routers") }
 
@@ -81,13 +84,22 @@ func SourceTopics(s *spec.Spec) []string {
 	return slices.Compact(topics)
 }
 
+func days(n int64) string { return strconv.FormatInt(n*24*time.Hour.Milliseconds(), 10) }
+
+func keptFor(n int64) map[string]string {
+	return map[string]string{"cleanup.policy": "delete", "retention.ms": days(n)}
+}
+
+const deadLetterDays = 30
+
+// RejectsTopicSpec is not among OwnTopics, as a generation needs it only once it rejects a record while not live.
+func RejectsTopicSpec(pipeline, generation string) kafka.TopicSpec {
+	return kafka.TopicSpec{Name: RejectsTopic(pipeline, generation), Partitions: 1, Configs: keptFor(deadLetterDays)}
+}
+
 // OwnTopics lists the topics that Shoal needs for a generation, with their settings.
 func OwnTopics(pipeline, generation string, shards int) []kafka.TopicSpec {
-	days := func(n int64) string { return strconv.FormatInt(n*24*time.Hour.Milliseconds(), 10) }
 	compacted := func() map[string]string { return map[string]string{"cleanup.policy": "compact"} }
-	keptFor := func(n int64) map[string]string {
-		return map[string]string{"cleanup.policy": "delete", "retention.ms": days(n)}
-	}
 	changes := compacted()
 	changes["min.compaction.lag.ms"] = days(7)
 	changes["delete.retention.ms"] = days(30)
@@ -95,7 +107,7 @@ func OwnTopics(pipeline, generation string, shards int) []kafka.TopicSpec {
 		{Name: ChangesTopic(pipeline), Partitions: shards, Configs: changes},
 		{Name: ModelsTopic(pipeline), Partitions: 1, Configs: compacted()},
 		{Name: ErasuresTopic(pipeline), Partitions: 1, Configs: compacted()},
-		{Name: DeadLettersTopic(pipeline), Partitions: 1, Configs: keptFor(30)},
+		{Name: DeadLettersTopic(pipeline), Partitions: 1, Configs: keptFor(deadLetterDays)},
 		{Name: ShardTopic(pipeline, generation), Partitions: shards, Configs: keptFor(7)},
 	}
 }

@@ -36,7 +36,7 @@ func NeedsOf(pipeline string, s *spec.Spec, generation string) *Needs {
 		Groups:    []string{RouterGroup(pipeline, generation), WorkerGroup(pipeline, generation)},
 		RedisKeys: state.KeyPattern(pipeline),
 	}
-	for _, topic := range OwnTopics(pipeline, generation, s.Shards) {
+	for _, topic := range append(OwnTopics(pipeline, generation, s.Shards), RejectsTopicSpec(pipeline, generation)) {
 		needs.Topics = append(needs.Topics, NeededTopic(topic))
 	}
 	for _, topic := range append(SourceTopics(s), s.LookupTopics()...) {

@@ -31,6 +31,9 @@ func (t *trainer) round(ctx context.Context) error {
 	if t.generation.Live && survey.AnnouncedTo != t.announcedTo {
 		return errOutOfTurn
 	}
+	if err := t.releaseRejects(ctx); err != nil {
+		return err
+	}
 	done := t.complete(&checkpoint{survey: survey, request: t.heard})
 	asked := done != nil && done.request > t.control.Answered
 	census := state.Count(survey.Shards)
