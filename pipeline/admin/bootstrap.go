@@ -41,7 +41,7 @@ func (a *Admin) Bootstrap(ctx context.Context, plan *aggregate.Plan, accept Acce
 		if err := a.acceptLosses(ctx, c, accept); err != nil {
 			return err
 		}
-		return a.adoptSpec(c, plan)
+		return a.adoptSpec(ctx, c, plan)
 	})
 	if err != nil {
 		return err
@@ -61,7 +61,7 @@ func (a *Admin) Bootstrap(ctx context.Context, plan *aggregate.Plan, accept Acce
 	if err := a.checkLedger(ctx, catalog, accept); err != nil {
 		return err
 	}
-	return a.inheritErasures(ctx, live.Spec)
+	return a.inheritErasures(ctx, catalog, live)
 }
 
 // newGeneration describes a generation that reads its source topics from their start.

@@ -27,6 +27,9 @@ func (a *Admin) planCarry(ctx context.Context, c *state.Catalog, g *state.Genera
 	if _, err := a.routers(live).Bequeath(ctx, true); err != nil {
 		return err
 	}
+	if err := a.checkCarriedErasures(ctx, live.Entry, g); err != nil {
+		return err
+	}
 	carry := aggregate.NewCarry(live.Plan, plan, 0)
 	if len(carry.Kept()) == 0 {
 		return errors.New("the edit changes every feature, so there is nothing to carry over; replay in full")
@@ -62,11 +65,14 @@ func (a *Admin) planCarry(ctx context.Context, c *state.Catalog, g *state.Genera
 	return err
 }
 
-// inherit gives a candidate that has not started what it takes over from the live generation: the records that were
-// retried and, if it carries them, the rows. It returns the candidate as it then is.
+// inherit gives a candidate that has not started what it takes over: a predecessor's erasures, the records that were
+// retried and, if it carries them, the live generation's rows. It returns the candidate as it then is.
 func (a *Admin) inherit(ctx context.Context, c *state.Catalog, g *state.Generation) (*state.Generation, error) {
 	if g.Name == c.Live || g.Topics[topology.ShardTopic(a.Pipeline, g.Name)] != nil {
 		return g, nil
+	}
+	if err := a.inheritErasures(ctx, c, g); err != nil {
+		return nil, err
 	}
 	name := c.Live
 	if g.Carry != nil {

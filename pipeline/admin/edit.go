@@ -16,7 +16,7 @@ import (
 
 // adoptSpec is what starting a process does to the catalog. It applies only a spec that is new to the pipeline,
 // so that an old process which restarts in a rollout cannot undo an edit or a promotion.
-func (a *Admin) adoptSpec(c *state.Catalog, plan *aggregate.Plan) error {
+func (a *Admin) adoptSpec(ctx context.Context, c *state.Catalog, plan *aggregate.Plan) error {
 	s := plan.Spec()
 	if sameSpec(c.Generations[c.Live].Spec, s) {
 		return nil
@@ -32,7 +32,7 @@ func (a *Admin) adoptSpec(c *state.Catalog, plan *aggregate.Plan) error {
 			return nil
 		}
 	}
-	return a.editLive(c, plan)
+	return a.editLive(ctx, c, plan)
 }
 
 // CheckSpec refuses a spec that is no generation's, and cannot be applied to the live one. It changes nothing.
@@ -51,11 +51,15 @@ func (a *Admin) PreviewApply(ctx context.Context, s *spec.Spec) ([]string, error
 	if err != nil {
 		return nil, err
 	}
-	live, err := a.open(ctx, "")
+	catalog, err := a.Store.Catalog(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := checkEdit(live.Entry, plan); err != nil {
+	live := catalog.Generations[catalog.Live]
+	if err := checkEdit(live, plan); err != nil {
+		return nil, err
+	}
+	if err := a.checkLateSuccession(ctx, catalog, s); err != nil {
 		return nil, err
 	}
 	return describeEdit(live.Spec, s), nil
@@ -74,7 +78,7 @@ func (a *Admin) Apply(ctx context.Context, s *spec.Spec) error {
 		if sameSpec(live.Spec, s) {
 			return nil
 		}
-		return a.editLive(c, plan)
+		return a.editLive(ctx, c, plan)
 	})
 	if err != nil {
 		return err
@@ -82,9 +86,12 @@ func (a *Admin) Apply(ctx context.Context, s *spec.Spec) error {
 	return a.lookups().Publish(ctx)
 }
 
-func (a *Admin) editLive(c *state.Catalog, plan *aggregate.Plan) error {
+func (a *Admin) editLive(ctx context.Context, c *state.Catalog, plan *aggregate.Plan) error {
 	s, live := plan.Spec(), c.Generations[c.Live]
 	if err := checkEdit(live, plan); err != nil {
+		return err
+	}
+	if err := a.checkLateSuccession(ctx, c, s); err != nil {
 		return err
 	}
 	a.Log.Info("applying an edited spec", zap.Strings("changes", describeEdit(live.Spec, s)))

@@ -90,6 +90,11 @@ func (a *Admin) StartReplay(ctx context.Context, r Replay, rejected func(files.R
 			if err != nil {
 				return err
 			}
+			if r.Spec.Succeeds != live.Spec.Succeeds {
+				if err := a.checkPredecessor(ctx, r.Spec); err != nil {
+					return err
+				}
+			}
 			g.Follow(live.Topics)
 			if !r.LatestLookups {
 				lookups.Inherit(g, live)
@@ -189,18 +194,12 @@ func (a *Admin) chooseFloors(ctx context.Context, r Replay, g *state.Generation)
 	return nil
 }
 
-var errEnough = errors.New("enough has been read")
-
 // checkHistory refuses a partition that has lost its start, unless what is left reaches back to since.
 func (a *Admin) checkHistory(
 	ctx context.Context, partition kafka.Partition, span kafka.Span, since time.Time, byOffset bool,
 ) error {
-	var oldest time.Time
-	err := a.Kafka.Client.ReadRange(ctx, partition, span.Start, span.Stable, func(record *kafka.Record) error {
-		oldest = record.Timestamp
-		return errEnough
-	})
-	if err != nil && !errors.Is(err, errEnough) {
+	oldest, err := a.oldestRecord(ctx, partition, span)
+	if err != nil {
 		return err
 	}
 	left := "holds no records"

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 	"shoal/stages/fold"
+	"shoal/state"
 )
 
 // Ledger is what a pipeline's erasures topic holds: the erasures, and the notes that must outlive Redis.
@@ -31,6 +33,17 @@ type Erasure struct {
 	// Cut is nil for an erasure that goes only by event time, as those of the first release do.
 	Cut *topology.Cut
 }
+
+// AppliesTo reports whether a generation must obey the erasure.
+func (e Erasure) AppliesTo(g *state.Generation) bool {
+	return e.BuiltFrom == 0 || g.Created.UnixMicro() >= e.BuiltFrom
+}
+
+// clockSkew is how far a router's clock may be behind that of the command which made an erasure.
+const clockSkew = 2 * time.Minute
+
+// RoutedSince is a time before which no event that the erasure leaves alone reached the shard topic.
+func (e Erasure) RoutedSince() time.Time { return time.UnixMicro(e.Cutoff).Add(-clockSkew) }
 
 // fork returns a copy that can be added to while others read l. Only the latest ledger may be forked,
 // since the copy appends to the same erasures.
@@ -135,22 +148,27 @@ func (k Kafka) WriteLedger(ctx context.Context, pipeline string, messages ...kaf
 	return end, nil
 }
 
-// CopyErasures writes to a pipeline's ledger, which holds own, those of the inherited erasures that it lacks.
-func (k Kafka) CopyErasures(ctx context.Context, pipeline string, own, inherited []Erasure) error {
-	cutoffs := map[string]int64{}
-	for _, erasure := range own {
-		cutoffs[erasure.Digest] = max(cutoffs[erasure.Digest], erasure.Cutoff)
+// Lacking returns those of the given erasures that the ledger does not yet apply to a generation.
+func (l *Ledger) Lacking(g *state.Generation, given []Erasure) []Erasure {
+	var applied *fold.Erasures
+	for _, erasure := range l.Erasures {
+		if erasure.AppliesTo(g) {
+			applied = applied.Add(erasure.Erasure)
+		}
 	}
+	return slices.DeleteFunc(slices.Clone(given), func(e Erasure) bool { return applied.Has(e.Erasure) })
+}
+
+// CopyErasures writes another ledger's erasures to a pipeline's, with builtFrom as their BuiltFrom.
+func (k Kafka) CopyErasures(ctx context.Context, pipeline string, inherited []Erasure, builtFrom int64) error {
 	var messages []kafka.Message
 	var lastCut *topology.Cut
 	for _, erasure := range inherited {
-		if erasure.Cutoff <= cutoffs[erasure.Digest] {
-			continue
-		}
 		if erasure.Cut != nil && erasure.Cut != lastCut {
 			lastCut = erasure.Cut
 			messages = append(messages, topology.Note{Cut: lastCut}.Message())
 		}
+		erasure.BuiltFrom = builtFrom
 		messages = append(messages, topology.ErasureMessage(erasure.Erasure))
 	}
 	_, err := k.WriteLedger(ctx, pipeline, messages...)

@@ -121,10 +121,14 @@ func (n Note) Message() kafka.Message {
 // IsNote tells a note's key from an erasure's.
 func IsNote(key []byte) bool { return strings.HasPrefix(string(key), notePrefix) }
 
-// ErasureMessage encodes an erasure.
+// ErasureMessage encodes an erasure. Compaction must not let one that spares some generations replace another.
 func ErasureMessage(erasure fold.Erasure) kafka.Message {
+	key := erasure.Digest
+	if erasure.BuiltFrom != 0 {
+		key = fmt.Sprint(key, "/", erasure.BuiltFrom)
+	}
 	value, _ := json.Marshal(erasure) // it has only plain fields
-	return kafka.Message{Key: []byte(erasure.Digest), Value: value}
+	return kafka.Message{Key: []byte(key), Value: value}
 }
 
 // Predecessor is the pipeline that a spec succeeds, under the same prefix, or "".

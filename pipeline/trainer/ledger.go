@@ -14,11 +14,9 @@ import (
 )
 
 // keepLedger brings the ledger up to date with the catalog, and with the erasures of a predecessor that still runs.
+// A candidate follows its predecessor too, since by its promotion it might be too late for an erasure to be exact.
 func (t *trainer) keepLedger(ctx context.Context) error {
-	if !t.generation.Live {
-		return nil
-	}
-	if err := t.inheritErasures(ctx); err != nil {
+	if err := t.inheritErasures(ctx); err != nil || !t.generation.Live {
 		return err
 	}
 	return t.writeMemo(ctx)
@@ -67,7 +65,8 @@ func (t *trainer) inheritErasures(ctx context.Context) (err error) {
 	if err := t.feed.CatchUpLedger(ctx); err != nil {
 		return err
 	}
-	return t.kafka.CopyErasures(ctx, t.generation.Pipeline, t.feed.Current().Erasures, t.inherited.Erasures[known:])
+	lacking := t.feed.Current().Lacking(t.generation.Entry, t.inherited.Erasures[known:])
+	return t.kafka.CopyErasures(ctx, t.generation.Pipeline, lacking, 0)
 }
 
 // inheritModels lets the first models of a successor take on its predecessor's segment ids and given names.

@@ -19,9 +19,6 @@ func (w *Worker) erasureDue() (at time.Time, wanted bool) {
 	return time.Time{}, w.progress.Erased < w.snapshot.ErasedTo
 }
 
-// clockSkew is how far a router's clock may be behind that of the command which made an erasure.
-const clockSkew = 2 * time.Minute
-
 // newErasures returns the shard's erasures before an offset of their topic that the worker has not considered yet.
 func (w *Worker) newErasures(before int64) (erasures []control.Erasure) {
 	for _, e := range w.snapshot.Erasures[w.erasuresRead:] {
@@ -29,7 +26,8 @@ func (w *Worker) newErasures(before int64) (erasures []control.Erasure) {
 			break
 		}
 		w.erasuresRead++
-		if e.Shard(w.generation.Spec.Shards) == w.index && !w.erasures.Has(e.Erasure) {
+		concerned := e.Shard(w.generation.Spec.Shards) == w.index && e.AppliesTo(w.generation.Entry)
+		if concerned && !w.erasures.Has(e.Erasure) {
 			erasures = append(erasures, e)
 		}
 	}
@@ -74,7 +72,7 @@ func (w *Worker) erase(ctx context.Context) error {
 			return err
 		}
 		first := slices.MinFunc(erasures, func(a, b control.Erasure) int { return cmp.Compare(a.Cutoff, b.Cutoff) })
-		later, err = w.readAgain(ctx, time.UnixMicro(first.Cutoff).Add(-clockSkew), isErased)
+		later, err = w.readAgain(ctx, first.RoutedSince(), isErased)
 		if err != nil {
 			return err
 		}

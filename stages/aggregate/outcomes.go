@@ -228,6 +228,17 @@ func (r *Row) LastActivity() int64 {
 	return r.lastActivity()
 }
 
+// LatestEvent is LastActivity with labels and profiles.
+func (r *Row) LatestEvent() int64 {
+	latest := max(r.LastActivity(), r.LabelTime())
+	for _, l := range r.ledgers {
+		if l != nil && len(l.latest) > 0 {
+			latest = max(latest, l.latest[0].time)
+		}
+	}
+	return latest
+}
+
 // Footprint is about the size of an event, leaving out where it stood in its source. It is the same live and on files.
 func (p *Plan) Footprint(e Event) int {
 	const usualPosition = 12

@@ -16,6 +16,9 @@ type Erasure struct {
 	Route uint32 `json:"route"`
 	// Cutoff is the time of the latest event to forget.
 	Cutoff int64 `json:"cutoff"`
+	// BuiltFrom, unless 0, spares the rows of generations that were created before that time. They may mix the events
+	// that are to go with later ones, which could not be read again.
+	BuiltFrom int64 `json:"built_from,omitempty"`
 }
 
 // NewErasure forgets the user's events up to and including cutoff.
@@ -58,3 +61,6 @@ func (s *Erasures) Cutoff(user []byte) int64 {
 	}
 	return aggregate.NoTime
 }
+
+// LatestEvent is the time of the latest event of any kind that counts for the user of the last Read.
+func (f *Folder) LatestEvent() int64 { return f.row.LatestEvent() }
