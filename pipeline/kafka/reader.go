@@ -226,7 +226,8 @@ func (c *Client) ReadRange(ctx context.Context, p Partition, from, to int64, vis
 	if from >= to {
 		return nil
 	}
-	reader := c.NewReader(ctx, map[Partition]int64{p: from}, ReadOptions{})
+	const maxBytes = 256 << 10 // at a promotion, every shard reads a range at once
+	reader := c.NewReader(ctx, map[Partition]int64{p: from}, ReadOptions{MaxBytes: maxBytes})
 	defer reader.Close()
 	for fetch := range reader.Fetches() {
 		if fetch.Err != nil {
