@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"time"
 
 	"github.com/klauspost/compress/snappy/xerial"
@@ -93,7 +94,7 @@ func (c *Client) encode(b *Batch, limit int) (set []byte, count int, err error) 
 	if b.Packed.Count > 0 {
 		codec = c.compression
 		if codec == kafkago.Snappy && b.Messages == nil && len(b.Packed.Data) <= limit {
-			return frame(b, b.Packed, codec), b.Packed.Count, nil
+			return frame(b, slices.Concat(make([]byte, headerSize), b.Packed.Data), b.Packed.Count, codec), b.Packed.Count, nil
 		}
 	}
 	if b.Messages == nil {
@@ -106,35 +107,37 @@ func (c *Client) encode(b *Batch, limit int) (set []byte, count int, err error) 
 		size += rest[count].Size()
 		count++
 	}
-	packer := Packer{records: make([]byte, 0, size)}
+	packer := Packer{records: make([]byte, headerSize, headerSize+size)}
 	for i := range count {
 		packer.Add(&rest[i])
 	}
 	if codec != 0 {
-		var compressed bytes.Buffer
-		writer := codec.Codec().NewWriter(&compressed)
-		_, err = writer.Write(packer.records)
+		compressed := bytes.NewBuffer(make([]byte, headerSize))
+		writer := codec.Codec().NewWriter(compressed)
+		_, err = writer.Write(packer.records[headerSize:])
 		err = errors.Join(err, writer.Close())
 		packer.records = compressed.Bytes()
 	}
-	return frame(b, Packed{count, packer.records}, codec), count, err
+	return frame(b, packer.records, count, codec), count, err
 }
 
-// frame puts the set's length and the batch's header before the records.
-func frame(b *Batch, records Packed, codec kafkago.Compression) []byte {
-	const lengthEnd, checksumAt, headerSize = 4 + 12, 4 + 17, 4 + 61
+// A record set starts with its length and its batch's header.
+const lengthEnd, checksumAt, headerSize = 4 + 12, 4 + 17, 4 + 61
+
+// frame fills in the first headerSize bytes of a set, whose records follow them.
+func frame(b *Batch, set []byte, count int, codec kafkago.Compression) []byte {
 	now := time.Now().UnixMilli()
 	batch := kmsg.RecordBatch{
-		Length: int32(headerSize - lengthEnd + len(records.Data)), PartitionLeaderEpoch: -1, Magic: 2,
+		Length: int32(len(set) - lengthEnd), PartitionLeaderEpoch: -1, Magic: 2,
 		Attributes: int16(codec), FirstTimestamp: now, MaxTimestamp: now,
 		ProducerID: -1, ProducerEpoch: -1, FirstSequence: -1,
-		LastOffsetDelta: int32(records.Count - 1), NumRecords: int32(records.Count), Records: records.Data,
+		LastOffsetDelta: int32(count - 1), NumRecords: int32(count),
 	}
 	if b.Stamp != nil {
 		batch.ProducerID, batch.ProducerEpoch = b.Stamp.Producer, b.Stamp.Epoch
 		batch.FirstSequence = int32((b.Stamp.Sequence + int64(b.written)) % (1 << 31))
 	}
-	set := batch.AppendTo(make([]byte, 4, headerSize+len(records.Data)))
+	batch.AppendTo(set[:4])
 	binary.BigEndian.PutUint32(set, uint32(len(set)-4))
 	binary.BigEndian.PutUint32(set[checksumAt:], crc32.Checksum(set[checksumAt+4:], crc32.MakeTable(crc32.Castagnoli)))
 	return set

@@ -48,6 +48,17 @@ type Stamp struct {
 
 func (b *Batch) finished() bool { return b.written == max(len(b.Messages), b.Packed.Count) }
 
+// unwrittenSize is about how many bytes are left to write.
+func (b *Batch) unwrittenSize() (size int) {
+	if b.Messages == nil {
+		return len(b.Packed.Data)
+	}
+	for i := b.written; i < len(b.Messages); i++ {
+		size += b.Messages[i].Size()
+	}
+	return size
+}
+
 // piece is the part of a batch that one request carries.
 type piece struct {
 	batch *Batch
@@ -96,7 +107,7 @@ func (c *Client) route(ctx context.Context, batches []*Batch) map[string][]piece
 			leader, failure = c.leader(ctx, b.Partition)
 		}
 		b.Err = failure
-		if failure != nil || sizes[leader] > c.config.MaxRequestBytes {
+		if failure != nil || sizes[leader] > 0 && sizes[leader]+b.unwrittenSize() > c.config.MaxRequestBytes {
 			continue
 		}
 		next := piece{batch: b}
