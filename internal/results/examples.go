@@ -10,7 +10,7 @@ import (
 // Examples is a training set: a table with a row for each example and, if there are vector features, a second
 // with a row for each of their entries.
 type Examples struct {
-	schema           feature.Schema
+	schema           splitSchema
 	scalars, entries rows
 	added            int
 }
@@ -18,18 +18,8 @@ type Examples struct {
 // Examples adds the tables NAME and NAME_vectors. The first has the user, the time, the features, and then a column
 // of numbers for each of the further names.
 func (d *Directory) Examples(name string, schema feature.Schema, further ...string) (*Examples, error) {
-	e := &Examples{schema: schema}
-	columns, hasVectors := []column{{name: "user"}, {"example_at", timeColumn}}, false
-	for _, c := range schema {
-		switch c.Kind {
-		case feature.Number:
-			columns = append(columns, column{c.Name, numberColumn})
-		case feature.Text:
-			columns = append(columns, column{c.Name, textColumn})
-		case feature.Vector:
-			hasVectors = true
-		}
-	}
+	e := &Examples{schema: splitFeatures(schema)}
+	columns := e.schema.columnsAfter(column{name: "user"}, column{"example_at", timeColumn})
 	for _, name := range further {
 		columns = append(columns, column{name, numberColumn})
 	}
@@ -38,7 +28,7 @@ func (d *Directory) Examples(name string, schema feature.Schema, further ...stri
 		return nil, err
 	}
 	e.scalars = scalars.newRows()
-	if !hasVectors {
+	if len(e.schema.vectors) == 0 {
 		return e, nil
 	}
 	entries, err := d.table(name+"_vectors", vectorColumns)
@@ -53,16 +43,8 @@ func (d *Directory) Examples(name string, schema feature.Schema, further ...stri
 func (e *Examples) Add(user string, at time.Time, v *feature.Values, further ...float64) error {
 	e.scalars.text(user)
 	e.scalars.time(at)
-	for _, c := range e.schema {
-		switch c.Kind {
-		case feature.Number:
-			e.scalars.number(v.Numbers[c.Index])
-		case feature.Text:
-			e.scalars.text(v.Texts[c.Index])
-		case feature.Vector:
-			addEntries(e.entries, user, c.Name, v.Vectors[c.Index])
-		}
-	}
+	e.schema.addScalars(e.scalars, v)
+	e.schema.addVectors(e.entries, user, v)
 	for _, number := range further {
 		e.scalars.number(number)
 	}

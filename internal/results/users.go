@@ -24,7 +24,7 @@ var offerColumns = []column{
 // Users is the tables that have rows for each user.
 type Users struct {
 	assignments, features table
-	scalars, vectors      feature.Schema
+	schema                splitSchema
 	slots                 []string
 	set                   *assign.Set
 	offers                table
@@ -36,26 +36,13 @@ type Users struct {
 // Users adds the assignments and features tables. slots names the segmentations in the order
 // of the ids given to Block.Add. set names the segments, and is nil when there is no model.
 func (d *Directory) Users(schema feature.Schema, slots []string, set *assign.Set) (*Users, error) {
-	u := &Users{slots: slots, set: set}
-	columns := []column{{name: "user"}}
-	for _, c := range schema {
-		switch c.Kind {
-		case feature.Number:
-			columns = append(columns, column{c.Name, numberColumn})
-		case feature.Text:
-			columns = append(columns, column{c.Name, textColumn})
-		case feature.Vector:
-			u.vectors = append(u.vectors, c)
-			continue
-		}
-		u.scalars = append(u.scalars, c)
-	}
+	u := &Users{schema: splitFeatures(schema), slots: slots, set: set}
 	var err error
 	u.assignments, err = d.table("assignments", assignmentColumns)
 	if err != nil {
 		return nil, err
 	}
-	u.features, err = d.table("features", columns)
+	u.features, err = d.table("features", u.schema.columnsAfter(column{name: "user"}))
 	if err != nil {
 		return nil, err
 	}
@@ -123,15 +110,9 @@ func (b *Block) Add(user string, v *feature.Values, segments []assign.ID) {
 		return
 	}
 	b.features.text(user)
-	for _, c := range b.users.scalars {
-		if c.Kind == feature.Number {
-			b.features.number(v.Numbers[c.Index])
-		} else {
-			b.features.text(v.Texts[c.Index])
-		}
-	}
+	b.users.schema.addScalars(b.features, v)
 	if b.entries != nil {
-		b.addVectors(user, v)
+		b.users.schema.addVectors(b.entries, user, v)
 	}
 	if b.offerer != nil {
 		for i, offer := range b.offerer.Best(segments, v) {
