@@ -132,7 +132,8 @@ func distinct(column *files.Column, rows int) int {
 
 func (s *sourceWatch) repeatHints() []string {
 	if s.spec.ID != "" {
-		if s.replaced*10 < s.totals.used || s.replaced == 0 || s.spec.Envelope != "" || s.spec.Updated != "" {
+		repeats := s.replaced - s.totals.removals // a cancellation is meant to replace its event
+		if repeats*10 < s.totals.used || repeats <= 0 || s.spec.Envelope != "" || s.spec.Updated != "" {
 			return nil
 		}
 		return []string{fmt.Sprintf("%d of %d records are replaced by another with the same %s; if they are the lines "+

@@ -123,3 +123,22 @@ func TestATopicsKeysAreOfferedAsTheUser(t *testing.T) {
 		t.Errorf("got %+v, %v", finding, err)
 	}
 }
+
+func TestCancellationsAreNotTakenForTheLinesOfAnOrder(t *testing.T) {
+	const text = `{name: s, features: {n: {op: count}},
+sources: {s: {user: user, time: at, id: order, fields: {status: text}, where: status != "cancelled"}}}`
+	for status, wantsHint := range map[string]bool{"cancelled": false, "booked": true} {
+		content := "user,at,order,status\n"
+		for i := range 40 {
+			content += fmt.Sprintf("u%d,2024-03-01,o%d,booked\n", i%9, i)
+		}
+		for i := range 12 {
+			content += fmt.Sprintf("u%d,2024-03-01,o%d,%s\n", i%9, i, status)
+		}
+		got, err := check(t, text, write(t, content))
+		wantAll(t, got, "12 replaced")
+		if err != nil || strings.Contains(got, "`id`") != wantsHint {
+			t.Errorf("with repeats that are %s, got %v and\n%s", status, err, got)
+		}
+	}
+}

@@ -79,6 +79,9 @@ func (o *observer) See(seen *files.Seen) {
 func (p *part) noteID(event *decode.Record, until int64) {
 	if len(event.ID) > 0 && event.Time <= until && (!p.source.isDated || event.Updated <= until) {
 		p.ids = append(p.ids, num.Mix(xxhash.Sum64(event.User))^xxhash.Sum64(event.ID))
+		if event.Removed {
+			p.evidence.removals++
+		}
 	}
 }
 

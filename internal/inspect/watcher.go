@@ -71,6 +71,7 @@ type sourceWatch struct {
 // evidence is what some records show. Its counts are estimates once only some records are looked at closely.
 type evidence struct {
 	records, used int64
+	removals      int64  // those of used that cancel or delete an id
 	held          []bool // by field: whether any record has a value for it
 	users         map[string]int64
 	weight        int64 // of all users
@@ -91,6 +92,7 @@ func newEvidence(source *spec.Source) evidence {
 func (e *evidence) take(other *evidence) {
 	e.records += other.records
 	e.used += other.used
+	e.removals += other.removals
 	e.weight += other.weight
 	for slot := range e.held {
 		e.held[slot] = e.held[slot] || other.held[slot]
@@ -105,7 +107,7 @@ func (e *evidence) take(other *evidence) {
 	for m, count := range other.misses {
 		e.misses[m] += count
 	}
-	other.records, other.used, other.weight = 0, 0, 0
+	other.records, other.used, other.removals, other.weight = 0, 0, 0, 0
 	clear(other.early)
 	clear(other.times)
 	clear(other.users)
