@@ -31,7 +31,7 @@ const (
 const lapsedGuests = 1
 
 func bookingRate(p persona) float64 {
-	if p.segment == lapsedGuests && p.progress > 0.4+0.15*p.trait(lapseTrait) {
+	if p.segment == lapsedGuests && p.hasLapsed(lapseTrait) {
 		return 0
 	}
 	return guests[p.segment].rate

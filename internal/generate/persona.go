@@ -47,6 +47,9 @@ const (
 // trait is uniform on [0, 1), and the same for the user every time.
 func (p persona) trait(which int) float64 { return num.Unit(p.bits(which)) }
 
+// hasLapsed says whether a user of a segment that stops coming has done so. The trait spreads their last days.
+func (p persona) hasLapsed(trait int) bool { return p.progress > 0.4+0.15*p.trait(trait) }
+
 // quirk is a lasting log-normal factor with median 1, which spreads a segment's members.
 func (p persona) quirk(which int, sigma float64) float64 { return logNormal(p.bits(which), sigma) }
 

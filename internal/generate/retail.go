@@ -34,7 +34,7 @@ const (
 const leavingCustomers = 1
 
 func orderRate(p persona) float64 {
-	if p.segment == leavingCustomers && p.progress > 0.4+0.15*p.trait(leavingTrait) {
+	if p.segment == leavingCustomers && p.hasLapsed(leavingTrait) {
 		return 0
 	}
 	return customers[p.segment].rate
