@@ -85,31 +85,35 @@ func (m Migration) Run(ctx context.Context, check func(*state.Catalog) error) er
 	})
 }
 
+// readOldCatalog returns the old catalog if no migration has taken it yet, and says whether one is under way.
+func (m Migration) readOldCatalog(ctx context.Context) (untouched string, migrating bool, err error) {
+	fields, err := control.Get(ctx, m.Retry, "look for rows to migrate", func(ctx context.Context) ([]any, error) {
+		return m.Redis.HMGet(ctx, m.oldKey(0, "catalog"), "catalog", "migrating").Result()
+	})
+	if err != nil {
+		return "", false, err
+	}
+	if fields[0] != stopSign {
+		untouched, _ = fields[0].(string)
+	}
+	return untouched, fields[1] != nil, nil
+}
+
 // CheckDone fails if there is a migration to do or finish.
 func (m Migration) CheckDone(ctx context.Context) error {
-	fields, err := m.Redis.HMGet(ctx, m.oldKey(0, "catalog"), "catalog", "migrating").Result()
-	if err != nil {
-		return err
-	}
-	catalog, migrating := fields[0], fields[1]
-	if catalog != nil && catalog != stopSign || migrating != nil {
+	untouched, migrating, err := m.readOldCatalog(ctx)
+	if untouched != "" || migrating {
 		return fmt.Errorf("pipeline %s is still stored as an earlier release left it; run it once to upgrade it",
 			m.Store.Pipeline())
 	}
-	return nil
+	return err
 }
 
 // checkUntouched applies check to the old catalog, if there is one that no migration has taken yet.
 func (m Migration) checkUntouched(ctx context.Context, check func(*state.Catalog) error) error {
-	fields, err := control.Get(ctx, m.Retry, "look for rows to migrate", func(ctx context.Context) ([]any, error) {
-		return m.Redis.HMGet(ctx, m.oldKey(0, "catalog"), "catalog").Result()
-	})
-	if err != nil {
+	stored, _, err := m.readOldCatalog(ctx)
+	if err != nil || stored == "" {
 		return err
-	}
-	stored, exists := fields[0].(string)
-	if !exists || stored == stopSign {
-		return nil
 	}
 	old, err := parseCatalog(stored)
 	if err != nil {
