@@ -27,6 +27,13 @@ func (b *Batch) Add(user []byte, e aggregate.Event) {
 	b.events = wire.AppendBytes(binary.AppendUvarint(b.events, back), e)
 }
 
+// AddAll copies in many events, at less cost than adding each.
+func (b *Batch) AddAll(events userdata.Entries) {
+	for user, event := range b.users.Prefetched(events.All) {
+		b.Add(user, event)
+	}
+}
+
 // Touch includes a user who may have no events.
 func (b *Batch) Touch(user []byte) { b.users.Edit(user, 8) }
 
@@ -53,7 +60,7 @@ func (b *Batch) All() iter.Seq2[[]byte, Events] {
 // Along is All for a caller who will look each user up in rows, and has those rows fetched from memory ahead of it.
 func (b *Batch) Along(rows *userdata.Table) iter.Seq2[[]byte, Events] {
 	return func(yield func([]byte, Events) bool) {
-		for user, latest := range b.users.Along(rows) {
+		for user, latest := range rows.Prefetched(b.users.All()) {
 			if !yield(user, b.eventsFrom(latest)) {
 				return
 			}
