@@ -94,14 +94,29 @@ func (c *rowCache) putPart(user []byte, part fold.Part) {
 	c.parts.Put(c.key, part.Data)
 }
 
-// update takes a result's head and parts in place of was, and marks the row dirty.
-func (c *rowCache) update(result *fold.Result, was cachedRow) {
-	user := result.User
-	c.put(user, result.Row, was.position, 1)
+// writeBehind takes a result's head and parts in place of was, and marks the row dirty.
+func (c *rowCache) writeBehind(result *fold.Result, was cachedRow) {
+	c.put(result.User, result.Row, was.position, 1)
+	c.putDirtyParts(result)
 	if !was.dirty {
-		c.dirty.Add(user, nil)
+		c.dirty.Add(result.User, nil)
 		c.dirtyRows++
 	}
+}
+
+// writeThrough takes a result's head and parts in place of was, and adds the row to a commit.
+func (c *rowCache) writeThrough(result *fold.Result, was cachedRow, to *state.Writes) {
+	c.put(result.User, result.Row, was.position, 0)
+	c.putDirtyParts(result)
+	if was.dirty {
+		c.dirtyRows--
+	}
+	to.PutRow(result.User, result.Row, was.position)
+	c.writeParts(result.User, to)
+}
+
+func (c *rowCache) putDirtyParts(result *fold.Result) {
+	user := result.User
 	if len(result.Parts) == 0 {
 		return
 	}
@@ -137,6 +152,10 @@ func (c *rowCache) write(user []byte, to *state.Writes) {
 	c.dirtyRows--
 	row := unpackCached(value)
 	to.PutRow(user, row.head, row.position)
+	c.writeParts(user, to)
+}
+
+func (c *rowCache) writeParts(user []byte, to *state.Writes) {
 	numbers := c.dirtyParts[string(user)]
 	if numbers == nil {
 		return

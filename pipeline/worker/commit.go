@@ -173,8 +173,9 @@ func (c *commit) keep(result *fold.Result, was cachedRow, urgent bool) {
 	if !result.Changed || len(result.Row) == 0 && len(was.head) == 0 {
 		return
 	}
-	w.cache.update(result, was)
 	if urgent {
-		w.cache.write(result.User, &c.writes)
+		w.cache.writeThrough(result, was, &c.writes)
+	} else {
+		w.cache.writeBehind(result, was)
 	}
 }

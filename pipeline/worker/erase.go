@@ -117,9 +117,7 @@ func (c *commit) foldAgain(ctx context.Context, events userdata.Entries) error {
 	if len(events) == 0 {
 		return nil
 	}
-	for user, event := range events.All {
-		c.batch.Add(user, event)
-	}
+	c.batch.AddAll(events)
 	err := c.foldUntimed(ctx, c.worker.progress.Base+c.worker.intake.offset)
 	// No redo would bring these events back, so their rows cannot be written behind.
 	for user := range c.batch.All() {

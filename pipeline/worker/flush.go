@@ -12,9 +12,12 @@ const (
 	// flushPace is how often dirty rows are written when there is no backlog. It keeps lookups under a second old.
 	flushPace = 700 * time.Millisecond
 	// backlogFlushAge is how long a row may stay dirty under a backlog. It bounds the redo after a crash.
-	backlogFlushAge = 3 * time.Second
-	// flushBytes bounds one commit of a flush.
-	flushBytes = 1 << 20
+	backlogFlushAge = 7 * time.Second
+	// flushBytes bounds one commit of a flush, and backlogFlushBytes what a flush adds to the commit of a fold.
+	flushBytes        = 1 << 20
+	backlogFlushBytes = 2 << 20
+	// backlogEnd is how long a shard with a backlog may read nothing before it flushes anyway.
+	backlogEnd = 2 * backlogLull
 	// fewRows are written with the commit that dirtied them, since that costs less than a commit of their own.
 	fewRows = 32
 )
@@ -41,15 +44,23 @@ func (f *flusher) noteFolding() {
 	}
 }
 
+// flushesWithFold says that a backlog's fold should take rows along. Commits of their own would keep changes waiting.
+func (w *Worker) flushesWithFold() bool {
+	age := min(backlogFlushAge, w.generation.Spec.Interval/10) // as a barrier waits for the flush
+	return w.flusher.round != nil || time.Since(w.flusher.dirtySince) > age
+}
+
 func (w *Worker) flushDue() (at time.Time, wanted bool) {
 	since := w.flusher.dirtySince
 	switch {
-	case w.flusher.round != nil || w.cache.overfull():
-		return time.Time{}, w.progress.Offset != w.progress.Folded
-	case since.IsZero():
+	case w.progress.Offset == w.progress.Folded:
 		return time.Time{}, false
-	case w.intake.backlog:
-		return earlier(since.Add(backlogFlushAge), w.intake.fetchedAt.Add(2*backlogLull)), true
+	case w.cache.overfull():
+		return time.Time{}, true
+	case w.intake.backlog && time.Since(w.intake.idleSince()) < backlogEnd:
+		return w.intake.idleSince().Add(backlogEnd), true
+	case w.intake.backlog || w.flusher.round != nil:
+		return time.Time{}, true
 	case w.snapshot.Asked > w.snapshot.Control.Answered:
 		return time.Time{}, true
 	}
@@ -69,7 +80,7 @@ func (w *Worker) flush(ctx context.Context) error {
 
 func (w *Worker) flushSome(ctx context.Context) error {
 	return w.commit(ctx, w.cache.dirtyRows, func(c *commit) error {
-		c.flushRound()
+		c.flushRound(flushBytes)
 		return nil
 	})
 }
@@ -87,23 +98,26 @@ func (w *Worker) flushAll(ctx context.Context) error {
 // flushAll adds a few dirty rows to the commit. Any that do not fit are left to later commits.
 func (c *commit) flushAll() {
 	if c.worker.flusher.round != nil {
-		c.flushRound()
+		c.flushRound(flushBytes)
 	}
-	c.flushRound()
+	c.flushRound(flushBytes)
 }
 
-// flushRound adds rows of the current round to the commit, starting a round if there is none.
-func (c *commit) flushRound() {
+// flushRound adds about so many bytes of the current round's rows to the commit, starting a round if there is none.
+func (c *commit) flushRound(bytes int) {
 	w := c.worker
 	if w.flusher.round == nil {
 		w.flusher.round = &flushRound{users: w.cache.takeDirty(), offset: w.progress.Folded, marks: w.flusher.foldedMarks}
 		w.flusher.dirtySince = time.Time{}
 	}
 	round := w.flusher.round
-	for limit := c.writes.Size() + flushBytes; len(round.users) > 0 && c.writes.Size() < limit; {
-		var user []byte
-		user, _, round.users = round.users.Cut()
+	limit := c.writes.Size() + bytes
+	for user := range w.cache.heads.Prefetched(round.users.All) {
 		w.cache.write(user, &c.writes)
+		_, _, round.users = round.users.Cut()
+		if c.writes.Size() >= limit {
+			break
+		}
 	}
 	if len(round.users) == 0 {
 		w.progress.Offset = round.offset

@@ -106,7 +106,7 @@ func (g *Group) NewWorkers(partitions []kafka.Partition) []*Worker {
 			cache:      cache,
 			publisher:  publisher{live: g.Generation.Live, current: g.Publication},
 			carrier:    carrier{catalog: g.Catalog, turn: &g.copying},
-			intake:     intake{eventSize: firstEventSize},
+			intake:     intake{eventSize: firstEventSize, enough: commitEvents},
 		}
 	}
 	return workers

@@ -14,12 +14,17 @@ import (
 const (
 	// With no backlog each fetch is folded at once. With one, folds are this far apart, so that a row is
 	// unpacked once for many events.
-	backlogPace = 700 * time.Millisecond
+	backlogPace = 500 * time.Millisecond
+	// backlogDelay is how long a backlog's events should take from being read to being published. When the shards
+	// queue for the processors, their batches shrink to keep to it.
+	backlogDelay = 650 * time.Millisecond
 	// backlogLull ends a wait for more of a backlog that does not come.
 	backlogLull = 250 * time.Millisecond
 	// These bound a commit, to keep Redis responsive.
 	commitEvents = 50_000
 	commitBytes  = 4 << 20
+	// fewestEvents is the least that a batch shrinks to, since a commit has a cost of its own.
+	fewestEvents = 4000
 	// firstEventSize is what an event is taken to cost a commit until one has been measured.
 	firstEventSize = 1000
 )
@@ -39,6 +44,8 @@ type intake struct {
 	fetchedAt, foldedAt time.Time
 	// eventSize is what an event has lately cost a commit, in bytes.
 	eventSize int
+	// enough is how many events of a backlog are folded without waiting for more.
+	enough int64
 }
 
 // take adds a record's new events.
@@ -57,7 +64,26 @@ func (in *intake) take(plan *aggregate.Plan, partition kafka.Partition, record *
 
 func (in *intake) full() bool {
 	bytes := max(int(in.count)*in.eventSize, len(in.taken.Waiting)/2)
-	return in.count >= commitEvents || bytes >= commitBytes
+	return in.count >= in.enough || bytes >= commitBytes
+}
+
+// idleSince leaves out the time spent folding, in which no fetch could be taken.
+func (in *intake) idleSince() time.Time {
+	if in.foldedAt.After(in.fetchedAt) {
+		return in.foldedAt
+	}
+	return in.fetchedAt
+}
+
+// resize sets the size of the next batch from the time that this one has taken.
+func (in *intake) resize() {
+	if !in.backlog {
+		in.enough = commitEvents
+		return
+	}
+	took := max(time.Since(in.foldedAt), time.Millisecond)
+	inTime := in.count * int64(backlogDelay) / int64(took)
+	in.enough = min(max(inTime, fewestEvents), commitEvents)
 }
 
 func (in *intake) empty() {
@@ -105,9 +131,7 @@ func (w *Worker) foldWaiting(ctx context.Context) error {
 	}
 	version := w.progress.Version
 	err := w.commit(ctx, int(in.count), func(c *commit) error {
-		for user, event := range in.taken.Waiting.All {
-			c.batch.Add(user, event)
-		}
+		c.batch.AddAll(in.taken.Waiting)
 		c.folder.Timeline.Merge(&in.taken.Times)
 		w.flusher.noteFolding()
 		foldBatch := c.foldBatch
@@ -126,12 +150,15 @@ func (w *Worker) foldWaiting(ctx context.Context) error {
 		w.flusher.foldedMarks = in.marks.Clone()
 		if !in.backlog && w.cache.dirtyRows <= fewRows {
 			c.flushAll()
+		} else if in.backlog && w.flushesWithFold() {
+			c.flushRound(backlogFlushBytes)
 		}
 		return nil
 	})
 	if err == nil && w.progress.Version != version {
 		w.metrics.ChangeLatency.Observe(time.Since(in.oldest).Seconds())
 	}
+	in.resize()
 	in.empty()
 	return err
 }
