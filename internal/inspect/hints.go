@@ -174,12 +174,17 @@ func (s *sourceWatch) repeatsForOneUser(id *files.Column) bool {
 
 var formattedNumber = regexp.MustCompile(`^\d+[.,]0+$|^\d{1,3}([,\p{Zs}]\d{3})+$`)
 
+func isFormattedNumber(id string) bool {
+	notDigit := func(r rune) bool { return r < '0' || r > '9' }
+	return strings.ContainsFunc(id, notDigit) && formattedNumber.MatchString(id) // most ids are spared the pattern
+}
+
 func (s *sourceWatch) userHints() (hints []string) {
 	const enoughUsers = 20
 	users := s.totals.users
 	first := busiest(users, func(string) bool { return true })
 	second := busiest(users, func(name string) bool { return name != first })
-	if name := busiest(users, formattedNumber.MatchString); name != "" {
+	if name := busiest(users, isFormattedNumber); name != "" {
 		hints = append(hints, fmt.Sprintf("the user %q looks like a formatted number; ids are kept as they are written, "+
 			"so it will not match the same id in plain digits", name))
 	}
