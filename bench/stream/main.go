@@ -23,7 +23,8 @@ import (
 	"shoal/pipeline/topology"
 )
 
-const defaultHeap = "2g"
+// defaultHeap is in MiB.
+const defaultHeap = 2048
 
 var (
 	plotFile = pflag.String("plot", "", "write an SVG of the throughputs to this file")
@@ -36,11 +37,12 @@ var (
 	zipf   = pflag.Bool("zipf", false, "with --runs: draw users from a Zipf distribution, not uniformly")
 	rate   = pflag.Int("latency", 0,
 		"with --runs: measure latency at this many events a second, instead of throughput")
-	heap = pflag.String("heap", defaultHeap, "with --runs: a JVM's greatest heap")
+	heap = pflag.Int("heap", defaultHeap, "with --runs: a JVM's greatest heap in MiB; Shoal may cache half as much")
 )
 
 type bench struct {
-	dir, cache, heap   string
+	dir, cache         string
+	heap               int
 	brokers, redisURL  string
 	kafka              *kafka.Client
 	redis              *redis.Client

@@ -129,7 +129,33 @@ func (b *bench) passMarkers(r *running, w *workload, figures result) (map[string
 		read = last
 		figures["changes an event"] = float64(last.published()) / float64(w.events)
 	}
+	if !r.logsMarkers {
+		began, ended := timedPart(passed)
+		figures["s between a shard's changes, at most"] = longestSilence(moments, began.at, ended.at)
+	}
 	return passed, answers.check()
+}
+
+// longestSilence is the most seconds between two publishes to one partition, within a stretch of time.
+// A shard publishes all that it has read, so no change waited longer than that.
+func longestSilence(moments []moment, from, to float64) (longest float64) {
+	published := map[kafka.Partition]moment{}
+	for _, now := range moments {
+		if now.at > to {
+			break
+		}
+		for partition, span := range now.spans {
+			last, known := published[partition]
+			if known && span.Stable == last.spans[partition].Stable {
+				continue
+			}
+			if known && last.at >= from {
+				longest = max(longest, now.at-last.at)
+			}
+			published[partition] = now
+		}
+	}
+	return longest
 }
 
 // timedPart runs from the mean of the first wave of markers to the last of the second.

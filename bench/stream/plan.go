@@ -9,7 +9,7 @@ type trial struct {
 	runs []string
 	// rate, unless 0, measures latency at that many events a second, and not throughput.
 	rate int
-	heap string
+	heap int
 }
 
 func wholePlan() []trial {
@@ -21,7 +21,7 @@ func wholePlan() []trial {
 		return trial{workload: w, runs: strings.Fields(runs), heap: defaultHeap}
 	}
 	large := of("usage", 10*million, 20*million, rivals)
-	large.heap = "8g"
+	large.heap = 8192
 	steady := of("usage", million, 4*million, "shoal flink-1s shoal streams-memory shoal shoal-replay")
 	steady.rate = 100_000
 	return []trial{

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/prometheus/procfs"
@@ -52,6 +53,7 @@ func (b *bench) command(
 	case "shoal":
 		spec, err := b.writeSpec(w, name, input)
 		args = []string{b.path("shoal"), "run", "--spec", spec, "--brokers", b.brokers, "--redis", b.redisURL}
+		args = append(args, "--cache", strconv.Itoa(b.heap/2))
 		if variant != "killed" {
 			args = append(args, "--log-level", "warn")
 		}
@@ -71,7 +73,7 @@ func (b *bench) command(
 				"-sourcepath", peers+"/java", peers+"/java/"+class+".java")
 		}
 		java := []string{
-			"java", "-Xmx" + b.heap, "-XX:+UseParallelGC", "--add-opens=java.base/java.util=ALL-UNNAMED",
+			"java", fmt.Sprintf("-Xmx%dm", b.heap), "-XX:+UseParallelGC", "--add-opens=java.base/java.util=ALL-UNNAMED",
 			"-Dorg.slf4j.simpleLogger.defaultLogLevel=error", "-cp", b.dir + ":" + jars + "/*", class,
 		}
 		return append(append(java, common...), b.path(name), variant, w.job), output, err
