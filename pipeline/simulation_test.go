@@ -333,7 +333,7 @@ func (s *simulation) route(
 	for idle := false; err == nil && goesOn(idle); {
 		fetch := s.fetch(partition, r.Offsets()[partition])
 		if idle = fetch == nil; !idle {
-			_, err = r.Route(ctx, fetch)
+			err = r.Route(ctx, fetch)
 		}
 		if err == nil && s.random.IntN(2) == 0 {
 			err = r.Save(ctx)

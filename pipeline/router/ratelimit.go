@@ -2,11 +2,16 @@ package router
 
 import (
 	"context"
+	"iter"
 	"sync"
 	"time"
 
 	"shoal/pipeline/control"
+	"shoal/pipeline/kafka"
 )
+
+// roundsASecond is how finely a limited router spreads its records.
+const roundsASecond = 10
 
 // rateLimit slows a replay's routers. It saves up nothing while they idle, so they never burst.
 // A nil one does not limit.
@@ -16,7 +21,7 @@ type rateLimit struct {
 	paidUntil time.Time
 }
 
-// fetchBytes keeps a limited router's rounds short. 0 is the reader's default.
+// fetchBytes keeps a limited router from reading far ahead. 0 is the reader's default.
 func (l *rateLimit) fetchBytes() int {
 	if l == nil {
 		return 0
@@ -26,9 +31,6 @@ func (l *rateLimit) fetchBytes() int {
 
 // pause is how long to rest after a round that routed so many records.
 func (l *rateLimit) pause(began time.Time, records int) time.Duration {
-	if l == nil {
-		return 0
-	}
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	if l.paidUntil.Before(began) {
@@ -38,12 +40,59 @@ func (l *rateLimit) pause(began time.Time, records int) time.Duration {
 	return time.Until(l.paidUntil)
 }
 
-// rest sleeps for the pause, a second at a time so that the watchdog stays content. It ends early with ctx.
-func (l *rateLimit) rest(ctx context.Context, began time.Time, records int) {
-	for pause := l.pause(began, records); pause > 0; pause -= time.Second {
-		if err := control.Sleep(ctx, min(pause, time.Second)); err != nil {
-			return
-		}
-		control.Heartbeat(ctx)
+// pace passes the fetches on in small rounds, at the limit's rate, until they or ctx end.
+// Kafka returns whole batches, and one of those may hold minutes' worth of records.
+func (l *rateLimit) pace(ctx context.Context, fetches <-chan *kafka.Fetch) <-chan *kafka.Fetch {
+	if l == nil {
+		return fetches
 	}
+	paced := make(chan *kafka.Fetch)
+	go func() {
+		defer close(paced)
+		for fetch := range fetches {
+			for round, records := range rounds(fetch, max(1, int(l.perSecond/roundsASecond))) {
+				began := time.Now()
+				select {
+				case paced <- round:
+				case <-ctx.Done():
+					return
+				}
+				if err := control.Sleep(ctx, l.pause(began, records)); err != nil {
+					return
+				}
+			}
+		}
+	}()
+	return paced
+}
+
+// rounds cuts a fetch into smaller ones of at most size records, and gives each with its number of records.
+func rounds(fetch *kafka.Fetch, size int) iter.Seq2[*kafka.Fetch, int] {
+	return func(yield func(*kafka.Fetch, int) bool) {
+		round, room := &kafka.Fetch{Err: fetch.Err}, size
+		for _, part := range fetch.Parts {
+			for len(part.Records) > room {
+				if room > 0 {
+					round.Parts = append(round.Parts, firstOf(part, room))
+					part.Records = part.Records[room:]
+				}
+				if !yield(round, size) {
+					return
+				}
+				round, room = &kafka.Fetch{}, size
+			}
+			round.Parts = append(round.Parts, part)
+			room -= len(part.Records)
+		}
+		yield(round, size-room)
+	}
+}
+
+// firstOf returns the part as if the broker had sent only its first n records.
+func firstOf(part kafka.Part, n int) kafka.Part {
+	last := part.Records[n-1]
+	part.Records = part.Records[:n]
+	part.Next = last.Offset + 1
+	part.Epoch = last.LeaderEpoch + 1
+	return part
 }

@@ -115,6 +115,7 @@ func (r *Router) run(ctx context.Context, limit *rateLimit, mirror *control.Offs
 		Epochs:   r.epochs(),
 	})
 	defer reader.Close()
+	fetches := limit.pace(ctx, reader.Fetches())
 	work, cancel := control.Draining(ctx)
 	defer cancel()
 	save := func() error {
@@ -129,20 +130,17 @@ func (r *Router) run(ctx context.Context, limit *rateLimit, mirror *control.Offs
 	savedAt, moved := time.Now(), false
 	for {
 		select {
-		case fetch, open := <-reader.Fetches():
+		case fetch, open := <-fetches:
 			if !open {
 				return save()
 			}
-			began := time.Now()
-			records, err := r.Route(work, fetch)
-			if err != nil {
+			if err := r.Route(work, fetch); err != nil {
 				return err // positions in memory may be past what was acknowledged, so they are not saved
 			}
 			if !moved {
 				moved = true
 				saveTimer.Reset(savePace - time.Since(savedAt))
 			}
-			limit.rest(ctx, began, records)
 		case <-saveTimer.C:
 			if err := save(); err != nil {
 				return err
@@ -161,24 +159,23 @@ func (r *Router) Save(ctx context.Context) error {
 }
 
 // Route returns once every record of the fetch is acknowledged in the shard topic or the dead letters, or counted.
-func (r *Router) Route(ctx context.Context, fetch *kafka.Fetch) (records int, err error) {
+func (r *Router) Route(ctx context.Context, fetch *kafka.Fetch) error {
 	if fetch.Err != nil {
-		return 0, fetch.Err
+		return fetch.Err
 	}
 	defer fetch.Release()
 	if err := r.lookups.Claim(ctx, fetch.Parts); err != nil {
-		return 0, err
+		return err
 	}
 	for _, part := range fetch.Parts {
 		if err := r.routePart(ctx, part); err != nil {
-			return 0, err
+			return err
 		}
-		records += len(part.Records)
 	}
 	if err := r.flushEvents(ctx); err != nil {
-		return 0, err
+		return err
 	}
-	return records, r.flushDeadLetters(ctx)
+	return r.flushDeadLetters(ctx)
 }
 
 func (r *Router) routePart(ctx context.Context, part kafka.Part) error {
