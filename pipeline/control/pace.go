@@ -21,6 +21,14 @@ const (
 	DrainTime = 5 * time.Second
 )
 
+// RouterDue is when a router that has caught up reads again. It follows the wall clock, so all routers keep in step.
+func RouterDue(answered time.Time) time.Time { return answered.Truncate(StreamPace).Add(StreamPace) }
+
+// WorkerDue is when a worker that has caught up reads again.
+func WorkerDue(answered time.Time) time.Time {
+	return RouterDue(answered.Add(-RoutingTime)).Add(RoutingTime)
+}
+
 // Sleep waits for d, or fails when ctx ends.
 func Sleep(ctx context.Context, d time.Duration) error { return retry.Sleep(ctx, d) }
 

@@ -34,7 +34,7 @@ func (c *Client) newConsumer(from map[Partition]int64, o ReadOptions, memory *fe
 		kgo.WithPools(memory), kgo.WithDecompressor(memory),
 		kgo.Dialer(func(ctx context.Context, network, address string) (net.Conn, error) {
 			conn, err := c.dial(ctx, network, address)
-			if err != nil || o.Pace == 0 {
+			if err != nil || o.Due == nil {
 				return conn, err
 			}
 			return &pacedConn{Conn: conn, options: o}, nil
@@ -42,7 +42,7 @@ func (c *Client) newConsumer(from map[Partition]int64, o ReadOptions, memory *fe
 }
 
 // pacedConn holds a fetch request back until it is due. franz-go fetches again as soon as it is polled,
-// so pacing the polls would deliver records that are a whole Pace old.
+// so pacing the polls would deliver records that are a whole rest old.
 type pacedConn struct {
 	net.Conn
 	options      ReadOptions
@@ -60,7 +60,7 @@ func (c *pacedConn) Write(request []byte) (int, error) {
 	o := &c.options
 	caughtUp := c.read.Swap(0) < int64(o.MaxBytes/2)
 	if caughtUp && len(request) >= 6 && kmsg.Key(binary.BigEndian.Uint16(request[4:])) == kmsg.Fetch {
-		time.Sleep(time.Until(time.Unix(0, c.readAt.Load()).Add(-o.Phase).Truncate(o.Pace).Add(o.Pace + o.Phase)))
+		time.Sleep(time.Until(o.Due(time.Unix(0, c.readAt.Load()))))
 	}
 	return c.Conn.Write(request)
 }

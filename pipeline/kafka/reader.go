@@ -54,9 +54,9 @@ func (f *Fetch) Release() {
 type ReadOptions struct {
 	// MaxBytes bounds one fetch on the wire, though a larger batch still comes whole. The default is 4 MiB.
 	MaxBytes int
-	// Pace gathers a steady stream into fewer fetches: one that is far from full is followed by a rest
-	// until Phase past a multiple of Pace on the wall clock. So readers everywhere keep in step.
-	Pace, Phase time.Duration
+	// Due, unless nil, gathers a steady stream into fewer fetches. Given when one that was far from full was answered,
+	// it says when the next may be sent. Each broker's connection calls it, so it must be safe for concurrent use.
+	Due func(answered time.Time) time.Time
 	// TopicIDs are the ids that the positions belong to. A topic not listed is held to the id first seen.
 	TopicIDs map[string][16]byte
 	// Epochs are those that came with the positions. They reveal a log that was cut while nobody was reading.

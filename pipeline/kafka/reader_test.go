@@ -299,7 +299,8 @@ func TestPacedReaderGathersASteadyStream(t *testing.T) {
 	r := newFakeRig(t, 1)
 	fetches := r.countRequests(kmsg.Fetch)
 	began := time.Now()
-	reader := r.reader(map[kafka.Partition]int64{r.at(0): 0}, kafka.ReadOptions{Pace: pace})
+	due := func(answered time.Time) time.Time { return answered.Add(pace) }
+	reader := r.reader(map[kafka.Partition]int64{r.at(0): 0}, kafka.ReadOptions{Due: due})
 	for i := range 5 {
 		r.write(0, "a")
 		r.wantRead(reader, []int64{int64(i + 1)}, "a")

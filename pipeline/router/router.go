@@ -110,7 +110,7 @@ func (r *Router) epochs() map[kafka.Partition]kafka.Epoch {
 func (r *Router) run(ctx context.Context, limit *rateLimit, mirror *control.OffsetMirror) error {
 	reader := r.kafka.Client.NewReader(ctx, r.Offsets(), kafka.ReadOptions{
 		MaxBytes: limit.fetchBytes(),
-		Pace:     control.StreamPace,
+		Due:      control.RouterDue,
 		TopicIDs: r.generation.TopicIDs(),
 		Epochs:   r.epochs(),
 	})

@@ -97,8 +97,7 @@ func (w *Worker) Claim(ctx context.Context) (*state.Owner, error) {
 func (w *Worker) run(ctx context.Context, mirror *control.OffsetMirror) error {
 	reader := w.kafka.Client.NewReader(ctx, map[kafka.Partition]int64{w.partition(): w.Offset()}, kafka.ReadOptions{
 		MaxBytes: 256 << 10,
-		Pace:     control.StreamPace,
-		Phase:    control.RoutingTime,
+		Due:      control.WorkerDue,
 		TopicIDs: w.generation.TopicIDs(),
 		Epochs:   map[kafka.Partition]kafka.Epoch{w.partition(): w.intake.epoch},
 	})
