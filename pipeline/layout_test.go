@@ -7,6 +7,7 @@ import (
 	"go/types"
 	"io/fs"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -68,6 +69,22 @@ func TestNoEffectHidesInAnIfHeader(t *testing.T) {
 				continue
 			}
 			t.Errorf("%v: give the statement a line of its own", files.Position(branch.Pos()))
+		}
+	})
+}
+
+func TestTheLibraryNamesNoFlags(t *testing.T) {
+	library := regexp.MustCompile(`^(pipeline|stages|state|internal/(evaluate|files|inspect|spec))/`)
+	flag := regexp.MustCompile(`(^|[^-\w])--[a-z]`)
+	const kafkaCommands = "pipeline/topology/audit.go" // which spells out those of Kafka's own tools
+	eachSource(t, func(path string, file *ast.File, files *token.FileSet) {
+		if !library.MatchString(path) || path == kafkaCommands {
+			return
+		}
+		for node := range ast.Preorder(file) {
+			if literal, ok := node.(*ast.BasicLit); ok && flag.MatchString(literal.Value) {
+				t.Errorf("%v names a flag; leave that to the command line", files.Position(literal.Pos()))
+			}
 		}
 	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"shoal/internal/files"
 	"shoal/internal/inspect"
+	"shoal/internal/remedy"
 	"shoal/internal/spec"
 	"shoal/stages/aggregate"
 	"shoal/stages/learn"
@@ -65,7 +66,7 @@ func checkFiles(ctx context.Context, s *spec.Spec, args []string) ([]*inspect.Fi
 	if err != nil {
 		return nil, usageError{err}
 	}
-	return inspect.Check(ctx, s, inputs)
+	return inspect.Check(ctx, s, inputs, remedy.Remap)
 }
 
 func checkTopics(ctx context.Context, f *samplingFlags, s *spec.Spec, args []string) ([]*inspect.Finding, error) {
@@ -79,7 +80,7 @@ func checkTopics(ctx context.Context, f *samplingFlags, s *spec.Spec, args []str
 	var findings []*inspect.Finding
 	var failure error
 	for _, sample := range samples {
-		finding, err := inspect.CheckTopic(s, sample, registry)
+		finding, err := inspect.CheckTopic(s, sample, registry, remedy.Remap)
 		if finding == nil {
 			return nil, err
 		}

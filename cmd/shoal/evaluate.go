@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -77,6 +78,14 @@ func (f *evaluateFlags) registerProtocol(cmd *cobra.Command) {
 		"with --days, deal the rows out at random, not in the file's order")
 }
 
+var evaluateAdvice = map[evaluate.Remedy]string{
+	evaluate.FewerFolds:      "lower --folds",
+	evaluate.FewerDays:       "lower --days",
+	evaluate.ShuffleRows:     "if the file is sorted by class, add --shuffle",
+	evaluate.OtherSMOTESizes: "correct --smote",
+	evaluate.OtherThinShares: "correct --thin",
+}
+
 func (f *evaluateFlags) run(cmd *cobra.Command, args []string) error {
 	if err := cmp.Or(f.checkModes(cmd), f.applySpec(cmd)); err != nil {
 		return err
@@ -85,6 +94,9 @@ func (f *evaluateFlags) run(cmd *cobra.Command, args []string) error {
 	f.job.Say = func(line string) { cmd.PrintErrln(line) }
 	f.job.Progress = console.Steps
 	outcome, err := f.job.Run(cmd.Context())
+	if remediable, ok := errors.AsType[*evaluate.RemediableError](err); ok {
+		err = fmt.Errorf("%w; %s", err, evaluateAdvice[remediable.Remedy])
+	}
 	switch {
 	case errors.As(err, new(evaluate.SettingsError)):
 		return usageError{err}

@@ -102,7 +102,8 @@ func TestEvaluateNamesWhatIsWrong(t *testing.T) {
 	}{
 		{"train.csv --label teir", `did you mean "tier"`, false},
 		{"train.csv --label id", "too few usable labels", false},
-		{"train.csv --label tier --group plan", "2 rows or groups cannot fill 10 folds", false},
+		{"train.csv --label tier --group plan", "2 rows or groups cannot fill 10 folds; lower --folds", false},
+		{"train.csv --label tier --days 500", "cannot fill 500 days; lower --days", false},
 		{"train.csv --label tier --ignore plan,gigabytes", "no column to learn from", false},
 		{"train.csv --label tier --test narrow.csv --out results", `no column "gigabytes"`, false},
 		{"stray.csv --label tier", `stray.csv:122: column "gigabytes" holds "lots"`, false},
@@ -112,7 +113,7 @@ func TestEvaluateNamesWhatIsWrong(t *testing.T) {
 		{"train.csv --label tier --cost vip=3", `a cost names "vip"`, true},
 		{"train.csv --label tier --cost high=-1", "must be from 0", true},
 		{"train.csv --label tier --thin low=1", "each of the classes", true},
-		{"train.csv --label tier --smote low=1e9", "--smote takes", true},
+		{"train.csv --label tier --smote low=1e9", "not low=1e+09; correct --smote", true},
 		{"train.csv --label tier --growth 0.1", "--days", true},
 		{"train.csv --label tier --test new.csv", "add --out", true},
 	} {

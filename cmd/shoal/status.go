@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"shoal/internal/console"
+	"shoal/internal/remedy"
 	"shoal/pipeline/query"
 )
 
@@ -20,7 +21,8 @@ func statusCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		status, err := (&query.Hinter{Registry: registry}).Status(c.ctx, view)
+		hinter := query.Hinter{Registry: registry, Remap: remedy.Remap}
+		status, err := hinter.Status(c.ctx, view)
 		if err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 
 	"shoal/internal/files"
 	"shoal/internal/inspect"
+	"shoal/internal/remedy"
 	"shoal/internal/results"
 	"shoal/internal/spec"
 	"shoal/stages/aggregate"
@@ -71,7 +72,7 @@ func (s *store) read(ctx context.Context, job Job, tally *Tally) (seen times, er
 	for i, source := range job.Spec.Sources {
 		dated[i] = source.Updated != "" && source.Field(source.Updated).Type == spec.TypeTime
 	}
-	watcher := inspect.NewWatcher(job.Spec)
+	watcher := inspect.NewWatcher(job.Spec, remedy.Remap)
 	watcher.Until, job.Observe = until, watcher.Observe
 	var tooLarge int64
 	tally.Counts, err = files.Decode(ctx, job.Job, func(g *gathered, e files.Event) {

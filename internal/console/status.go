@@ -18,7 +18,7 @@ import (
 // table lines cells up, and makes users' text safe for a terminal.
 type table struct{ *tabwriter.Writer }
 
-func newTable(w io.Writer) table { return table{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)} }
+func newTable(w io.Writer) table { return table{summary.NewTable(w)} }
 
 func (t table) row(cells ...any) {
 	texts := make([]string, len(cells))

@@ -11,6 +11,7 @@ import (
 	"shoal/internal/draft"
 	"shoal/internal/files"
 	"shoal/internal/inspect"
+	"shoal/internal/remedy"
 	"shoal/internal/spec"
 	"shoal/internal/testenv"
 	"shoal/stages/aggregate"
@@ -33,7 +34,7 @@ func drafted(t *testing.T, path string) string {
 	}
 	s := compile(t, d)
 	var out strings.Builder
-	findings, err := inspect.Check(t.Context(), s, []files.Input{{Path: path, Sources: []int{0}}})
+	findings, err := inspect.Check(t.Context(), s, []files.Input{{Path: path, Sources: []int{0}}}, remedy.Remap)
 	for _, finding := range findings {
 		err = errors.Join(err, finding.Write(&out))
 	}

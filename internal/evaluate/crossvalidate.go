@@ -160,7 +160,7 @@ func tally(s *classify.Scores, actual, predicted int, costs [][]float64) {
 func assignFolds(e classify.Examples, folds int, random *rand.Rand) ([]int, error) {
 	groups := shuffledGroups(e, random)
 	if len(groups) < folds {
-		return nil, fmt.Errorf("%d rows or groups cannot fill %d folds: lower --folds", len(groups), folds)
+		return nil, FewerFolds.errorf("%d rows or groups cannot fill %d folds", len(groups), folds)
 	}
 	slices.SortStableFunc(groups, func(a, b []int) int { return cmp.Compare(len(b), len(a)) })
 	held := map[string][]int{}

@@ -2,7 +2,6 @@ package evaluate
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -43,7 +42,7 @@ type Day struct {
 // DayByDay runs the retraining of the live service over a table.
 func DayByDay(ctx context.Context, e classify.Examples, p Protocol, c Calendar) (*History, error) {
 	if e.Len() < c.Days {
-		return nil, fmt.Errorf("%d rows cannot fill %d days: lower --days", e.Len(), c.Days)
+		return nil, FewerDays.errorf("%d rows cannot fill %d days", e.Len(), c.Days)
 	}
 	days := c.cut(withUsers(e), p.Seed)
 	random := random(p.Seed, "labels")
@@ -61,7 +60,7 @@ func DayByDay(ctx context.Context, e classify.Examples, p Protocol, c Calendar) 
 
 	first := refit(nil, days[0], p.resample(days[0]))
 	if first.Model == nil {
-		return nil, fmt.Errorf("day 1: %s; if the file is sorted by class, add --shuffle", first.Decision.Reason)
+		return nil, ShuffleRows.errorf("day 1: %s", first.Decision.Reason)
 	}
 	h := &History{Learner: p.WithDefaults().Learner, Classes: p.Classes}
 	h.Frozen.Confusion = classify.NewConfusion(len(p.Classes))

@@ -34,6 +34,9 @@ type Outcome interface{ WriteText(io.Writer) error }
 // SettingsError says that a protocol's settings do not suit the table's classes.
 type SettingsError struct{ error }
 
+// Unwrap returns the cause.
+func (e SettingsError) Unwrap() error { return e.error }
+
 // ErrNoLabels says that a job would show nothing, as its test table cannot be scored and it has no Out.
 var ErrNoLabels = errors.New("lacks labels to score")
 

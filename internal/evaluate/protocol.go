@@ -56,13 +56,13 @@ func (p Protocol) Check() error {
 	for _, class := range slices.Sorted(maps.Keys(p.SMOTE)) {
 		size := p.SMOTE[class]
 		if !slices.Contains(p.Classes, class) || size < 1 || size > maxSMOTE || size != math.Trunc(size) {
-			return fmt.Errorf("--smote takes one of the classes %q and a number of rows from 1 to %d, not %s=%g",
+			return OtherSMOTESizes.errorf("SMOTE takes one of the classes %q and a number of rows from 1 to %d, not %s=%g",
 				p.Classes, maxSMOTE, class, size)
 		}
 	}
 	unshared := func(class string) bool { return !(p.Thin[class] > 0) }
 	if len(p.Thin) > 0 && (len(p.Thin) != len(p.Classes) || slices.ContainsFunc(p.Classes, unshared)) {
-		return fmt.Errorf("--thin takes a positive share for each of the classes %q, and no other", p.Classes)
+		return OtherThinShares.errorf("thinning takes a positive share for each of the classes %q, and no other", p.Classes)
 	}
 	return nil
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 
 	"shoal/internal/summary"
 	"shoal/stages/classify"
@@ -19,7 +18,7 @@ const widestConfusion = 12
 
 // WriteText prints the result for a terminal.
 func (r *Result) WriteText(out io.Writer) error {
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	w := summary.NewTable(out)
 	fmt.Fprintf(w, "Learner: %s\nCosts:   %s\n", r.learners(), r.costs())
 	if r.Plain.Confusion == nil {
 		return w.Flush()
@@ -40,7 +39,7 @@ func (r *Result) WriteText(out io.Writer) error {
 		fmt.Fprintf(w, "\nAUC: %.3f\n", *r.AUC)
 	}
 	if len(r.Classes) > widestConfusion {
-		fmt.Fprintln(w, "\nThe confusion matrices are too wide to print: use --json.")
+		fmt.Fprintln(w, "\nThe confusion matrices are too wide to print, so only the JSON output has them.")
 	} else {
 		r.writeConfusion(w, "Plain", a)
 		r.writeConfusion(w, "Cost-sensitive", b)
@@ -95,7 +94,7 @@ func (r *Result) costs() string {
 
 // WriteText prints the history for a terminal.
 func (h *History) WriteText(out io.Writer) error {
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	w := summary.NewTable(out)
 	fmt.Fprintln(
 		w,
 		"\tfrozen\t\t\tretrained\t\t\t\nday\tmacro recall\tmacro F\tcost\tmacro recall\tmacro F\tcost\tthat night",

@@ -204,7 +204,7 @@ func TestFilesThatCannotBeReadSayWhy(t *testing.T) {
 	blank := strings.Repeat("\n", 40<<20)
 	for want, content := range map[string]string{
 		"holds no records":                     "user_id,at,amount\n\n",
-		"--map user_id=usr_id":                 strings.Replace(cleanCSV, "user_id", "usr_id", 1),
+		`no column "user_id" among usr_id`:     strings.Replace(cleanCSV, "user_id", "usr_id", 1),
 		"both named \"amount\"":                "user_id,at,amount,amount\n1,1,1,1\n",
 		"has no header":                        "1,1772447400,3\n",
 		"(2 of 3), as on line 3: at is \"03/0": "user_id,at,amount\na,2026-03-01,1\na,03/04/2026,1\na,03/05/2026,1\n",

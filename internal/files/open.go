@@ -5,7 +5,6 @@ package files
 
 import (
 	"archive/zip"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -138,12 +137,7 @@ type readers struct {
 // accept reports why a row cannot be the header.
 func (r readers) accept(header []string) error {
 	for _, source := range r.sources {
-		_, err := source.Columns(header)
-		if missing, ok := errors.AsType[*decode.MissingColumnError](err); ok {
-			column := cmp.Or(missing.Nearest, "COLUMN")
-			return fmt.Errorf("%w; name the right one, as in --map %s=%.60s", err, missing.Field, column)
-		}
-		if err != nil {
+		if _, err := source.Columns(header); err != nil {
 			return err
 		}
 	}

@@ -81,12 +81,12 @@ func (g gatherer) visit(into *gathered, e files.Event) {
 
 // Check decodes some files whole, as one job, so that it sees where they overlap. The hints about all of them are in
 // the last finding. If most of a file's records are rejected, it returns both the findings and an error.
-func Check(ctx context.Context, s *spec.Spec, inputs []files.Input) ([]*Finding, error) {
+func Check(ctx context.Context, s *spec.Spec, inputs []files.Input, remap Remap) ([]*Finding, error) {
 	g, err := newGatherer(s)
 	if err != nil {
 		return nil, err
 	}
-	watcher := NewWatcher(s)
+	watcher := NewWatcher(s, remap)
 	findings := []*Finding{}
 	var failure error
 	var replaced int64

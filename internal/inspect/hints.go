@@ -56,14 +56,14 @@ func (s *sourceWatch) pathHints() (hints []string) {
 		switch nearest := nearMiss(f.From, unread); {
 		case f.Name == s.spec.ID && f.Optional:
 			hints = append(hints, fmt.Sprintf("there is no %s, so a repeat or an amendment counts as a new event, and a "+
-				"cancellation removes nothing; if a column identifies the event, add --map %s=%s",
-				f.From, f.Name, cmp.Or(nearest, likelyEventID(s.table, unread), "COLUMN")))
+				"cancellation removes nothing; if a column identifies the event, add %s",
+				f.From, s.remap(f.Name, cmp.Or(nearest, likelyEventID(s.table, unread), "COLUMN"))))
 		case nearest != "":
 			hints = append(hints,
-				fmt.Sprintf("there is no %s, but nothing reads %s; try --map %s=%[2]s", f.From, nearest, f.Name))
+				fmt.Sprintf("there is no %s, but nothing reads %s; try %s", f.From, nearest, s.remap(f.Name, nearest)))
 		case !f.Optional && f.Default == "":
-			hints = append(hints, fmt.Sprintf("no record has a value at %s; try --map %s=%s, or make the field `optional`",
-				f.From, f.Name, cmp.Or(spec.Nearest(f.From, unread), "COLUMN")))
+			hints = append(hints, fmt.Sprintf("no record has a value at %s; try %s, or make the field `optional`",
+				f.From, s.remap(f.Name, cmp.Or(spec.Nearest(f.From, unread), "COLUMN"))))
 		default:
 			absent = append(absent, f.From)
 		}

@@ -11,6 +11,7 @@ import (
 
 	"shoal/internal/files"
 	"shoal/internal/inspect"
+	"shoal/internal/remedy"
 	"shoal/internal/spec"
 	"shoal/stages/aggregate"
 	"shoal/stages/decode"
@@ -37,7 +38,7 @@ func check(t *testing.T, specText string, paths ...string) (string, error) {
 	for _, path := range paths {
 		inputs = append(inputs, files.Input{Path: path, Sources: []int{0}})
 	}
-	findings, err := inspect.Check(t.Context(), s, inputs)
+	findings, err := inspect.Check(t.Context(), s, inputs, remedy.Remap)
 	if findings == nil {
 		t.Fatal(err)
 	}
@@ -118,7 +119,8 @@ func TestATopicsKeysAreOfferedAsTheUser(t *testing.T) {
 		t.Fatal(err)
 	}
 	keyed := inspect.SampledRecord{Message: decode.Message{Key: []byte("c1"), Value: []byte(`{"n": 1}`), Timestamp: 1}}
-	finding, err := inspect.CheckTopic(s, inspect.Sample{Topic: "s", Records: []inspect.SampledRecord{keyed}}, nil)
+	sample := inspect.Sample{Topic: "s", Records: []inspect.SampledRecord{keyed}}
+	finding, err := inspect.CheckTopic(s, sample, nil, remedy.Remap)
 	if !errors.Is(err, files.ErrMostRejected) || !strings.Contains(finding.Hints[0], "`user: $key`") {
 		t.Errorf("got %+v, %v", finding, err)
 	}

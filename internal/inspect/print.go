@@ -5,15 +5,15 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"shoal/internal/spec"
+	"shoal/internal/summary"
 )
 
 // Write prints the finding for a person.
 func (f *Finding) Write(w io.Writer) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	table := summary.NewTable(w)
 	fmt.Fprintf(table, "\n%s: %d used, %d filtered, %d skipped, %d rejected",
 		f.File, f.Used, f.Filtered, f.Skipped, f.Rejected)
 	if f.Replaced > 0 {

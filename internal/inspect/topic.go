@@ -27,7 +27,7 @@ type SampledRecord struct {
 
 // CheckTopic decodes a sample with every source that reads its topic. registry may be nil.
 // If most records are rejected, it returns both the finding and an error.
-func CheckTopic(s *spec.Spec, sample Sample, registry decode.Registry) (*Finding, error) {
+func CheckTopic(s *spec.Spec, sample Sample, registry decode.Registry, remap Remap) (*Finding, error) {
 	g, err := newGatherer(s)
 	if err != nil {
 		return nil, err
@@ -35,7 +35,7 @@ func CheckTopic(s *spec.Spec, sample Sample, registry decode.Registry) (*Finding
 	c := topicCheck{
 		finding:  &Finding{File: "topic " + sample.Topic, Records: []Record{}, spec: s, unit: "offset"},
 		gatherer: g,
-		watcher:  NewWatcher(s),
+		watcher:  NewWatcher(s, remap),
 	}
 	for i, described := range s.Sources {
 		if described.Topic != sample.Topic {

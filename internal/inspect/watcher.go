@@ -51,6 +51,7 @@ type Watcher struct {
 // sourceWatch is what has been seen of one source.
 type sourceWatch struct {
 	spec     *spec.Source
+	remap    Remap
 	literals []literal
 	// isDated says that a version's `updated` is the time at which it became known.
 	isDated bool
@@ -114,12 +115,16 @@ func (e *evidence) take(other *evidence) {
 	clear(other.misses)
 }
 
+// Remap words, for a hint, what a user types to have a field read from another column.
+type Remap func(field, column string) string
+
 // NewWatcher returns a watcher whose Observe is for files.Job.
-func NewWatcher(s *spec.Spec) *Watcher {
+func NewWatcher(s *spec.Spec, remap Remap) *Watcher {
 	w := &Watcher{Until: math.MaxInt64, spec: s, causes: []*Cause{}}
 	for _, source := range s.Sources {
 		w.sources = append(w.sources, &sourceWatch{
 			spec:     source,
+			remap:    remap,
 			literals: comparedLiterals(s, source),
 			isDated:  source.Updated != "" && source.Field(source.Updated).Type == spec.TypeTime,
 			isLabels: !slices.ContainsFunc(s.Features, func(f *spec.Feature) bool {

@@ -1,8 +1,9 @@
-// Package remedy owns the command line's advice on the pipeline's errors. The library names a cause and a kind of
+// Package remedy owns the command line's advice on the library's errors. The library names a cause and a kind of
 // remedy, and only this package knows the flags that apply it.
 package remedy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"shoal/pipeline/admin"
 	"shoal/pipeline/control"
 	"shoal/pipeline/kafka"
+	"shoal/stages/decode"
 )
 
 var advice = map[control.Remedy]string{
@@ -38,5 +40,11 @@ func Add(err error) error {
 			"or %[2]s=mirror%[3]s if it holds the old records at their old offsets",
 			err, changed.Topic, admin.RecreationSuffix(changed.Now))
 	}
+	if missing, ok := errors.AsType[*decode.MissingColumnError](err); ok {
+		return fmt.Errorf("%w; name the right one, as in %s", err, Remap(missing.Field, cmp.Or(missing.Nearest, "COLUMN")))
+	}
 	return err
 }
+
+// Remap is what a user types to have a field read from another column.
+func Remap(field, column string) string { return fmt.Sprintf("--map %s=%.60s", field, column) }

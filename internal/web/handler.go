@@ -7,6 +7,7 @@ import (
 	"github.com/klauspost/compress/gzhttp"
 
 	"shoal/internal/dashboard"
+	"shoal/internal/remedy"
 	"shoal/pipeline/query"
 )
 
@@ -33,7 +34,7 @@ func NewHandler(ctx context.Context, config Config, access Access) http.Handler 
 			query:   p.Query,
 			changes: &hub{ctx: ctx, source: p.Query},
 			diffs:   diffs{turn: make(chan struct{}, 1)},
-			hinter:  query.Hinter{Registry: p.Registry},
+			hinter:  query.Hinter{Registry: p.Registry, Remap: remedy.Remap},
 		}
 	}
 	mux, routes := http.NewServeMux(), a.routes()

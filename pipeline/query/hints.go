@@ -19,6 +19,7 @@ const (
 type Hinter struct {
 	// Registry may be nil.
 	Registry decode.Registry
+	Remap    inspect.Remap
 
 	mutex       sync.Mutex
 	fingerprint uint64
@@ -54,7 +55,7 @@ func (h *Hinter) refresh(ctx context.Context, v *View) {
 			continue
 		}
 		records += len(sample.Records)
-		if finding, _ := inspect.CheckTopic(s, sample, h.Registry); finding != nil {
+		if finding, _ := inspect.CheckTopic(s, sample, h.Registry, h.Remap); finding != nil {
 			h.hints = append(h.hints, finding.Hints...)
 		}
 	}
