@@ -11,9 +11,17 @@ check-jsonschema --builtin-schema vendor.compose-spec docker-compose.yml
 cp -R deploy/kubernetes "$work/manifests"
 echo 'namePrefix: crm-' >>"$work/manifests/kustomization.yaml"
 kustomize build "$work/manifests" >"$work/built.yaml"
-kubernetes-validate --strict "$work/built.yaml" # it has no schema for KEDA's ScaledObject, and says so
+kubernetes-validate --strict "$work/built.yaml" # it says that it lacks a schema for the ScaledObject
 grep -q 'client_id="crm-shoal"' "$work/built.yaml"
 grep -q 'value: crm-shoal' "$work/built.yaml"
+
+# KEDA's Go module holds that schema. It is made strict here, since a cluster would not keep a misspelt key.
+keda=$(cd "$work" && go mod download -json github.com/kedacore/keda/v2@v2.17.2 | sed -En 's/.*"Dir": "(.*)",/\1/p')
+sed -En '1,/openAPIV3Schema:/d; /^    served:/q; s/^( *)properties:$/\1additionalProperties: false\n&/; p' \
+  "$keda/config/crd/bases/keda.sh_scaledobjects.yaml" >"$work/scaledobject.yaml"
+mkdir "$work/apart"
+kustomize build "$work/manifests" --output "$work/apart"
+check-jsonschema --schemafile "$work/scaledobject.yaml" "$work"/apart/keda.sh_v1alpha1_scaledobject_*.yaml
 
 # A pod sees only the files that the ConfigMap holds.
 mkdir "$work/mounted"
