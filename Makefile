@@ -3,7 +3,7 @@ PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 SERVED = ./pipeline/... ./state/... ./cmd/... ./internal/connect/... ./internal/send/... ./internal/testenv/...
 
-.PHONY: build test lint test-real test-faults test-deploy test-brokers test-on soak faults verify dist
+.PHONY: build test lint test-real test-faults test-deploy test-brokers test-on test-registry soak faults verify dist
 
 build:
 	$(BUILD) -o shoal ./cmd/shoal
@@ -43,6 +43,14 @@ test-on:
 	deploy/services.sh install $(KAFKA)
 	deploy/services.sh start $(KAFKA)
 	trap 'deploy/services.sh stop' EXIT; eval "$$(deploy/services.sh env)" && go test -count=1 -timeout 30m $(SERVED)
+
+# Avro, Protobuf and JSON Schema through Kafka, with their schemas in Apicurio Registry.
+test-registry: SHELL := bash
+test-registry:
+	deploy/services.sh install registry
+	deploy/services.sh start registry
+	trap 'deploy/services.sh stop' EXIT; eval "$$(deploy/services.sh env)" && \
+		go test -v -count=1 ./cmd/shoal/e2e -run TestRegistry
 
 # Simulated months with edits and erasures. It fails unless memory and Redis level off.
 DURATION ?= 30m

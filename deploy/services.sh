@@ -5,15 +5,16 @@ set -euo pipefail
 usage() {
   cat >&2 <<'END'
 usage: deploy/services.sh COMMAND
-  install [VERSION…]   fetch Redis, kcat, Java and Kafka's jars, and those of older versions such as 2.8.2
+  install [VERSION…]   fetch Redis, kcat, Java and Kafka's jars, and those of older versions such as 2.8.2.
+                       With `registry` among them, build Apicurio Registry too
   start [OPTION…]      start empty servers. Options: two-brokers or three-brokers; sentinel or cluster; secure;
-                       an older VERSION of Kafka, which runs with ZooKeeper; a broker's SETTING=VALUE
+                       registry; an older VERSION of Kafka, which runs with ZooKeeper; a broker's SETTING=VALUE
   env                  print the variables that point the tests at them
   stop                 stop them and delete their data
   tool NAME [ARG…]     run Kafka's topics, consumer-groups, configs, acls, get-offsets or delete-records
   pid NODE             print a node's process id, to send it a signal
   revive NODE          start a dead node again, on its data
-Nodes are kafka-1…3, zookeeper, redis-1…3 and sentinel-1…3. Settings:
+Nodes are kafka-1…3, zookeeper, registry, redis-1…3 and sentinel-1…3. Settings:
   SERVICES_KAFKA_PORT  the first of 10 ports for Kafka (default 29092)
   SERVICES_REDIS_PORT  the first of 10 ports for Redis (default 26400)
   SERVICES_DIR         data, logs and pids (default: a folder for those ports in the cache)
@@ -43,6 +44,8 @@ broker_settings=''
 . "$here/services/redis.sh"
 # shellcheck source=deploy/services/secure.sh
 . "$here/services/secure.sh"
+# shellcheck source=deploy/services/registry.sh
+. "$here/services/registry.sh"
 
 install() {
   local missing=() pair version
@@ -54,11 +57,13 @@ install() {
     apt-get update -qq
     DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
   fi
-  for version in '' "$@"; do fetch_kafka "$version"; done
+  for version in '' "$@"; do
+    if [[ $version == registry ]]; then build_registry; else fetch_kafka "$version"; fi
+  done
 }
 
 start() {
-  local brokers=1 topology=single secure=false option port
+  local brokers=1 topology=single secure=false registry=false option port
   old_version=''
   for option; do
     case $option in
@@ -66,6 +71,7 @@ start() {
       three-brokers) brokers=3 ;;
       sentinel | cluster) topology=$option ;;
       secure) secure=true ;;
+      registry) registry=true ;;
       *=*) broker_settings+=$option$'\n' ;;
       [23].*) old_version=$option ;;
       *) usage ;;
@@ -73,6 +79,7 @@ start() {
   done
   [[ $secure == false || $brokers$topology$old_version == 1single ]] || die "secure goes with no other option"
   [[ -d $(jars_of "$old_version") ]] || die "Kafka is not installed: run $0 install $old_version"
+  [[ $registry == false || -d $registry_app ]] || die "the registry is not installed: run $0 install registry"
   [[ -z $(living_nodes) ]] || die "already running in $dir: run $0 stop"
   for port in $(seq "$kafka_port" $((kafka_port + 9))) $(seq "$redis_port" $((redis_port + 9))); do
     ! listening "$port" || die "port $port is taken: set SERVICES_KAFKA_PORT and SERVICES_REDIS_PORT"
@@ -85,7 +92,9 @@ start() {
   if $secure; then make_certificates; fi
   start_kafka "$brokers" "$secure"
   "start_redis_$topology" "$secure"
+  if $registry; then start_registry; fi
   await_kafka "$brokers"
+  if $registry; then await_node registry; fi
   trap - EXIT
 }
 

@@ -73,4 +73,7 @@ await_node() {
   pid_of "$1" >/dev/null || die "$1 did not start:"$'\n'"$(tail -n 20 "$nodes/$1/log")"
 }
 
-ready_or_dead() { grep -q 'Kafka Server started\|KafkaServer id=.*started\|Ready to accept\|Sentinel ID' "$nodes/$1/log" || ! pid_of "$1"; }
+ready_or_dead() {
+  local ready='Kafka Server started|KafkaServer id=.*started|Ready to accept|Sentinel ID|Quarkus .* started in'
+  grep -Eq "$ready" "$nodes/$1/log" || ! pid_of "$1"
+}
