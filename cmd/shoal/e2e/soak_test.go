@@ -3,10 +3,7 @@ package e2e_test
 import (
 	"flag"
 	"fmt"
-	"maps"
 	"math/rand/v2"
-	"regexp"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -17,7 +14,6 @@ import (
 	"shoal/internal/connect"
 	"shoal/internal/num"
 	"shoal/internal/testenv"
-	"shoal/state"
 )
 
 var soak = flag.Duration("soak", 0, "how long TestSoak runs")
@@ -27,8 +23,6 @@ const (
 	soakJoiners, soakStay, soakWarmUp = 100, 60, 100
 	soakOrders                        = 1000 // a day
 	soakDay                           = time.Second
-	// soakGrowth is how much the last third of the steady days may exceed the first.
-	soakGrowth = 1.15
 )
 
 const soakSpec = `
@@ -57,7 +51,7 @@ type soaker struct {
 	start    time.Time
 	spec     string
 	live     string
-	readings map[string][]float64
+	readings map[soakMeasure][]float64
 }
 
 // TestSoak reports whether memory and Redis level off while users come and go, orders are amended,
@@ -91,7 +85,7 @@ func TestSoak(t *testing.T) {
 func newSoaker(r *rig, days int) *soaker {
 	s := &soaker{
 		rig: r, random: rand.New(rand.NewPCG(3, 5)), start: time.Now().AddDate(0, 0, -days-1),
-		spec: strings.ReplaceAll(soakSpec, "NAME", r.name), live: "g1", readings: map[string][]float64{},
+		spec: strings.ReplaceAll(soakSpec, "NAME", r.name), live: "g1", readings: map[soakMeasure][]float64{},
 	}
 	r.createSource(4)
 	var err error
@@ -101,7 +95,7 @@ func newSoaker(r *rig, days int) *soaker {
 	s.redis, err = connect.Redis{URL: r.env.Redis}.Open(r.ctx)
 	r.ok(err)
 	r.Cleanup(func() { r.ok(s.redis.Close()) })
-	s.process = r.watch("--log-level", "warn")
+	s.process = r.watch("--log-level", "warn", "--pprof")
 	r.shoal("wait")
 	return s
 }
@@ -114,10 +108,10 @@ func (s *soaker) liveThrough(day int) {
 	var records []*kgo.Record
 	for i := range soakOrders {
 		user, at := s.someone(day), s.start.AddDate(0, 0, day).Format(time.RFC3339)
-		// The catalogue turns over too, and every tenth order is amended.
+		// The catalogue turns over too, and every tenth order is amended. Ids keep one length, or rows would grow.
 		for range 1 + num.OneIf(i%10 == 0) {
 			records = append(records, kgo.SliceRecord(fmt.Appendf(nil,
-				`{"user":"u%d","at":%q,"order":"o%d-%d","amount":%d,"item":"i%d"}`,
+				`{"user":"u%07d","at":%q,"order":"o%05d-%03d","amount":%d,"item":"i%05d"}`,
 				user, at, day, i, 1+user%3*20+s.random.IntN(20), day+s.random.IntN(50))))
 		}
 	}
@@ -134,7 +128,7 @@ func (s *soaker) liveThrough(day int) {
 		s.edit("k: 3", "k: 4")
 		s.rig.shoal("apply")
 	case day%7 == 6:
-		s.rig.shoal("forget", fmt.Sprint("u", day*soakJoiners-soakJoiners))
+		s.rig.shoal("forget", fmt.Sprintf("u%07d", day*soakJoiners-soakJoiners))
 	}
 }
 
@@ -142,44 +136,4 @@ func (s *soaker) liveThrough(day int) {
 func (s *soaker) edit(one, other string) {
 	s.spec = strings.NewReplacer(one, other, other, one).Replace(s.spec)
 	s.rig.write("spec.yaml", s.spec)
-}
-
-func (s *soaker) measure() {
-	note := func(name string, value float64) { s.readings[name] = append(s.readings[name], value) }
-	_, metrics := s.process.get("/metrics")
-	for _, name := range []string{"process_resident_memory_bytes", "go_goroutines", "process_open_fds", "shoal_users"} {
-		match := regexp.MustCompile(`(?m)^` + name + `\S* (.*)`).FindStringSubmatch(metrics)
-		if match != nil {
-			note(name, number(match[1]))
-		}
-	}
-	keys, err := s.redis.Keys(s.rig.ctx, state.KeyPattern(s.rig.name)).Result()
-	s.rig.ok(err)
-	var bytes int64
-	for _, key := range keys {
-		bytes += s.redis.MemoryUsage(s.rig.ctx, key, 0).Val() // 0 for a key that has just gone
-	}
-	note("redis_bytes", float64(bytes))
-	note("redis_keys", float64(len(keys)))
-}
-
-// judge compares medians, which a replay's passing peak does not move.
-func (s *soaker) judge() {
-	const measures = 6
-	if len(s.readings) != measures {
-		s.rig.Errorf("only %d of the %d measures could be read", len(s.readings), measures)
-	}
-	for _, name := range slices.Sorted(maps.Keys(s.readings)) {
-		readings := s.readings[name]
-		var thirds [3]float64
-		for i := range thirds {
-			third := slices.Sorted(slices.Values(readings[i*len(readings)/3 : (i+1)*len(readings)/3]))
-			thirds[i] = third[len(third)/2]
-		}
-		report, verdict := s.rig.Logf, "levels off"
-		if thirds[2] > soakGrowth*thirds[0] {
-			report, verdict = s.rig.Errorf, "GROWS"
-		}
-		report("%-30s %10.0f by thirds: %s", name, thirds, verdict)
-	}
 }
