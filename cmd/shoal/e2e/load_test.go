@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -16,6 +17,7 @@ type load struct {
 	client        *kgo.Client
 	random        *rand.Rand
 	orders, spend []float64
+	acknowledged  atomic.Int64
 }
 
 func (r *rig) newLoad(users int, options ...kgo.Opt) *load {
@@ -42,6 +44,7 @@ func (l *load) order(user int) {
 			if err != nil {
 				l.Error("the load lost a record:", err)
 			}
+			l.acknowledged.Add(1)
 		},
 	)
 }
@@ -58,8 +61,12 @@ func (l *load) start(perSecond int, hotShare float64) (stop func()) {
 	ctx, cancel := context.WithCancel(l.ctx)
 	var running sync.WaitGroup
 	running.Go(func() {
+		// A tick that comes late is made up for, but a stall of over a second is not.
+		last := time.Now()
 		for ticks := time.Tick(20 * time.Millisecond); ctx.Err() == nil; <-ticks {
-			for range perSecond / 50 {
+			passed := time.Since(last).Truncate(20 * time.Millisecond)
+			last = last.Add(passed)
+			for range int(float64(perSecond) * min(passed, time.Second).Seconds()) {
 				if l.random.Float64() < hotShare {
 					l.order(0)
 				} else {
@@ -79,6 +86,13 @@ func (l *load) start(perSecond int, hotShare float64) (stop func()) {
 // check compares every user's features with the input, and the changes topic with Redis.
 func (l *load) check() {
 	l.Helper()
+	l.checkFeatures()
+	l.wantChangesToMatch("out")
+	l.wantOnlyNews()
+}
+
+func (l *load) checkFeatures() {
+	l.Helper()
 	want := map[string]map[string]float64{}
 	for user, orders := range l.orders {
 		if orders > 0 {
@@ -88,6 +102,4 @@ func (l *load) check() {
 	l.shoal("wait", "--timeout", "5m")
 	l.shoal("export", "--out", "out")
 	l.wantFeatures("out", want)
-	l.wantChangesToMatch("out")
-	l.wantOnlyNews()
 }

@@ -4,6 +4,7 @@ import (
 	endian "encoding/binary"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"strconv"
 	"strings"
@@ -17,7 +18,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-var scaleServers = ownServers{kafkaPort: 29500, redisPort: 26800}
+var scaleServers = ownServers{kafkaPort: 29600, redisPort: 26900}
 
 // requestCounter stands in front of the broker, and counts Shoal's requests by kind.
 type requestCounter struct {
@@ -84,50 +85,105 @@ func (c *requestCounter) usage(r *rig, server *redis.Client, pids map[string][]i
 	return totals
 }
 
+const (
+	scaleRate, scaleUsers = 50_000, 100_000
+	// Without these, a window would pay for the broker's compiler, or for a new process's cache and memory.
+	brokerWarmUp, scaleWarmUp, scaleWindow = 20 * time.Second, 10 * time.Second, 15 * time.Second
+	// mostSharingCost is how many times the CPU of one process sixteen may use together.
+	mostSharingCost = 1.5
+)
+
+// scaleRun is a pipeline under a steady load, on servers of its own.
+type scaleRun struct {
+	rig     *rig
+	load    *load
+	counter *requestCounter
+	redis   *redis.Client
+	pids    map[string][]int
+}
+
 // BenchmarkProcesses measures what a fixed 50,000 events a second cost when 1, 4 and 16 processes share them.
+// It fails if the rate is not kept, or if sharing costs too much.
 func BenchmarkProcesses(b *testing.B) {
-	const rate, users, warmUp, window = 50_000, 100_000, 6 * time.Second, 12 * time.Second
+	s := newScaleRun(b)
+	warmUp := brokerWarmUp
+	shoalCPU := map[int]float64{}
+	for _, processes := range []int{1, 4, 16} {
+		s.growTo(processes)
+		stop := s.load.start(scaleRate, 0)
+		time.Sleep(warmUp)
+		figures := s.measure()
+		stop()
+		warmUp = scaleWarmUp
+		shoalCPU[processes] = figures["µs-shoal/event"]
+		b.Run(fmt.Sprint(processes), func(b *testing.B) {
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(shoalCPU[processes]/shoalCPU[1], "times-one-process")
+			for name, figure := range figures {
+				b.ReportMetric(figure, name)
+			}
+		})
+		if math.Abs(figures["events/s"]/scaleRate-1) > 0.02 || figures["s-behind"] > 1 {
+			b.Fatalf("%d processes did not keep the rate, so their figures mean little", processes)
+		}
+	}
+	s.load.checkFeatures()
+	if shoalCPU[16] > mostSharingCost*shoalCPU[1] {
+		b.Errorf("16 processes used %.2f times the CPU of one", shoalCPU[16]/shoalCPU[1])
+	}
+}
+
+func newScaleRun(b *testing.B) *scaleRun {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		b.Fatal(err)
 	}
 	b.Cleanup(func() { _ = listener.Close() })
-	counter := &requestCounter{counts: map[string]float64{}}
-	go counter.serve(listener, fmt.Sprint("127.0.0.1:", scaleServers.kafkaPort))
+	s := &scaleRun{counter: &requestCounter{counts: map[string]float64{}}, pids: map[string][]int{}}
+	go s.counter.serve(listener, fmt.Sprint("127.0.0.1:", scaleServers.kafkaPort))
 	env := scaleServers.start(b, "advertised.listeners=PLAINTEXT://"+listener.Addr().String())
-	server := redis.NewClient(&redis.Options{Addr: strings.TrimPrefix(env.Redis, "redis://")})
-	defer server.Close()
+	s.redis = redis.NewClient(&redis.Options{Addr: strings.TrimPrefix(env.Redis, "redis://")})
+	b.Cleanup(func() { _ = s.redis.Close() })
 
-	r := newLongRig(b, strings.Replace(shop, "shards: 6", "shards: 24", 1), env, 20*time.Minute)
-	r.createSource(16)
-	load := r.newLoad(users, kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
-	load.everyone()
-	pids := map[string][]int{}
+	s.rig = newLongRig(b, strings.Replace(shop, "shards: 6", "shards: 24", 1), env, 20*time.Minute)
+	s.rig.createSource(16)
+	s.load = s.rig.newLoad(scaleUsers, kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
+	s.load.everyone()
 	for name, node := range map[string]string{"kafka": "kafka-1", "redis": "redis-1"} {
 		pid, err := strconv.Atoi(strings.TrimSpace(scaleServers.must(b, "pid", node)))
-		r.ok(err)
-		pids[name] = []int{pid}
+		s.rig.ok(err)
+		s.pids[name] = []int{pid}
 	}
-	for _, processes := range []int{1, 4, 16} {
-		for len(pids["shoal"]) < processes {
-			pids["shoal"] = append(pids["shoal"], r.run().Process.Pid)
-		}
-		r.shoal("wait")
-		r.eventually("all to join", func() bool { return len(r.status().Members) == processes })
-		stop := load.start(rate, 0)
-		time.Sleep(warmUp)
-		events, before, began := r.status().Events, counter.usage(r, server, pids), time.Now()
-		time.Sleep(window)
-		after, took := counter.usage(r, server, pids), time.Since(began)
-		events = r.status().Events - events
-		stop()
-		b.Run(fmt.Sprint(processes), func(b *testing.B) {
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(float64(events)/took.Seconds(), "events/s")
-			for name, total := range after {
-				b.ReportMetric((total-before[name])/float64(events), name)
-			}
-		})
+	return s
+}
+
+func (s *scaleRun) growTo(processes int) {
+	for len(s.pids["shoal"]) < processes {
+		s.pids["shoal"] = append(s.pids["shoal"], s.rig.run().Process.Pid)
 	}
-	load.check()
+	s.rig.eventually("all to join", func() bool { return len(s.rig.status().Members) == processes })
+	s.rig.shoal("wait")
+}
+
+// measure gives the costs of one window, with its rate and how far the pipeline was behind at either end.
+func (s *scaleRun) measure() map[string]float64 {
+	behind := s.secondsBehind()
+	began := time.Now()
+	sent := s.load.acknowledged.Load()
+	before := s.counter.usage(s.rig, s.redis, s.pids)
+	time.Sleep(scaleWindow)
+	events := float64(s.load.acknowledged.Load() - sent)
+	rate := events / time.Since(began).Seconds()
+	figures := s.counter.usage(s.rig, s.redis, s.pids)
+	for name := range figures {
+		figures[name] = (figures[name] - before[name]) / events
+	}
+	figures["events/s"] = rate
+	figures["s-behind"] = max(behind, s.secondsBehind())
+	return figures
+}
+
+func (s *scaleRun) secondsBehind() float64 {
+	sent := s.load.acknowledged.Load()
+	return max(0, float64(sent-s.rig.status().Events)/scaleRate)
 }

@@ -69,8 +69,13 @@ func (r *rig) registryURL() string {
 	return server.URL
 }
 
+// registering has the tests take turns, as Apicurio's in-memory database fails writes that overlap.
+var registering sync.Mutex
+
 func (r *rig) register(registry, subject string, schema registeredSchema) (id uint32) {
 	r.Helper()
+	registering.Lock()
+	defer registering.Unlock()
 	body, err := json.Marshal(schema)
 	r.ok(err)
 	address := registry + "/subjects/" + url.PathEscape(subject) + "/versions"
@@ -110,7 +115,8 @@ type registeredFormat struct {
 }
 
 const (
-	avroPrice = `{"type": "record", "name": "Price", "namespace": "shop", "fields": [{"name": "amount", "type": "double"}]}`
+	avroPrice = `{"type": "record", "name": "Price", "namespace": "shop",
+		"fields": [{"name": "amount", "type": "double"}]}`
 	avroOrder = `{"type": "record", "name": "Order", "namespace": "shop", "fields": [%s
 		{"name": "user", "type": "string"}, {"name": "price", "type": %s}]}`
 	avroNote   = `{"name": "note", "type": "string", "default": ""},`
