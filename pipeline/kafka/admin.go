@@ -44,6 +44,7 @@ func (c *Client) CreateRequest(spec TopicSpec) *createtopics.Request {
 
 // CreateTopic waits until the topic can be used. One that exists is left as it is, and needs no right to create.
 func (c *Client) CreateTopic(ctx context.Context, spec TopicSpec) error {
+	began := time.Now()
 	return c.await(ctx, settleTime, func() error {
 		topics, err := c.Topics(ctx, spec.Name)
 		if err != nil || len(topics) > 0 {
@@ -51,8 +52,14 @@ func (c *Client) CreateTopic(ctx context.Context, spec TopicSpec) error {
 			return cmp.Or(err, unready)
 		}
 		response, err := Ask[createtopics.Response](ctx, c, c.CreateRequest(spec))
-		if err == nil && response.Topics[0].ErrorCode != kerr.TopicAlreadyExists.Code {
-			err = refusal(response.Topics[0].ErrorCode, "create topic "+spec.Name, response.Topics[0].ErrorMessage)
+		if err != nil {
+			return err
+		}
+		answer := response.Topics[0]
+		// A broker that has just started may know neither the topic nor its peers yet.
+		starting := answer.ErrorCode == kerr.InvalidReplicationFactor.Code && time.Since(began) < settleTime/2
+		if answer.ErrorCode != kerr.TopicAlreadyExists.Code && !starting {
+			err = refusal(answer.ErrorCode, "create topic "+spec.Name, answer.ErrorMessage)
 		}
 		return cmp.Or(err, fmt.Errorf("new topic %s is still %w", spec.Name, errUnavailable))
 	})

@@ -250,6 +250,24 @@ func TestCreatingATopicAgainChangesNothing(t *testing.T) {
 	}
 }
 
+func TestTooFewBrokersForATopicAreWaitedForOnlyAWhile(t *testing.T) {
+	t.Parallel()
+	r := newFakeRig(t, 1, kfake.NumBrokers(1))
+	r.fake.ControlKey(int16(kmsg.CreateTopics), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		response := request.ResponseKind().(*kmsg.CreateTopicsResponse)
+		response.Topics = []kmsg.CreateTopicsResponseTopic{{ErrorCode: kerr.InvalidReplicationFactor.Code}}
+		return response, nil, true
+	})
+	r.recreate(nil)
+
+	client := get(kafka.New(kafka.Config{Brokers: r.brokers, Replication: 3}))(t)
+	defer client.Close()
+	err := client.CreateTopic(r.ctx, kafka.TopicSpec{Name: r.topic + "-replicated", Partitions: 1})
+	if !errors.Is(err, kerr.InvalidReplicationFactor) || kafka.Retriable(err) {
+		t.Errorf("got %v, want a final refusal", err)
+	}
+}
+
 // BenchmarkRoundTrip writes and reads 160-byte records; an operation is one record.
 func BenchmarkRoundTrip(b *testing.B) {
 	r := newRig(b, 1)

@@ -42,6 +42,7 @@ func (r *rig) watch(flags ...string) *watched {
 	}()
 	r.Cleanup(func() {
 		_ = cmd.Process.Signal(syscall.SIGTERM)
+		_ = cmd.Process.Signal(syscall.SIGCONT) // a test may fail while it has the process paused
 		<-w.exited
 		if r.Failed() {
 			r.Log(w.log())
