@@ -4,7 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"strconv"
+	"time"
 
 	"shoal/pipeline/control"
 	"shoal/pipeline/kafka"
@@ -19,13 +21,17 @@ func (w *Worker) readGap(ctx context.Context, g gap) (map[string]fold.Heard, err
 	distinct := map[string]map[string]assign.ID{} // users share a few combinations of segments
 	err := w.kafka.Client.ReadRange(ctx, w.changesPartition(), g.from, g.to, func(record *kafka.Record) error {
 		control.Heartbeat(ctx)
-		said, err := readChange(record, distinct)
+		said, err := readChange(record, distinct, !g.whole)
 		if err != nil {
 			return fmt.Errorf("%v, offset %d: %w; only Shoal may write to that topic", w.changesPartition(), record.Offset, err)
 		}
-		if known := heard[string(record.Key)]; known.Version > said.Version {
+		known := heard[string(record.Key)]
+		if known.Version > said.Version {
 			said = known
 			said.Overtaken = true
+		} else if known.Stays != nil && !said.Tombstone {
+			maps.Copy(known.Stays, said.Stays)
+			said.Stays = known.Stays
 		}
 		heard[string(record.Key)] = said
 		w.progress.Version = max(w.progress.Version, said.Version)
@@ -34,7 +40,7 @@ func (w *Worker) readGap(ctx context.Context, g gap) (map[string]fold.Heard, err
 	return heard, err
 }
 
-func readChange(record *kafka.Record, distinct map[string]map[string]assign.ID) (fold.Heard, error) {
+func readChange(record *kafka.Record, distinct map[string]map[string]assign.ID, withStay bool) (fold.Heard, error) {
 	if record.Value == nil {
 		version, err := strconv.ParseInt(string(topology.Header(record, topology.VersionHeader)), 10, 64)
 		return fold.Heard{Version: version, Tombstone: true}, err
@@ -42,6 +48,11 @@ func readChange(record *kafka.Record, distinct map[string]map[string]assign.ID) 
 	var change struct {
 		Version  int64           `json:"version"`
 		Segments json.RawMessage `json:"segments"`
+
+		At           time.Time `json:"at"`
+		Segmentation string    `json:"segmentation"`
+		From         assign.ID `json:"from"`
+		To           assign.ID `json:"to"`
 	}
 	if err := json.Unmarshal(record.Value, &change); err != nil {
 		return fold.Heard{}, err
@@ -53,5 +64,9 @@ func readChange(record *kafka.Record, distinct map[string]map[string]assign.ID) 
 		}
 		distinct[string(change.Segments)] = segments
 	}
-	return fold.Heard{Version: change.Version, Segments: segments}, nil
+	heard := fold.Heard{Version: change.Version, Segments: segments}
+	if withStay && change.From != change.To {
+		heard.Stays = map[string]fold.Stay{change.Segmentation: {Entered: change.At.Unix(), Previous: change.From}}
+	}
+	return heard, nil
 }

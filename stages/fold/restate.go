@@ -17,6 +17,8 @@ type Heard struct {
 	Tombstone bool
 	// Overtaken says that a record with a lower version came after it, which compaction would keep.
 	Overtaken bool
+	// Stays holds the last move there in each segmentation that had one. Only Adopt reads it.
+	Stays map[string]Stay
 }
 
 // Restate brings the changes topic back in line with a user's row. whole says that heard covers all
@@ -78,8 +80,11 @@ func (f *Folder) Adopt(user, head []byte, heard Heard) (*Result, error) {
 	for slot, from := range f.head.Segments {
 		to := heard.Segments[f.slots[slot]]
 		f.next[slot] = to
+		stay, moved := heard.Stays[f.slots[slot]]
+		if moved || from != to {
+			f.stays[slot] = stay
+		}
 		if from != to {
-			f.stays[slot] = Stay{}
 			move := changelog.Change{Segmentation: f.slots[slot], Slot: slot, From: from, To: to}
 			f.result.Changes = append(f.result.Changes, move)
 		}
