@@ -107,3 +107,17 @@ func TestALookupFollowsItsTopic(t *testing.T) {
 		})
 	}
 }
+
+func TestARebuildKnowsThatAnEditedTableHasSupersededTheFirst(t *testing.T) {
+	r := newRig(t, priced("{table: {tea: 2}}")...)
+	original := r.spec
+	first := r.serve()
+	r.buy("ana", "tea", 2)
+	r.reprice("{tea: 3}")
+	r.wait()
+	r.ok(first.stop())
+	r.deleteKeys(r.keys(""))
+	plan, err := admin.Compile(original)
+	r.ok(err)
+	r.refused(r.Admin.Bootstrap(r.ctx, plan, admin.Accept{}), "superseded")
+}

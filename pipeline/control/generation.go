@@ -25,8 +25,6 @@ type Generation struct {
 	// LiveEntry is Entry, or the generation that it may replace.
 	LiveEntry *state.Generation
 	Promoting bool
-	// HasLosses says that an operator has accepted a loss in the pipeline.
-	HasLosses bool
 
 	folders sync.Pool
 }
@@ -47,7 +45,6 @@ func OpenGeneration(store *state.Store, catalog *state.Catalog, entry *state.Gen
 		Live:      entry.Name == catalog.Live,
 		LiveEntry: catalog.Generations[catalog.Live],
 		Promoting: entry.Name == catalog.Promoting,
-		HasLosses: len(catalog.Losses) > 0,
 	}, nil
 }
 

@@ -22,15 +22,20 @@ func (t *trainer) keepLedger(ctx context.Context) error {
 	return t.writeMemo(ctx)
 }
 
-// writeMemo needs to do so only once: whatever changes a memo also restarts the live generation's trainer.
+// memoBasis is all that decides whether a memo is due, and what it says.
+type memoBasis struct {
+	revision  string
+	hasLedger bool
+}
+
+// writeMemo looks at each revision of the catalog, since an edit of a lookup's table restarts no trainer.
 func (t *trainer) writeMemo(ctx context.Context) error {
-	ledger := t.feed.Current().Ledger
-	entry := t.generation.Entry
-	// A pipeline that is still as it began can be rebuilt from its spec alone.
-	plain := t.generation.Term == 0 && entry.Edition == 0 && entry.Since.IsZero() && !t.generation.HasLosses
-	if t.memoWritten || plain && ledger.ErasedTo == 0 {
-		return nil
+	revision, err := control.Get(ctx, t.retry, "read the catalog", t.catalog.Store.Revision)
+	now := memoBasis{revision: revision, hasLedger: t.feed.Current().ErasedTo > 0}
+	if err != nil || now == t.memoBasis {
+		return err
 	}
+	t.memoBasis = now
 	catalog, err := t.catalog.Read(ctx)
 	if errors.Is(err, state.ErrNoPipeline) {
 		return control.ErrCatalogChanged
@@ -38,12 +43,20 @@ func (t *trainer) writeMemo(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	t.memoWritten = true
-	memo := topology.Note{Memo: topology.MemoOf(catalog)}.Message()
-	if bytes.Equal(memo.Value, topology.Note{Memo: ledger.Memo}.Message().Value) {
+	if err := t.feed.CatchUpLedger(ctx); err != nil {
+		return err
+	}
+	ledger, memo := t.feed.Current().Ledger, topology.MemoOf(catalog)
+	// A pipeline that is still as it began can be rebuilt from its spec alone.
+	plain := catalog.Term == 0 && len(memo.Superseded) == 0 && memo.Since.IsZero() && len(memo.Losses) == 0
+	if plain && ledger.ErasedTo == 0 {
 		return nil
 	}
-	_, err = t.kafka.WriteLedger(ctx, t.generation.Pipeline, memo)
+	message := topology.Note{Memo: memo}.Message()
+	if bytes.Equal(message.Value, topology.Note{Memo: ledger.Memo}.Message().Value) {
+		return nil
+	}
+	_, err = t.kafka.WriteLedger(ctx, t.generation.Pipeline, message)
 	return err
 }
 

@@ -98,8 +98,8 @@ type trainer struct {
 	// unfinished is the oldest checkpoint that waits for an open transaction, or nil.
 	unfinished *checkpoint
 	// inherited is as much of the predecessor's ledger as has been copied.
-	inherited   *control.Ledger
-	memoWritten bool
+	inherited *control.Ledger
+	memoBasis memoBasis
 	// leader is the live generation's last snapshot, if this one follows its models.
 	leader *control.Snapshot
 	// arrivingSince is when the first events were seen, and arrived how many there were at the last round.
