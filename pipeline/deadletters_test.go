@@ -189,3 +189,24 @@ func TestACandidatesOwnRejectsBecomeDeadLettersWhenItIsPromoted(t *testing.T) {
 		t.Errorf("the drop left %v (%v)", left, err)
 	}
 }
+
+func TestARetryOutlivesARestoreOfRedis(t *testing.T) {
+	r := newRig(t, priced("{table: {tea: free, pie: free}}")...)
+	first := r.serve()
+	r.buy("ana", "tea", 2)
+	r.buy("bo", "pie", 7)
+	r.reprice("{tea: free, pie: 7}")
+	r.ok(first.stop())
+	restore := r.backUp()
+	second := r.serve()
+	r.retry(3)
+	r.ok(second.stop())
+
+	restore()
+	r.serve()
+	r.reprice("{tea: 2, pie: 7}")
+	r.retry(3)
+	r.wantTotals("")
+	r.replay(admin.Replay{Generation: "audit"})
+	r.wantTotals("audit")
+}

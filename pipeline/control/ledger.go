@@ -56,6 +56,9 @@ func (l Ledger) fork() Ledger {
 }
 
 func (l *Ledger) add(record *kafka.Record) error {
+	if topology.IsRetryNote(record.Key) {
+		return nil
+	}
 	var err error
 	if topology.IsNote(record.Key) {
 		err = l.addNote(record.Value)
@@ -131,6 +134,29 @@ func (k Kafka) ReadOn(ctx context.Context, pipeline string, ledger *Ledger) erro
 	}
 	ledger.ErasedTo = span.Stable
 	return nil
+}
+
+// ReadRetries returns the retries that the ledger holds of a generation, by their numbers.
+func (k Kafka) ReadRetries(ctx context.Context, pipeline string, g *state.Generation) (map[int]*state.Retry, error) {
+	partition := topology.ErasuresPartition(pipeline)
+	span, err := k.Span(ctx, partition)
+	if err != nil {
+		return nil, err
+	}
+	retries := map[int]*state.Retry{}
+	return retries, k.Client.ReadRange(ctx, partition, span.Start, span.Stable, func(record *kafka.Record) error {
+		if !topology.IsRetryNote(record.Key) {
+			return nil
+		}
+		var note topology.Note
+		if err := json.Unmarshal(record.Value, &note); err != nil {
+			return fmt.Errorf("offset %d of %s is not a note: %w", record.Offset, record.Topic, err)
+		}
+		if note.Retry != nil && note.Retry.Generation == g.Created.UnixMicro() {
+			retries[note.Retry.N] = note.Retry.Batch
+		}
+		return nil
+	})
 }
 
 // ledgerBatch is few enough records to go in one request, so that they land together.

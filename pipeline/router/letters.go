@@ -156,6 +156,9 @@ func (l *letterReader) lacking(ctx context.Context, letter *topology.DeadLetter,
 // Bequeath returns the retries that a replay of the generation starts with. If it is to carry the rows over,
 // they also list the rejected records that those rows lack.
 func (g *Group) Bequeath(ctx context.Context, carrying bool) (state.Retries, error) {
+	if err := g.recallRetries(ctx); err != nil {
+		return nil, err
+	}
 	retries, err := control.Get(ctx, g.Retry, "read the retries", g.Generation.Keys.Retries)
 	retries = slices.DeleteFunc(retries, func(r *state.Retry) bool { return r.Stage == state.RetryAwaited })
 	for _, r := range retries {

@@ -3,6 +3,8 @@ package router
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"shoal/pipeline/control"
@@ -25,6 +27,9 @@ type Retried struct {
 // RetryDeadLetters reads the dead letters again, and sends the shards those records that the generation lacks.
 // After a kill it can be called again, and each record still counts once.
 func (g *Group) RetryDeadLetters(ctx context.Context) (*Retried, error) {
+	if err := g.recallRetries(ctx); err != nil {
+		return nil, err
+	}
 	l, err := g.openLetters(ctx)
 	if err != nil {
 		return nil, err
@@ -109,9 +114,31 @@ func (l *letterReader) store(ctx context.Context, n int, retry *state.Retry) err
 	return err
 }
 
+// recallRetries stores again those that Redis has lost. They are pending, so they will be sent again as repeats.
+func (g *Group) recallRetries(ctx context.Context) error {
+	noted, err := g.Kafka.ReadRetries(ctx, g.Generation.Pipeline, g.Generation.Entry)
+	if err != nil {
+		return err
+	}
+	for _, n := range slices.Sorted(maps.Keys(noted)) {
+		err := g.Retry.Do(ctx, "store a retry", func() error {
+			_, err := g.Generation.Keys.AddRetry(ctx, n, noted[n])
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // send numbers the events by the batch and the letter, so that a repeat has the same numbers.
 func (l *letterReader) send(ctx context.Context, n int, retry *state.Retry) error {
 	r := l.router
+	note := topology.Note{Retry: &topology.RetryNote{Generation: l.entry.Created.UnixMicro(), N: n, Batch: retry}}
+	if _, err := r.kafka.WriteLedger(ctx, r.generation.Pipeline, note.Message()); err != nil {
+		return err
+	}
 	_, err := l.each(ctx, retry.From, retry.To, func(letter *topology.DeadLetter) error {
 		for _, from := range r.sources[letter.Record.Topic] {
 			portion := retry.Portion(topology.RecordKey(l.entry, &letter.Record, from.name))

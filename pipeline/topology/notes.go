@@ -18,9 +18,10 @@ const notePrefix = "note/"
 
 // Note is a record of the erasures topic that is not an erasure. It has at most one of its fields.
 type Note struct {
-	Cut      *Cut      `json:"cut,omitempty"`
-	Sighting *Sighting `json:"sighting,omitempty"`
-	Memo     *Memo     `json:"memo,omitempty"`
+	Cut      *Cut       `json:"cut,omitempty"`
+	Sighting *Sighting  `json:"sighting,omitempty"`
+	Memo     *Memo      `json:"memo,omitempty"`
+	Retry    *RetryNote `json:"retry,omitempty"`
 }
 
 // Cut is where the source topics ended when some users were forgotten. Their records before it are erased,
@@ -60,6 +61,15 @@ type Sighting struct {
 	Partition int      `json:"partition"`
 	Before    int64    `json:"before"`
 	Latest    int64    `json:"latest"`
+}
+
+// RetryNote is a copy of a generation's n-th retry. Its events are in the shard topic, so they outlive a restore of
+// Redis, and a later retry must know of them.
+type RetryNote struct {
+	// Generation is the time at which that was created, since a name may be used again.
+	Generation int64        `json:"generation"`
+	N          int          `json:"n"`
+	Batch      *state.Retry `json:"batch"`
 }
 
 // Memo is what a rebuild must know of the catalog that Redis has lost.
@@ -111,6 +121,8 @@ func (n Note) Message() kafka.Message {
 		key = "memo"
 	case n.Cut != nil:
 		key = fmt.Sprint("cut/", n.Cut.At)
+	case n.Retry != nil:
+		key = fmt.Sprintf("%s%d/%d", retryPrefix, n.Retry.Generation, n.Retry.N)
 	case n.Sighting != nil:
 		key = fmt.Sprintf("sighting/%x/%d/%d", n.Sighting.TopicID, n.Sighting.Partition, n.Sighting.Latest)
 	}
@@ -120,6 +132,11 @@ func (n Note) Message() kafka.Message {
 
 // IsNote tells a note's key from an erasure's.
 func IsNote(key []byte) bool { return strings.HasPrefix(string(key), notePrefix) }
+
+const retryPrefix = "retry/"
+
+// IsRetryNote tells the key of a RetryNote, which may be large, and which few readers want.
+func IsRetryNote(key []byte) bool { return strings.HasPrefix(string(key), notePrefix+retryPrefix) }
 
 // ErasureMessage encodes an erasure. Compaction must not let one that spares some generations replace another.
 func ErasureMessage(erasure fold.Erasure) kafka.Message {
