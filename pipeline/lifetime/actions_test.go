@@ -3,6 +3,7 @@ package lifetime
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -20,6 +21,8 @@ var actions = map[string]func(*life, step){
 	"second process":   (*life).addProcess,
 	"forget":           (*life).forget,
 	"edit":             (*life).edit,
+	"change rates":     (*life).changeRates,
+	"retry":            (*life).retryDeadLetters,
 	"old process":      (*life).startOldProcess,
 	"name":             (*life).giveName,
 	"replay":           (*life).replay,
@@ -105,9 +108,14 @@ func (l *life) edit(s step) {
 		next = next.toggled(s.learned)
 	}
 	l.send(s.records)
+	l.takeUp(next, s.either)
+}
+
+// takeUp makes an edited spec the live one. A restart cannot bring back one that has been superseded.
+func (l *life) takeUp(next spec, byApply bool) {
 	hadBefore := slices.ContainsFunc(l.superseded, func(old spec) bool { return old.String() == next.String() })
 	l.supersede(next)
-	if s.either || hadBefore {
+	if byApply || hadBefore {
 		must(l.operator.apply(l.ctx, next), "apply")
 	} else {
 		l.restart(next)
@@ -138,23 +146,34 @@ func (l *life) giveName(s step) {
 }
 
 // buildCandidate replays the topics under a spec, and checks that generation as it would the live one.
-func (l *life) buildCandidate(s spec, during step) (generation string) {
+func (l *life) buildCandidate(s spec, during step) (generation string, its oracle) {
 	generation = fmt.Sprint("step-", l.stepNumber)
-	must(l.operator.replay(l.ctx, generation, s, during.carry), "replay")
+	must(l.operator.replay(l.ctx, generation, s, during), "replay")
 	l.send(during.records)
 	l.settle()
 	asked := time.Now()
 	l.wait(generation)
-	l.checkGeneration(generation, s, asked)
-	return generation
+	its = l.oracle.replayed()
+	if during.latestRates {
+		its = l.oracle.withRates(s.rates)
+	}
+	l.checkGeneration(generation, s, &its, asked)
+	return generation, its
 }
 
 func (l *life) audit(s step) {
-	generation := l.buildCandidate(l.spec, s)
+	generation, _ := l.buildCandidate(l.spec, s)
 	live, replayed := l.operator.status(l.ctx, ""), l.operator.status(l.ctx, generation)
 	diff := l.operator.diff(l.ctx, generation)
-	if live.Clock.Equal(replayed.Clock) && !diff.FeaturesAgree {
-		fail("promise 9", "both generations are right, but the audit says %+v", diff)
+	if live.Clock.Equal(replayed.Clock) {
+		features := map[string]map[string]any{}
+		for id, other := range l.operator.users(l.ctx, generation, l.knownKeys()) {
+			features[id] = other.Features
+		}
+		l.checkSamePredictions("in a replay", features)
+		if !diff.FeaturesAgree {
+			fail("promise 9", "both generations are right, but the audit says %+v", diff)
+		}
 	}
 	must(l.operator.drop(l.ctx, generation), "drop")
 }
@@ -164,7 +183,7 @@ func (l *life) replay(s step) {
 	next := l.spec
 	next.window, next.edges = s.window, s.edges
 	former := l.operator.status(l.ctx, "").Generation
-	generation := l.buildCandidate(next, s)
+	generation, its := l.buildCandidate(next, s)
 	if s.either && s.learned == "value" {
 		must(l.operator.drop(l.ctx, generation), "drop")
 		return
@@ -174,6 +193,7 @@ func (l *life) replay(s step) {
 	l.consumer.catchUp(l)
 	must(l.operator.promote(l.ctx, generation), "promote")
 	l.supersede(next)
+	l.oracle = its
 	moved := map[string]int{}
 	for _, c := range l.consumer.catchUp(l) {
 		if c.From != c.To {
@@ -208,6 +228,13 @@ func (l *life) restore(s step) {
 	if !l.clockIsStill() {
 		return
 	}
+	for id, after := range l.operator.users(l.ctx, "", l.knownKeys()) {
+		before := l.users[id]
+		if after.Version == before.Version && !reflect.DeepEqual(after.Entered, before.Entered) {
+			fail("promise 9", "%s entered their segments as %v before a restore, and as %v after it",
+				id, before.Entered, after.Entered)
+		}
+	}
 	for _, c := range l.consumer.catchUp(l) {
 		alive := len(l.operator.user(l.ctx, c.User).Segments) > 0
 		exact := c.Segmentation == "tier" || c.Segmentation == "habit"
@@ -222,6 +249,7 @@ func (l *life) emptyRedis(s step) {
 	l.settle()
 	l.stopAll()
 	l.servers.redis.FlushAll()
+	l.oracle = l.oracle.withRates(l.spec.rates) // the versions of the lookup were in Redis
 	l.send(s.records)
 	l.start(l.spec)
 	l.wait("")

@@ -28,16 +28,17 @@ func zoneOf(s spec) *time.Location {
 	return zone
 }
 
-// checkGeneration compares a generation with the oracle, after a wait that began when asked. It returns the users.
-func (l *life) checkGeneration(generation string, s spec, asked time.Time) map[string]user {
+// checkGeneration compares a generation with the oracle, after a wait that began when asked.
+// It returns the users and the clock.
+func (l *life) checkGeneration(generation string, s spec, o *oracle, asked time.Time) (map[string]user, time.Time) {
 	l.consumer.catchUp(l)
 	status := l.operator.status(l.ctx, generation)
 	users := l.operator.users(l.ctx, generation, l.knownKeys())
-	l.checkCounts(status)
-	l.checkClock(s, status, asked)
+	checkCounts(o, status)
+	checkClock(s, o, status, asked)
 	checkSegmentations(s, status, users)
 
-	zone, events := zoneOf(s), l.oracle.events(s)
+	zone, events := zoneOf(s), o.events(s)
 	for _, id := range l.knownKeys() {
 		want := featuresOf(s, zone, events[id], status.Clock)
 		held, found := users[id]
@@ -46,17 +47,18 @@ func (l *life) checkGeneration(generation string, s spec, asked time.Time) map[s
 			continue
 		}
 		checkFeatures(id, want, held.Features)
+		checkPredictionsAreSane(id, held.Features)
 		checkBands(s, id, want, hasSegments(s, zone, events[id], held.At), held)
 	}
-	return users
+	return users, status.Clock
 }
 
-func (l *life) checkCounts(got status) {
+func checkCounts(o *oracle, got status) {
 	counted := map[verdict]int64{accepted: got.Records.Accepted, filtered: got.Records.Filtered, rejected: 0}
 	for _, n := range got.Records.DeadLetters {
 		counted[rejected] += n
 	}
-	if want := l.oracle.tally(); !maps.Equal(counted, want) {
+	if want := o.tally(); !maps.Equal(counted, want) {
 		fail("promise 1", "%s counts %v, want %v", got.Generation, counted, want)
 	}
 	if got.Lag.Records != 0 || got.Lag.Batches != 0 {
@@ -64,18 +66,18 @@ func (l *life) checkCounts(got status) {
 	}
 }
 
-func (l *life) checkClock(s spec, got status, asked time.Time) {
+func checkClock(s spec, o *oracle, got status, asked time.Time) {
 	for _, topic := range topics {
 		held := slices.ContainsFunc(got.Alarms, func(alarm string) bool {
 			return strings.Contains(alarm, " on "+topic) && strings.Contains(alarm, "the clock holds")
 		})
-		if held && l.oracle.mayHoldClock(s, topic) {
+		if held && o.mayHoldClock(s, topic) {
 			return
 		}
 	}
 	least, most := asked.Truncate(time.Microsecond), time.Now()
 	if !s.wallClock {
-		latest := l.oracle.latest(s)
+		latest := o.latest(s)
 		least, most = earlier(least, latest), earlier(most, latest)
 	}
 	if got.Clock.Before(least) || got.Clock.After(most) {
@@ -163,7 +165,12 @@ func checkBands(s spec, id string, features expected, active bool, got user) {
 
 // checkFileRun writes the records that are not erased to files, and segments those.
 func (l *life) checkFileRun() {
-	onFile := oracle{log: l.oracle.remembered()}
+	fileSpec := l.spec
+	if fileSpec.ratesFrom == ratesOnTopic {
+		fileSpec.ratesFrom = ratesInSpec
+	}
+	repriced := l.oracle.withRates(l.spec.rates) // a file has no versions of a lookup
+	onFile := oracle{log: repriced.remembered()}
 	if onFile.latest(l.spec).IsZero() {
 		return
 	}
@@ -176,7 +183,7 @@ func (l *life) checkFileRun() {
 		paths = append(paths, filepath.Join(l.folder, topic+".jsonl"))
 		must(os.WriteFile(paths[len(paths)-1], bytes.Join(some, []byte("\n")), 0o600), "write a file")
 	}
-	users := segmentFiles(l.spec, paths, l.knownKeys())
+	users := segmentFiles(fileSpec, paths, l.knownKeys())
 	zone, clock := zoneOf(l.spec), earlier(onFile.latest(l.spec), time.Now())
 	events := onFile.events(l.spec)
 	for _, id := range l.knownKeys() {
@@ -188,4 +195,10 @@ func (l *life) checkFileRun() {
 			checkAbsent(id+" on files", want)
 		}
 	}
+	sameRecords := slices.EqualFunc(onFile.log, l.oracle.remembered(), sameRecord)
+	if sameRecords && l.clock.Equal(clock) {
+		l.checkSamePredictions("on files", users)
+	}
 }
+
+func sameRecord(a, b sent) bool { return a.sentAt.Equal(b.sentAt) }

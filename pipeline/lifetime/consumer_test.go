@@ -138,14 +138,14 @@ func (c *consumer) checkMeaning(segmentation, id, name string) {
 	c.meanings[key] = name
 }
 
+// checkDeadLetters wants one for each record that a live generation has ever rejected.
 func (l *life) checkDeadLetters() {
-	want := map[string]bool{}
 	for _, r := range l.oracle.log {
 		if r.verdict() == rejected {
-			want[fmt.Sprintf("%s:%d@%d", r.topic, r.partition, r.offset)] = true
+			l.everRejected[fmt.Sprintf("%s:%d@%d", r.topic, r.partition, r.offset)] = true
 		}
 	}
-	if !maps.Equal(l.consumer.rejected, want) {
-		fail("promise 1", "the dead letters are %v, want %v", l.consumer.rejected, want)
+	if !maps.Equal(l.consumer.rejected, l.everRejected) {
+		fail("promise 1", "the dead letters are %v, want %v", l.consumer.rejected, l.everRejected)
 	}
 }

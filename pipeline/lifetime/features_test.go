@@ -175,8 +175,11 @@ func (r reading) periodsWith(events []record) int {
 func one(record) float64 { return 1 }
 
 func (f feature) number(e record) float64 {
-	if f.of == "tip" {
+	switch f.of {
+	case "tip":
 		return *e.Tip
+	case "rate":
+		return e.rateAsNumber()
 	}
 	return e.Amount
 }

@@ -29,10 +29,16 @@ type life struct {
 	superseded []spec
 	oracle     oracle
 	consumer   *consumer
+	// everRejected holds the position of each record that must have a dead letter.
+	everRejected map[string]bool
+	// users and clock are the live generation's at the last quiet point.
+	users map[string]user
+	clock time.Time
 }
 
 func newLife(s story, folder string) *life {
 	l := &life{folder: folder, servers: newServers(), spec: s.spec, consumer: newConsumer()}
+	l.everRejected = map[string]bool{}
 	l.connect()
 	return l
 }
@@ -70,6 +76,7 @@ func (l *life) play(s step) {
 	l.ctx, cancel = context.WithTimeout(context.Background(), s.pause+patience)
 	defer cancel()
 	if len(l.processes) == 0 {
+		l.publishRates(nil, l.spec.rates)
 		l.start(l.spec)
 	}
 	actions[s.action](l, s)
@@ -103,9 +110,9 @@ func (l *life) restart(s spec) {
 func (l *life) settle() {
 	asked := time.Now()
 	l.wait("")
-	users := l.checkGeneration("", l.spec, asked)
+	l.users, l.clock = l.checkGeneration("", l.spec, &l.oracle, asked)
 	l.consumer.catchUp(l)
-	l.checkConsumer(users)
+	l.checkConsumer(l.users)
 	l.checkDeadLetters()
 }
 
@@ -126,6 +133,7 @@ func (l *life) produce(client *kgo.Client, records []record) []sent {
 		if r.fromNow != 0 {
 			r.At = now.Add(r.fromNow).UTC()
 		}
+		r.lookUp(l.spec.rates)
 		r.partition %= l.servers.partitions(r.topic)
 		batch[i] = &kgo.Record{Topic: r.topic, Partition: int32(r.partition), Value: r.value(), Timestamp: now}
 		if r.wrongClock {

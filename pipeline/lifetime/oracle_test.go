@@ -19,6 +19,8 @@ type sent struct {
 	record
 	offset int64
 	sentAt time.Time
+	// retried says that the generation rejected the record when it came, and counts it after all.
+	retried bool
 }
 
 type erasure struct {
@@ -44,16 +46,24 @@ func (r sent) verdict() verdict {
 		return filtered
 	case r.Cancelled:
 		return accepted
-	case r.At.After(r.sentAt.Add(day)):
+	case r.At.After(r.sentAt.Add(day)), r.rate == badRate:
 		return rejected
 	}
 	return accepted
 }
 
+// firstVerdict is the one that the generation's counts keep.
+func (r sent) firstVerdict() verdict {
+	if r.retried {
+		return rejected
+	}
+	return r.verdict()
+}
+
 func (o *oracle) tally() map[verdict]int64 {
 	tally := map[verdict]int64{accepted: 0, filtered: 0, rejected: 0}
 	for _, r := range o.log {
-		tally[r.verdict()]++
+		tally[r.firstVerdict()]++
 	}
 	return tally
 }
@@ -144,7 +154,7 @@ func (o *oracle) latest(s spec) time.Time {
 func (o *oracle) mayHoldClock(s spec, topic string) bool {
 	var all, good, bad int
 	for _, r := range o.log {
-		switch verdict := r.verdict(); {
+		switch verdict := r.firstVerdict(); {
 		case !s.isActivity(r.record):
 		case verdict == accepted:
 			all++

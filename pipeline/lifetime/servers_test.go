@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/alicebob/miniredis/v2"
@@ -32,7 +33,7 @@ func newServers() *servers {
 		map[string]string{"log.cleaner.backoff.ms": aYear, "offsets.retention.check.interval.ms": aYear},
 	))
 	must(err, "start Kafka")
-	for _, topic := range topics {
+	for _, topic := range append(slices.Clone(topics), ratesTopic) {
 		must(s.kafka.CreateTopic(topic, 2, nil), "create a topic")
 	}
 	return s

@@ -47,6 +47,7 @@ type user struct {
 	At              time.Time
 	Segments, Names map[string]string
 	Features        map[string]any
+	Entered         map[string]any
 }
 
 type diff struct {
@@ -138,8 +139,16 @@ func (s *shoal) apply(ctx context.Context, next spec) error {
 	return s.pipeline.Admin.Apply(ctx, parse(next))
 }
 
-func (s *shoal) replay(ctx context.Context, generation string, with spec, carry bool) error {
-	return s.pipeline.Admin.StartReplay(ctx, admin.Replay{Generation: generation, Spec: parse(with), Carry: carry}, nil)
+func (s *shoal) replay(ctx context.Context, generation string, with spec, how step) error {
+	request := admin.Replay{Generation: generation, Spec: parse(with), Carry: how.carry, LatestLookups: how.latestRates}
+	return s.pipeline.Admin.StartReplay(ctx, request, nil)
+}
+
+// retry returns how many of the dead letters' records the live generation has let in.
+func (s *shoal) retry(ctx context.Context, current spec) int64 {
+	retried, err := s.pipeline.Admin.RetryDeadLetters(ctx, parse(current))
+	must(err, "retry the dead letters")
+	return retried.Accepted
 }
 
 func (s *shoal) promote(ctx context.Context, generation string) error {

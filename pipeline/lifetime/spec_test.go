@@ -33,6 +33,10 @@ type spec struct {
 	k     int
 	// learned names the entries of learnedSegmentations that the spec has.
 	learned []string
+	// ratesFrom is empty if orders have no lookup, and rates is its present table.
+	ratesFrom string
+	rates     rates
+	predicts  bool
 }
 
 type feature struct {
@@ -77,6 +81,11 @@ func randomSpec(random *rand.Rand) spec {
 	for range random.IntN(3) {
 		s = s.toggled(randomLearned(random))
 	}
+	s.ratesFrom = pick(random, "", ratesInSpec, ratesOnTopic)
+	if s.ratesFrom != "" {
+		s.rates = randomRates(random)
+	}
+	s.predicts = random.IntN(5) == 0
 	return s
 }
 
@@ -147,7 +156,7 @@ func (s spec) toggled(name string) spec {
 }
 
 func (s spec) features() []feature {
-	return append([]feature{
+	features := []feature{
 		{name: "bookings", source: orders, op: "count", window: s.window},
 		{name: "spend", source: orders, op: "sum", of: "amount", window: s.window},
 		{name: "silence", source: orders, op: "days_since_last", window: s.window},
@@ -156,7 +165,11 @@ func (s spec) features() []feature {
 		{name: "label", source: labels, op: "last", of: "shop"},
 		{name: "plan", source: profiles, op: "last", of: "shop"},
 		{name: "credit", source: profiles, op: "last", of: "tip"},
-	}, s.extraFeatures...)
+	}
+	if s.ratesFrom != "" {
+		features = append(features, feature{name: "levy", source: orders, op: "sum", of: "rate"})
+	}
+	return append(features, s.extraFeatures...)
 }
 
 const specTemplate = `name: %s
@@ -168,13 +181,13 @@ sources:
     user: user
     time: at
     id: {from: id, optional: true}%s
-    fields: {%[6]s, cancelled: {type: bool, default: false}}
+    fields: {%[6]s, cancelled: {type: bool, default: false}%[9]s}
     where: not cancelled
   visits: {user: user, time: at, fields: {%[6]s}, where: shop != "staff"}
   labels: {user: user, time: at, fields: {shop: text}}
   profiles: {kind: profile, user: user, time: at, fields: {shop: text, tip: number}}
 segmentations:
-  tier: {method: bands, features: [spend], edges: [%v, %v], names: [low, mid, high]}
+  tier: {method: bands, features: [spend], edges: [%[7]v, %[8]v], names: [low, mid, high]}
   habit: {method: bands, rules: {keen: {when: bookings >= 3}, mild: {when: bookings >= 1}}}
 `
 
@@ -190,7 +203,8 @@ func (s spec) String() string {
 		updated = "\n    updated: {from: revision, type: number}"
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, specTemplate, pipelineName, s.shards, s.timezone, clock, updated, fields, s.edges[0], s.edges[1])
+	fmt.Fprintf(&text, specTemplate,
+		pipelineName, s.shards, s.timezone, clock, updated, fields, s.edges[0], s.edges[1], s.rateField())
 	for _, name := range s.learned {
 		fmt.Fprintf(&text, "  %s: %s\n", name, strings.Replace(learnedSegmentations[name], "K", fmt.Sprint(s.k), 1))
 	}
@@ -199,6 +213,9 @@ func (s spec) String() string {
 		fmt.Fprintf(&text, "  %s: %v\n", f.name, f)
 	}
 	text.WriteString("  basket: {expr: spend / bookings}\n")
+	if s.predicts {
+		text.WriteString(predictionsText)
+	}
 	return text.String()
 }
 

@@ -33,6 +33,9 @@ type step struct {
 	either bool
 	// carry makes a replay copy the aggregates that it can.
 	carry bool
+	// latestRates makes a replay give the whole history the present rates.
+	latestRates bool
+	rates       rates
 }
 
 // record is a source record. Its exported fields are its JSON.
@@ -55,6 +58,8 @@ type record struct {
 	// wrongClock gives the record its own date as its Kafka timestamp.
 	wrongClock bool
 	garbled    bool
+	// rate is the entry that the lookup gives the record, once it has been sent.
+	rate string
 }
 
 func (r record) value() []byte {
@@ -69,6 +74,8 @@ func (r record) value() []byte {
 type author struct {
 	random *rand.Rand
 	users  int
+	// actions are those to choose from, the commoner ones more than once.
+	actions []string
 	// today is the date that the history has reached, and wall is about what the wall clock will say by then.
 	today, wall time.Time
 	booked      []record
@@ -80,6 +87,17 @@ func newStory(seed uint64) story {
 	a := &author{random: random, users: pick(random, 3, 12, 12, 60), wall: epoch}
 	a.today = epoch.Add(-time.Duration(pick(random, 5, 60, 150, 400)) * day)
 	s := story{spec: randomSpec(random)}
+	a.actions = []string{
+		"send", "send", "send", "send", "bad burst", "open transaction", "downtime", "add partitions", "second process",
+		"forget", "forget", "edit", "old process", "name", "replay", "audit", "restore", "empty Redis",
+	}
+	if s.spec.ratesFrom != "" {
+		a.actions = append(a.actions, "change rates", "change rates", "retry", "retry", "retry", "replay", "audit")
+	}
+	if s.spec.predicts {
+		a.actions = append(a.actions, "audit", "audit")
+		a.users = max(a.users, 24) // or there would seldom be enough to learn from
+	}
 	if random.IntN(6) == 0 { // somebody tries the pipeline out before its history is loaded
 		trial := a.event(orders)
 		trial.fromNow = -time.Minute
@@ -94,9 +112,8 @@ func newStory(seed uint64) story {
 
 func (a *author) step() step {
 	s := step{
-		action: pick(a.random,
-			"send", "send", "send", "send", "bad burst", "open transaction", "downtime", "add partitions", "second process",
-			"forget", "forget", "edit", "old process", "name", "replay", "audit", "restore", "empty Redis"),
+		action:  pick(a.random, a.actions...),
+		rates:   randomRates(a.random),
 		user:    a.user(),
 		edges:   randomEdges(a.random),
 		learned: randomLearned(a.random),
@@ -104,6 +121,7 @@ func (a *author) step() step {
 		either:  a.random.IntN(2) == 0,
 	}
 	s.carry = s.action == "replay" && a.random.IntN(3) == 0
+	s.latestRates = s.action == "replay" && !s.carry && a.random.IntN(2) == 0
 	switch s.action {
 	case "downtime":
 		s.pause = time.Duration(1+a.random.IntN(60*24)) * time.Hour
