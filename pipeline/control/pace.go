@@ -9,10 +9,6 @@ import (
 )
 
 const (
-	// StreamPace gathers a steady stream into rounds, as each costs a write and a commit for every shard.
-	StreamPace = 30 * time.Millisecond
-	// RoutingTime is how long after the routers the workers read, so that a round's events share one commit.
-	RoutingTime = 8 * time.Millisecond
 	// FeedPace is how often a process reads the trainer's decisions.
 	FeedPace = 200 * time.Millisecond
 	// CatalogPace is how often a process reads the catalog.
@@ -20,14 +16,6 @@ const (
 	// DrainTime is how long work in hand may go on after a rebalance or a signal.
 	DrainTime = 5 * time.Second
 )
-
-// RouterDue is when a router that has caught up reads again. It follows the wall clock, so all routers keep in step.
-func RouterDue(answered time.Time) time.Time { return answered.Truncate(StreamPace).Add(StreamPace) }
-
-// WorkerDue is when a worker that has caught up reads again.
-func WorkerDue(answered time.Time) time.Time {
-	return RouterDue(answered.Add(-RoutingTime)).Add(RoutingTime)
-}
 
 // Sleep waits for d, or fails when ctx ends.
 func Sleep(ctx context.Context, d time.Duration) error { return retry.Sleep(ctx, d) }

@@ -108,9 +108,10 @@ func (r *Router) epochs() map[kafka.Partition]kafka.Epoch {
 }
 
 func (r *Router) run(ctx context.Context, limit *rateLimit, mirror *control.OffsetMirror) error {
+	reads := control.Rounds{Shards: r.generation.Spec.Shards}
 	reader := r.kafka.Client.NewReader(ctx, r.Offsets(), kafka.ReadOptions{
 		MaxBytes: limit.fetchBytes(),
-		Due:      control.RouterDue,
+		Due:      reads.RouterDue,
 		TopicIDs: r.generation.TopicIDs(),
 		Epochs:   r.epochs(),
 	})
@@ -133,6 +134,9 @@ func (r *Router) run(ctx context.Context, limit *rateLimit, mirror *control.Offs
 		case fetch, open := <-fetches:
 			if !open {
 				return save()
+			}
+			for _, part := range fetch.Parts {
+				reads.Count(int64(len(part.Records)))
 			}
 			if err := r.Route(work, fetch); err != nil {
 				return err // positions in memory may be past what was acknowledged, so they are not saved

@@ -95,9 +95,10 @@ func (w *Worker) Claim(ctx context.Context) (*state.Owner, error) {
 }
 
 func (w *Worker) run(ctx context.Context, mirror *control.OffsetMirror) error {
+	rounds := control.Rounds{Shards: 1}
 	reader := w.kafka.Client.NewReader(ctx, map[kafka.Partition]int64{w.partition(): w.Offset()}, kafka.ReadOptions{
 		MaxBytes: 256 << 10,
-		Due:      control.WorkerDue,
+		Due:      rounds.WorkerDue,
 		TopicIDs: w.generation.TopicIDs(),
 		Epochs:   map[kafka.Partition]kafka.Epoch{w.partition(): w.intake.epoch},
 	})
@@ -118,9 +119,11 @@ func (w *Worker) run(ctx context.Context, mirror *control.OffsetMirror) error {
 			if !open {
 				continue
 			}
+			waiting := w.intake.count
 			if err := w.Ingest(fetch); err != nil {
 				return err
 			}
+			rounds.Count(w.intake.count - waiting)
 		case <-w.snapshot.Stale:
 		case <-timer.C:
 		}
