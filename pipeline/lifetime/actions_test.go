@@ -166,14 +166,7 @@ func (l *life) audit(s step) {
 	live, replayed := l.operator.status(l.ctx, ""), l.operator.status(l.ctx, generation)
 	diff := l.operator.diff(l.ctx, generation)
 	if live.Clock.Equal(replayed.Clock) {
-		features := map[string]map[string]any{}
-		for id, other := range l.operator.users(l.ctx, generation, l.knownKeys()) {
-			features[id] = other.Features
-		}
-		l.checkSamePredictions("in a replay", features)
-		if !diff.FeaturesAgree {
-			fail("promise 9", "both generations are right, but the audit says %+v", diff)
-		}
+		l.checkAudit(generation, diff)
 	}
 	must(l.operator.drop(l.ctx, generation), "drop")
 }

@@ -163,6 +163,22 @@ func checkBands(s spec, id string, features expected, active bool, got user) {
 	}
 }
 
+// checkAudit is for a replay of the live spec that has the same clock, and whose features the oracle has passed.
+func (l *life) checkAudit(generation string, got diff) {
+	features := map[string]map[string]any{}
+	for id, replayed := range l.operator.users(l.ctx, generation, l.knownKeys()) {
+		features[id] = replayed.Features
+	}
+	mayDiffer := l.checkSamePredictions("in a replay", features)
+	right := got.FeaturesAgree == (len(got.Features) == 0)
+	for _, differing := range got.Features {
+		right = right && slices.Contains(mayDiffer, differing.Feature)
+	}
+	if !right {
+		fail("promise 9", "both generations are right, but the audit says %+v", got)
+	}
+}
+
 // checkFileRun writes the records that are not erased to files, and segments those.
 func (l *life) checkFileRun() {
 	fileSpec := l.spec

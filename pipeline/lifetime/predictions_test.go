@@ -22,13 +22,15 @@ func checkPredictionsAreSane(id string, features map[string]any) {
 
 // checkSamePredictions compares the live predictions with those that were fitted afresh elsewhere, by user.
 // Where there is now too little to learn from, the live generation keeps its last model, and the other has none.
-func (l *life) checkSamePredictions(elsewhere string, others map[string]map[string]any) {
+// It returns the names of such predictions.
+func (l *life) checkSamePredictions(elsewhere string, others map[string]map[string]any) (unfitted []string) {
 	for _, name := range predictionNames {
 		fitted := false
 		for _, features := range others {
 			fitted = fitted || features[name] != nil
 		}
 		if !fitted {
+			unfitted = append(unfitted, name)
 			continue
 		}
 		for _, id := range l.knownKeys() {
@@ -38,6 +40,7 @@ func (l *life) checkSamePredictions(elsewhere string, others map[string]map[stri
 			}
 		}
 	}
+	return unfitted
 }
 
 func samePrediction(a, b any) bool {

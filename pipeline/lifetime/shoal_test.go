@@ -52,7 +52,7 @@ type user struct {
 
 type diff struct {
 	FeaturesAgree bool `json:"features_agree"`
-	Features      []any
+	Features      []struct{ Feature string }
 	Segmentations []struct {
 		Name  string
 		Moved int
