@@ -122,5 +122,9 @@ kafka_tool() {
   print_environment >/dev/null
   # shellcheck source=/dev/null
   . "$nodes/env"
-  java_briefly "$class" --bootstrap-server "$SHOAL_TEST_BROKERS" "$@"
+  if [[ $class == *ConfigCommand && $old_version == 2.[45].* ]]; then # these take quotas only through ZooKeeper
+    jars=$(jars_of "$old_version") java_briefly kafka.admin.ConfigCommand --zookeeper "$host:$((kafka_port + 3))" "$@"
+  else
+    java_briefly "$class" --bootstrap-server "$SHOAL_TEST_BROKERS" "$@"
+  fi
 }
