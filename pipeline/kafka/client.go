@@ -56,6 +56,7 @@ type Config struct {
 type Client struct {
 	config      Config
 	transport   *kafkago.Transport
+	producing   *kafkago.Transport // apart, since a throttled connection answers nothing else either
 	directory   *kgo.Client
 	compression kafkago.Compression
 	quota       quota
@@ -75,10 +76,7 @@ func New(config Config) (*Client, error) {
 	if config.Dial == nil {
 		config.Dial = (&net.Dialer{Timeout: connectTimeout}).DialContext
 	}
-	c := &Client{config: config, transport: &kafkago.Transport{
-		ClientID: config.ClientID, TLS: config.TLS, SASL: config.SASL, Dial: config.Dial, DialTimeout: connectTimeout,
-		MetadataTopics: []string{}, MetadataTTL: time.Minute, // Send does not use the transport's metadata
-	}}
+	c := &Client{config: config, transport: newTransport(config), producing: newTransport(config)}
 	c.advertised.Store(new([]string))
 	err := c.compression.UnmarshalText([]byte(cmp.Or(config.Compression, DefaultCompression)))
 	if err != nil {
@@ -88,9 +86,17 @@ func New(config Config) (*Client, error) {
 	return c, err
 }
 
+func newTransport(config Config) *kafkago.Transport {
+	return &kafkago.Transport{
+		ClientID: config.ClientID, TLS: config.TLS, SASL: config.SASL, Dial: config.Dial, DialTimeout: connectTimeout,
+		MetadataTopics: []string{}, MetadataTTL: time.Minute, // Send does not use the transport's metadata
+	}
+}
+
 // Close drops the connections. Readers and members end with their contexts.
 func (c *Client) Close() {
 	c.transport.CloseIdleConnections()
+	c.producing.CloseIdleConnections()
 	c.directory.Close()
 }
 
@@ -133,8 +139,12 @@ func (s franzSession) Challenge(challenge []byte) (bool, []byte, error) { return
 func Send[Response any](ctx context.Context, c *Client, address string, request protocol.Message) (*Response, error) {
 	limited, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
+	transport := c.transport
+	if request.ApiKey() == protocol.Produce {
+		transport = c.producing
+	}
 	exchange := &unrouted{request: request, clientID: c.config.ClientID}
-	if _, err := c.transport.RoundTrip(limited, kafkago.TCP(address), exchange); err != nil {
+	if _, err := transport.RoundTrip(limited, kafkago.TCP(address), exchange); err != nil {
 		return nil, unreachable(ctx, address, err)
 	}
 	return any(exchange.response).(*Response), nil

@@ -2,9 +2,12 @@ package kafka_test
 
 import (
 	"bytes"
+	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net"
 	"reflect"
 	"strings"
 	"sync/atomic"
@@ -185,6 +188,36 @@ func TestThrottleHoldsBackTheNextWrite(t *testing.T) {
 	waited := time.Since(began)
 	if waited < 700*time.Millisecond {
 		t.Errorf("wrote again after %v", waited)
+	}
+}
+
+// mutedAfterAWrite drops every request that follows a produce request, as a broker does while it throttles.
+type mutedAfterAWrite struct {
+	net.Conn
+	muted bool
+}
+
+func (c *mutedAfterAWrite) Write(request []byte) (int, error) {
+	if c.muted {
+		return len(request), nil
+	}
+	c.muted = kmsg.Key(binary.BigEndian.Uint16(request[4:])) == kmsg.Produce
+	return c.Conn.Write(request)
+}
+
+func TestThrottleDoesNotHoldBackOtherRequests(t *testing.T) {
+	t.Parallel()
+	r := newFakeRig(t, 1, kfake.NumBrokers(1))
+	dial := func(_ context.Context, network, address string) (net.Conn, error) {
+		conn, err := net.Dial(network, address)
+		return &mutedAfterAWrite{Conn: conn}, err
+	}
+	client := get(kafka.New(kafka.Config{Brokers: r.brokers, Dial: dial}))(t)
+	defer client.Close()
+	r.must(client.Produce(r.ctx, []kafka.Batch{{Partition: r.at(0), Messages: []kafka.Message{{}}}}))
+	span := get(client.Spans(r.ctx, []kafka.Partition{r.at(0)}))(t)[r.at(0)]
+	if span.End != 1 {
+		t.Errorf("the log is %+v", span)
 	}
 }
 
