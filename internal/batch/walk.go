@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"time"
 
 	"shoal/internal/results"
 	"shoal/stages/describe"
@@ -13,10 +14,20 @@ import (
 // maxSteps bounds a walk, each step of which rescores every user.
 const maxSteps = 10_000
 
+const day = 24 * time.Hour
+
 // stepsOf returns the times of a walk's steps. The last is at end, however short that makes it.
 func stepsOf(job Job, first, end int64) ([]int64, error) {
 	every := max(job.Every.Microseconds(), 1)
-	from := min(first+every, end)
+	zone := job.Spec.Location()
+	after := func(at int64, steps int) int64 {
+		if job.Every%day != 0 {
+			return at + int64(steps)*every
+		}
+		// Whole days follow the zone's clocks, so that a walk from midnight stays at midnight in summer and winter.
+		return time.UnixMicro(at).In(zone).AddDate(0, 0, steps*int(job.Every/day)).UnixMicro()
+	}
+	from := min(after(first, 1), end)
 	if !job.From.IsZero() {
 		from = job.From.UnixMicro()
 	}
@@ -28,7 +39,7 @@ func stepsOf(job Job, first, end int64) ([]int64, error) {
 			timeText(from), timeText(end), maxSteps)
 	}
 	var steps []int64
-	for at := from; at < end; at += every {
+	for at := from; at < end; at = after(from, len(steps)) {
 		steps = append(steps, at)
 	}
 	return append(steps, end), nil
@@ -78,7 +89,7 @@ func (r *Run) walk(ctx context.Context, job Job, s *store, first, end int64) err
 			s.subshards[i].waiting = due[i][step]
 			delete(due[i], step)
 		}
-		if err := r.move(ctx, s, changes, at); err != nil {
+		if err := r.move(ctx, s, changes, time.UnixMicro(at).In(job.Spec.Location())); err != nil {
 			return err
 		}
 		if step >= len(steps)-2 {
@@ -97,7 +108,7 @@ func (r *Run) walk(ctx context.Context, job Job, s *store, first, end int64) err
 }
 
 // move rescores everyone, and adds the step to the history of moves.
-func (r *Run) move(ctx context.Context, s *store, changes io.Writer, at int64) error {
+func (r *Run) move(ctx context.Context, s *store, changes io.Writer, at time.Time) error {
 	moves := make([]describe.MoveCounts, len(r.slots))
 	for slot := range moves {
 		moves[slot] = describe.MoveCounts{}

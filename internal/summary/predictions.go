@@ -2,6 +2,7 @@ package summary
 
 import (
 	"fmt"
+	"strings"
 
 	"shoal/stages/predict"
 )
@@ -9,13 +10,17 @@ import (
 const shownDrivers = 4
 
 func (p *page) prediction(r *predict.Report) {
-	what, mean := "the expected outcome", amount(r.Mean)
+	what, mean := "the expected "+r.Outcome, amount(r.Mean)
 	if r.Kind == "chance" {
-		what, mean = "the chance of the outcome", percent(r.Mean)
+		what, mean = "the chance of "+r.Outcome, percent(r.Mean)
 	}
 	p.linef("%s: %s within %s, %s on average", r.Name, what, plural(r.HorizonDays, "day"), mean)
 	p.labelled("Model", r.Method)
-	p.labelled("Checked", r.Verdict)
+	label := "Checked"
+	for sentence := range strings.SplitAfterSeq(r.Verdict, ". ") {
+		p.labelled(label, sentence)
+		label = ""
+	}
 	if len(r.Validations) > 0 {
 		v := r.Validations[0]
 		first, last := v.Deciles[0], v.Deciles[len(v.Deciles)-1]

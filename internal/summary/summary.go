@@ -24,6 +24,9 @@ const (
 	shownShows   = 12
 )
 
+// indent starts the lines under a segment.
+const indent = "        "
+
 // page collects lines. Everything passes through Text on its way in.
 type page struct{ strings.Builder }
 
@@ -150,6 +153,10 @@ func (p *page) segments(r *describe.Report, g *describe.Group, segments []*descr
 	p.linef("%s", lines[0])
 	for i, s := range segments {
 		p.linef("%s", lines[i+1])
+		definition, defined := g.Definition(s.ID)
+		if defined && !strings.HasSuffix(s.Name, definition) {
+			p.linef("%s%s", indent, definition)
+		}
 		if s.Detail != nil {
 			p.detail(g, s.Detail)
 		}
@@ -160,7 +167,6 @@ func (p *page) segments(r *describe.Report, g *describe.Group, segments []*descr
 }
 
 func (p *page) detail(g *describe.Group, d *describe.Detail) {
-	const indent = "        "
 	var words []string
 	for _, j := range d.Apart(g) {
 		t, all := d.Traits[j], &g.Features[j]

@@ -8,6 +8,8 @@ import (
 	"shoal/internal/spec"
 	"shoal/stages/assign"
 	"shoal/stages/feature"
+	"shoal/stages/formula"
+	"shoal/stages/method"
 )
 
 const (
@@ -87,21 +89,42 @@ func (c *cohort) describe() *Group {
 	supported := c.rankItems()
 	g.Relations = relate(shaping, c.drawn(), c.Spec.Seed)
 	g.Record = c.record()
-	if bands := c.part.Bands; bands != nil {
-		for i, when := range bands.Rules {
-			g.Rules = append(g.Rules, BandRule{c.part.IDs[i], when})
-		}
-	}
+	c.define(g)
 	wait.Wait()
 
 	for label, s := range c.segments {
 		if s.Detail != nil {
 			s.Detail.Description = description(g, s.Detail)
-			s.Detail.StandsOut = standsOut(g, s.Detail)
+			_, defined := g.Definition(s.ID)
+			s.Detail.StandsOut = defined || standsOut(g, s.Detail)
 			s.Detail.Nearest = c.nearest(g, shape, supported, label)
 		}
 	}
 	return g
+}
+
+// define fills in the conditions of bands that the spec gives, as rules or as edges.
+func (c *cohort) define(g *Group) {
+	bands := c.part.Bands
+	if bands == nil {
+		return
+	}
+	for i, when := range bands.Rules {
+		g.Rules = append(g.Rules, BandRule{c.part.IDs[i], when})
+	}
+	if c.settings.Edges == nil || len(bands.Edges) != 1 || len(bands.Edges[0]) == 0 {
+		return
+	}
+	for i, id := range c.part.IDs {
+		g.Spans = append(g.Spans, BandRule{id, method.Span(bands.Features[0], bands.Edges[0], i)})
+	}
+}
+
+// isDraw reports whether a feature only draws lots. It says nothing about a user, so it describes no segment.
+func (c *cohort) isDraw(name string) bool {
+	return slices.ContainsFunc(c.Spec.Features, func(f *spec.Feature) bool {
+		return f.Name == name && formula.IsDraw(f.Expr)
+	})
 }
 
 // shapes reports whether the model uses a feature.
@@ -120,8 +143,12 @@ func (c *cohort) features() (columns feature.Schema) {
 	} else {
 		used = c.part.Columns()
 	}
+	names := slices.Concat(used, c.settings.Features, c.settings.Profile)
+	if c.part.Bands != nil {
+		names = slices.DeleteFunc(names, c.isDraw)
+	}
 	seen := map[string]bool{}
-	for _, name := range slices.Concat(used, c.settings.Features, c.settings.Profile) {
+	for _, name := range names {
 		if column, ok := c.schema.Find(name); ok && !seen[name] {
 			seen[name] = true
 			columns = append(columns, column)

@@ -47,7 +47,7 @@ type describer struct {
 // Describe makes the report, and the snapshot that the next one needs to measure stability.
 func Describe(in Input) (*Report, *Snapshot) {
 	r := &Report{
-		Name: in.Spec.Name, At: timeOf(in.At), Users: in.Population, Sample: len(in.Users),
+		Name: in.Spec.Name, At: in.timeOf(in.At), Timezone: in.Spec.Timezone, Users: in.Population, Sample: len(in.Users),
 		Segmentations: []*Segmentation{}, Notes: slices.Clone(in.Notes),
 	}
 	if in.Set != nil {
@@ -79,7 +79,8 @@ func newDescriber(in Input, r *Report) *describer {
 	}
 }
 
-func timeOf(micros int64) time.Time { return time.UnixMicro(micros).UTC() }
+// timeOf gives a time in the spec's zone, so that its date is the one that the spec's windows use.
+func (in Input) timeOf(micros int64) time.Time { return time.UnixMicro(micros).In(in.Spec.Location()) }
 
 func (d *describer) notef(format string, args ...any) {
 	d.report.Notes = append(d.report.Notes, fmt.Sprintf(format, args...))
@@ -147,7 +148,7 @@ func (d *describer) segmentation(settings *spec.Segmentation) *Segmentation {
 	}
 	s.Method, s.SplitBy = model.Method, model.SplitBy
 	for _, e := range model.Lineage {
-		s.Lineage = append(s.Lineage, Event{timeOf(e.At), e.Model, e.Kind, e.Segment, e.Name, e.Related})
+		s.Lineage = append(s.Lineage, Event{d.timeOf(e.At), e.Model, e.Kind, e.Segment, e.Name, e.Related})
 	}
 	if model.Parts[0].Affinity != nil {
 		d.affinity(s, model.Parts[0])

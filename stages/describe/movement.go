@@ -63,11 +63,11 @@ func (counts MoveCounts) after(before map[assign.ID]int64) map[assign.ID]int64 {
 	return sizes
 }
 
-// AddCounted adds a step in which every change of segment was counted, as in a walk. at is in microseconds.
-func (all Movements) AddCounted(model *assign.Model, at int64, counts MoveCounts) {
+// AddCounted adds a step in which every change of segment was counted, as in a walk.
+func (all Movements) AddCounted(model *assign.Model, at time.Time, counts MoveCounts) {
 	if followsUsers(model) {
 		sizes := counts.after(all[model.Segmentation].sizes())
-		all.add(model, Step{At: timeOf(at), Sizes: sizes, Moves: counts.sorted()})
+		all.add(model, Step{At: at, Sizes: sizes, Moves: counts.sorted()})
 	}
 }
 
@@ -80,7 +80,7 @@ func (all Movements) AddSampled(in Input) {
 		if !followsUsers(model) {
 			continue
 		}
-		step := Step{At: timeOf(in.At), Sizes: MoveCounts(nil).after(in.Sizes[name])}
+		step := Step{At: in.timeOf(in.At), Sizes: MoveCounts(nil).after(in.Sizes[name])}
 		if in.Previous == nil || in.Previous.segments[name] == nil {
 			step.Gap = true
 		} else {

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"shoal/internal/spec"
 	"shoal/stages/assign"
 	"shoal/stages/describe"
 	"shoal/stages/feature"
@@ -23,6 +24,7 @@ func tiers(names ...string) *assign.Model {
 // sampleOf stands for a population of scale users for each one given.
 func sampleOf(previous *describe.Snapshot, scale int64, segments map[string]assign.ID) describe.Input {
 	in := describe.Input{
+		Spec:       &spec.Spec{},
 		Set:        &assign.Set{Models: []*assign.Model{tiers("low", "high")}},
 		Slots:      []string{"tier"},
 		Sizes:      map[string]map[assign.ID]int64{"tier": {}},
@@ -67,9 +69,9 @@ func TestLongMovementLosesDatesButNoMoves(t *testing.T) {
 	const days = 1000
 	day := (24 * time.Hour).Microseconds()
 	all := describe.Movements{}
-	all.AddCounted(tiers("low", "high", "brief"), 0, describe.MoveCounts{{To: 3}: 1})
+	all.AddCounted(tiers("low", "high", "brief"), time.UnixMicro(0), describe.MoveCounts{{To: 3}: 1})
 	for i := range int64(days) {
-		all.AddCounted(tiers("low", "high"), (i+1)*day, describe.MoveCounts{{To: 1}: 3, {From: 1, To: 2}: 1})
+		all.AddCounted(tiers("low", "high"), time.UnixMicro((i+1)*day), describe.MoveCounts{{To: 1}: 3, {From: 1, To: 2}: 1})
 	}
 
 	m := all["tier"]

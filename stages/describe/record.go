@@ -99,7 +99,7 @@ func (c *cohort) record() Record {
 		r.Density = &Density{Number(cluster.EpsOf(p.Density.Epsilon, p.Space.Unit)), p.Density.MinPoints}
 	}
 	if p.Classifier != nil {
-		r.Classifier = classifierOf(p)
+		r.Classifier = c.classifierOf(p)
 	}
 	if p.Space == nil {
 		return r
@@ -184,7 +184,7 @@ func toNumbers(values []float64) []Number {
 	return numbers
 }
 
-func classifierOf(p *assign.Part) *Classifier {
+func (in Input) classifierOf(p *assign.Part) *Classifier {
 	m := p.Classifier.Model
 	c := &Classifier{
 		Learner: m.Learner, Classes: m.Classes, Segments: p.IDs, Costs: m.Costs, Scores: m.Scores,
@@ -203,7 +203,7 @@ func classifierOf(p *assign.Part) *Classifier {
 	slices.SortStableFunc(c.Importance, func(a, b Importance) int { return cmp.Compare(b.Share, a.Share) })
 	c.Importance = first(c.Importance, maxRelated)
 	for _, decision := range p.Classifier.Decisions {
-		c.Decisions = append(c.Decisions, Decision{timeOf(decision.At), decision.Decision})
+		c.Decisions = append(c.Decisions, Decision{in.timeOf(decision.At), decision.Decision})
 	}
 	return c
 }

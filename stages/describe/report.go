@@ -5,6 +5,8 @@
 package describe
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"shoal/stages/assign"
@@ -37,6 +39,8 @@ type Report struct {
 	// At is the pipeline's clock, and Model the number of the models described.
 	At    time.Time `json:"at"`
 	Model int       `json:"model"`
+	// Timezone is the spec's. The report's times and dates are in it.
+	Timezone string `json:"timezone,omitempty"`
 	// Users is the whole population, and Sample the number that the statistics come from.
 	Users  int64 `json:"users"`
 	Sample int   `json:"sample"`
@@ -82,6 +86,8 @@ type Group struct {
 	Criteria *Criteria `json:"criteria,omitempty"`
 	// Rules are those of bands, in the order in which they are tried.
 	Rules []BandRule `json:"rules,omitempty"`
+	// Spans are those of bands with fixed edges, from the lowest up.
+	Spans []BandRule `json:"spans,omitempty"`
 	// Features is indexed like the Traits of the group's segments. It has the most telling of FeatureCount.
 	Features     []Feature  `json:"features"`
 	FeatureCount int        `json:"feature_count,omitempty"`
@@ -94,6 +100,16 @@ type Group struct {
 type BandRule struct {
 	Segment assign.ID `json:"segment"`
 	When    string    `json:"when"`
+}
+
+// Definition returns the rule or the span that puts users in a segment, and false if the segment was learned.
+func (g *Group) Definition(id assign.ID) (string, bool) {
+	for _, rule := range slices.Concat(g.Rules, g.Spans) {
+		if rule.Segment == id {
+			return cmp.Or(rule.When, "everyone else"), true
+		}
+	}
+	return "", false
 }
 
 // Segment describes one segment.
@@ -114,7 +130,7 @@ type Segment struct {
 type Detail struct {
 	// Description gives the features or items that set the segment apart. It is empty if none does.
 	Description string `json:"description"`
-	// StandsOut says that the Description holds for most members.
+	// StandsOut says that the Description holds for most members, or that the spec defines the segment.
 	StandsOut bool    `json:"stands_out"`
 	Traits    []Trait `json:"traits"`
 	Items     []Items `json:"items,omitempty"`

@@ -1,6 +1,8 @@
 package formula
 
 import (
+	"slices"
+
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/parser"
 
@@ -38,6 +40,13 @@ func Names(source string) []string {
 	var names nameList
 	ast.Walk(&tree.Node, &names)
 	return names
+}
+
+// IsDraw reports whether an expression only draws lots among users, as bucket(user, "spring") does.
+func IsDraw(source string) bool {
+	names := Names(source)
+	slices.Sort(names)
+	return slices.Equal(slices.Compact(names), []string{"bucket", UserVariable})
 }
 
 type nameList []string

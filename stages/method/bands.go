@@ -151,20 +151,22 @@ func (j *Job) label(band int) string {
 }
 
 func (j *Job) fixedBands() []Segment {
-	name, segments := j.Features[0], make([]Segment, len(j.Edges)+1)
+	segments := make([]Segment, len(j.Edges)+1)
 	for i := range segments {
-		var span string
-		switch i {
-		case 0:
-			span = fmt.Sprintf("%s under %s", name, Plain(j.Edges[0]))
-		case len(j.Edges):
-			span = fmt.Sprintf("%s %s and over", name, Plain(j.Edges[i-1]))
-		default:
-			span = fmt.Sprintf("%s %s to %s", name, Plain(j.Edges[i-1]), Plain(j.Edges[i]))
-		}
-		segments[i] = j.band("band ", span, j.label(i))
+		segments[i] = j.band("band ", Span(j.Features[0], j.Edges, i), j.label(i))
 	}
 	return segments
+}
+
+// Span puts the values of a band, counting from 0, into words.
+func Span(name string, edges []float64, band int) string {
+	switch band {
+	case 0:
+		return fmt.Sprintf("%s under %s", name, Plain(edges[0]))
+	case len(edges):
+		return fmt.Sprintf("%s %s and over", name, Plain(edges[band-1]))
+	}
+	return fmt.Sprintf("%s %s to %s", name, Plain(edges[band-1]), Plain(edges[band]))
 }
 
 // Plain writes a number in full, unless it is very large or small.

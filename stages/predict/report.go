@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
+	"shoal/internal/codec"
 	"shoal/internal/num"
+	"shoal/internal/spec"
 	"shoal/stages/classify"
 )
 
@@ -16,6 +19,8 @@ type Report struct {
 	// Kind is "chance" or "expected".
 	Kind        string `json:"kind"`
 	HorizonDays int    `json:"horizon_days"`
+	// Outcome names what the chance is of, or what is expected, as in "at least one event in orders".
+	Outcome string `json:"outcome"`
 	// LearnedUntil is the last day whose events the model has seen.
 	LearnedUntil string `json:"learned_until"`
 	// Method and Verdict are for people to read.
@@ -49,6 +54,7 @@ func (e *Examples) report(m *Model, past []Validation) *Report {
 		Name:         m.Name,
 		Kind:         "expected",
 		HorizonDays:  m.Horizon,
+		Outcome:      outcomeInWords(e.prediction),
 		LearnedUntil: date(now.day),
 		Method:       m.method(),
 		Users:        len(now.actual),
@@ -70,6 +76,33 @@ func (e *Examples) report(m *Model, past []Validation) *Report {
 	return r
 }
 
+func outcomeInWords(p *spec.Prediction) string {
+	outcome := p.Outcome()
+	var measure string
+	switch {
+	case p.ChanceOf != nil && outcome.Op == spec.Count:
+		measure = "at least one event"
+	case p.ChanceOf != nil:
+		measure = "a positive sum of " + bracketed(outcome.Of)
+	case outcome.Op == spec.Count:
+		measure = "number of events"
+	default:
+		measure = "sum of " + bracketed(outcome.Of)
+	}
+	if outcome.Where == "" {
+		return measure + " in " + outcome.Source
+	}
+	return measure + " in " + outcome.Source + " where " + bracketed(outcome.Where)
+}
+
+// bracketed sets an expression of several words apart from the sentence around it.
+func bracketed(expression string) string {
+	if strings.Contains(expression, " ") {
+		return "(" + expression + ")"
+	}
+	return expression
+}
+
 func (m *Model) method() string {
 	partner := "BG/NBD"
 	if !m.Chance {
@@ -88,12 +121,15 @@ func (v Validation) verdict() string {
 	if !v.BeatsBaseRate {
 		return fmt.Sprintf("The predictions of %s were no better than the base rate.", v.MadeOn)
 	}
-	ranking := ""
-	if v.AUC != nil {
-		ranking = fmt.Sprintf(" had an AUC of %.3f, against %.3f for recency alone, and", *v.AUC, *v.RecencyAUC)
+	const totals = "The predictions of %s came to %s in all, against an actual %s."
+	whole := func(x float64) string { return codec.Count(int64(math.Round(x))) }
+	verdict := fmt.Sprintf(totals, v.MadeOn, whole(v.Predicted), whole(v.Actual))
+	if v.AUC == nil {
+		return verdict
 	}
-	const text = "The predictions of %s%s came to %.0f in all, against an actual %.0f."
-	return fmt.Sprintf(text, v.MadeOn, ranking, v.Predicted, v.Actual)
+	const ranking = " They ranked a user who had the outcome above one who did not %.1f%% of the time, " +
+		"against %.1f%% for recency alone and 50%% for a guess."
+	return verdict + fmt.Sprintf(ranking, 100**v.AUC, 100**v.RecencyAUC)
 }
 
 func (v Validation) alarms() (alarms []classify.Alarm) {
