@@ -17,15 +17,6 @@ function followTheme() {
   });
 }
 
-function followPrinting() {
-  const setPaper = (paper) => {
-    app.paper = paper;
-    redraw({ afresh: true });
-  };
-  addEventListener("beforeprint", () => setPaper(true));
-  addEventListener("afterprint", () => setPaper(false));
-}
-
 function followRoute() {
   readRoute();
   addEventListener("hashchange", () => {
@@ -48,6 +39,7 @@ function start() {
   followTheme();
   followPrinting();
   followRoute();
+  addEventListener("resize", markScrollers);
   addEventListener("pointerover", (event) => (app.touched = event.pointerType === "touch"));
   document.getElementById("skip").addEventListener("click", () => document.getElementById("main").focus());
   redraw({ afresh: true });

@@ -23,9 +23,9 @@ function routeSelect(label, key, choices, current) {
   return select(label, choices, current, (value) => go({ ...app.route, [key]: value }));
 }
 
-/** The choices to draw: the one that the route names, or else the first. The whole report has them all. */
+/** The choices to draw: the one that the route names, or else the first. A printed report has them all. */
 function chosen(choices, isNamed) {
-  return app.whole ? choices : [choices.find(isNamed) ?? choices[0]];
+  return app.extent ? choices : [choices.find(isNamed) ?? choices[0]];
 }
 
 /** Those with a label are in the menu, and those that are `printed` are in the whole report. */
@@ -45,16 +45,6 @@ function pages() {
 
 function currentPage() {
   return pages().find(({ view }) => view === app.route.view) ?? pages()[0];
-}
-
-function wholeReport() {
-  return [
-    overviewView(),
-    app.segmentations.map(({ name }) => segmentationView({ name })),
-    pages()
-      .filter(({ label, printed }) => label && printed)
-      .map(({ draw }) => draw({})),
-  ];
 }
 
 function menu() {

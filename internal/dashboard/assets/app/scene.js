@@ -9,17 +9,21 @@ const app = {
   report: null,
   segmentations: [],
   theme: "light",
-  /** The page is being printed. Printing the overview gives the whole report. */
+  /** The page is being printed. */
   paper: false,
-  whole: false,
+  /** The reader has asked to print every view. */
+  wantsWhole: false,
+  /** While the overview is printed, how much of the report comes with it: "summary" or "whole". */
+  extent: null,
   /** The reader last pointed with a finger. */
   touched: false,
 };
 
 function view() {
   app.segmentations = picture(app.status ?? app.report);
-  app.whole = app.paper && currentPage().view === "overview";
-  return app.whole ? wholeReport() : currentPage().draw(app.route);
+  const printsReport = app.paper && currentPage().view === "overview";
+  app.extent = printsReport ? (app.wantsWhole ? "whole" : "summary") : null;
+  return printsReport ? printedReport() : currentPage().draw(app.route);
 }
 
 function liveView() {
@@ -73,6 +77,7 @@ function redraw({ afresh } = {}) {
   if (afresh) replaceView(main, content);
   else patchChildren(main, content);
   drawCharts();
+  markScrollers();
   showFreshness();
   const names = new Set([main.querySelector("h1")?.textContent, app.pipeline, "Shoal"]);
   document.title = [...names].filter(Boolean).join(" · ");

@@ -16,6 +16,7 @@ const palette = [
   "#7d93a8",
 ];
 const markers = ["circle", "triangle", "rect", "rectRot"];
+const markerSigns = { circle: "●", triangle: "▲", rect: "■", rectRot: "◆", line: "┄" };
 const grey = "#9aa3ae";
 /** More series than this cannot be told apart. */
 const mostSeries = 20;
@@ -33,8 +34,7 @@ function styleCharts() {
   });
   Chart.defaults.devicePixelRatio = app.paper ? 2 : devicePixelRatio;
   Chart.defaults.font.family = cssValue("font-family");
-  Object.assign(Chart.defaults.plugins.legend, { position: "bottom", align: "start" });
-  Object.assign(Chart.defaults.plugins.legend.labels, { usePointStyle: true, boxWidth: 7, boxHeight: 7 });
+  Chart.defaults.plugins.legend.display = false;
   Chart.defaults.plugins.tooltip.usePointStyle = true;
 }
 
@@ -48,11 +48,27 @@ function series(label, data, { colour, marker }, more) {
   return { label, data, borderColor: colour, backgroundColor: colour, pointStyle: marker, borderWidth: 2, ...more };
 }
 
+/** The series that the reader has hidden, each by its chart's description and its own label. */
+const hiddenSeries = new Set();
+
 /** The chart appears once its canvas is in the page and drawCharts is called. */
-function chart(description, type, datasets, options) {
+function chart(description, type, all, options, { keyed = all.length > 1 } = {}) {
+  const identity = ({ label }) => `${description}: ${label}`;
+  const datasets = all.map((dataset) => ({ ...dataset, hidden: hiddenSeries.has(identity(dataset)) }));
   const canvas = h("canvas", { role: "img", "aria-label": description });
   canvas.plan = { type, datasets, options, signature: JSON.stringify([datasets, options]) };
-  return h(".chart", canvas);
+  const entries = datasets.map((dataset) => keyEntry(dataset, identity(dataset)));
+  return [h(".chart", canvas), keyed && h("p.key", entries)];
+}
+
+/** A chart's key is text on the page. Chart.js's own takes the plot's room, and drops what does not fit. */
+function keyEntry({ label, borderColor, pointStyle, hidden }, identity) {
+  const onclick = () => {
+    if (!hiddenSeries.delete(identity)) hiddenSeries.add(identity);
+    redraw();
+  };
+  const marker = h("span", { style: { color: borderColor }, "aria-hidden": "true" }, markerSigns[pointStyle]);
+  return h("button.series", { onclick, "aria-pressed": String(!hidden) }, marker, " ", h("bdi", label));
 }
 
 /** Makes, updates and destroys charts until they match the canvases in the page. */
@@ -66,9 +82,7 @@ function drawCharts() {
     if (!drawn) {
       new Chart(canvas, { type, data: { datasets }, options, plugins: [centresPlugin] });
     } else if (canvas.drawnSignature !== signature) {
-      // Keeping a dataset's identity keeps it hidden if the reader has hidden it through the legend.
-      const same = (next) => drawn.data.datasets.find(({ label }) => label === next.label);
-      drawn.data.datasets = datasets.map((next) => Object.assign(same(next) ?? {}, next));
+      drawn.data.datasets = datasets;
       drawn.options = options;
       drawn.update();
     }
@@ -113,31 +127,29 @@ function axis(title, more) {
   };
 }
 
-function lineOptions(x, y, legend, titleOf) {
+function lineOptions(x, y, titleOf) {
   const callbacks = {
     title: ([first]) => titleOf(first.parsed.x),
-    label: (item) => ` ${item.dataset.label}: ${amount(item.parsed.y)}`,
+    label: (item) => ` ${clipped(item.dataset.label, 40)}: ${amount(item.parsed.y)}`,
   };
   return {
     scales: { x: { ...x, grid: { display: false } }, y },
     interaction: { mode: "nearest", axis: "x", intersect: false },
-    plugins: { legend: { display: legend }, tooltip: { callbacks } },
+    plugins: { tooltip: { callbacks } },
   };
 }
 
 function timeChart(description, datasets, y, label) {
+  const twoLines = (at) => label(at).split(/ (?=\d\d:)/);
   const x = axis("", {
     bounds: "data",
-    ticks: { count: innerWidth < 600 ? 3 : 4, maxRotation: 0, align: "inner", callback: (at) => label(at) },
+    ticks: { count: innerWidth < 600 ? 3 : 4, maxRotation: 0, align: "inner", callback: twoLines },
   });
-  const options = {
-    ...lineOptions(x, y, datasets.length > 1, label),
-    elements: { point: { radius: 0, hoverRadius: 4 } },
-  };
+  const options = { ...lineOptions(x, y, label), elements: { point: { radius: 0, hoverRadius: 4 } } };
   return chart(description, "line", datasets, options);
 }
 
-/** A line for each of the first segments. sizesAt(moment) gives sizes by id, or nothing if they are not known. */
+/** A line for each of the largest segments. sizesAt(moment) gives sizes by id, or nothing if they are not known. */
 function sizesChart(segments, moments, sizesAt, label) {
   const points = ({ id }) =>
     moments.map((moment) => ({ x: Date.parse(moment.at), y: sizesAt(moment) ? (sizesAt(moment)[id] ?? 0) : null }));
@@ -145,11 +157,13 @@ function sizesChart(segments, moments, sizesAt, label) {
     pointRadius: ({ dataIndex, dataset }) => (dataIndex === dataset.data.length - 1 ? 4 : 0),
     clip: 8,
   };
-  const datasets = segments
-    .slice(0, mostSeries)
-    .map((segment) => series(shortLabel(segment), points(segment), segment, markLast));
+  const datasets = largestOf(segments, mostSeries).map((segment) =>
+    series(fullLabel(segment), points(segment), segment, markLast),
+  );
   const cut = cutNote(mostSeries, segments.length, "largest", "segments");
   if (!datasets.length) return empty("Nobody had a segment");
+  if (Date.parse(moments[0].at) === Date.parse(moments.at(-1).at))
+    return empty("Too soon to draw", "The line starts once the clock has moved.");
   return [
     timeChart("Segment sizes over time", datasets, axis("", { beginAtZero: true }), label),
     cut && h("p.muted", cut),
@@ -163,7 +177,7 @@ function curveChart(description, xTitle, datasets, y = {}) {
     description,
     "line",
     datasets,
-    lineOptions(x, axis("", y), datasets.length > 1, (n) => `${xTitle} ${n}`),
+    lineOptions(x, axis("", y), (n) => `${xTitle} ${n}`),
   );
 }
 
@@ -173,7 +187,7 @@ function pointsBySegment(segments, ids, xs, ys, radius) {
     const points = ids.flatMap((id, i) =>
       id === segment.id && xs[i] != null && ys[i] != null ? [{ x: xs[i], y: ys[i] }] : [],
     );
-    return series(shortLabel(segment), points, segment, {
+    return series(fullLabel(segment), points, segment, {
       borderWidth: 0,
       backgroundColor: `${segment.colour}b0`,
       pointRadius: segment.marker === "circle" ? radius : 1.3 * radius,

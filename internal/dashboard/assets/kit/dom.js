@@ -23,7 +23,9 @@ function furnish(element, children) {
 }
 
 function fill(element, ...children) {
-  element.replaceChildren(...children.flat(Infinity).filter((child) => child));
+  const shown = children.flat(Infinity).filter((child) => child);
+  const wraps = element instanceof HTMLElement && element.nodeName !== "OPTION";
+  element.replaceChildren(...(wraps ? shown.flatMap(breakable) : shown));
   return element;
 }
 
@@ -107,6 +109,7 @@ function cutNote(most, count, which, things) {
 }
 
 /** Lets a long name wrap at its underscores. Anything but a string is left as it is. */
-function breakable(name) {
-  return typeof name === "string" ? name.split(/(?<=_)/).map((part, i) => [i > 0 && h("wbr"), part]) : name;
+function breakable(text) {
+  if (typeof text !== "string" || !/\S{16}/.test(text)) return [text];
+  return text.split(/(?<=_)/).flatMap((part, i) => (i > 0 ? [document.createElement("wbr"), part] : [part]));
 }

@@ -11,10 +11,10 @@ function formatted(n, options) {
 const orDash =
   (format) =>
   (value, ...rest) =>
-    Number.isFinite(value) ? format(value, ...rest).replace(/^-/, "−") : "–";
+    Number.isFinite(value) ? format(value, ...rest).replaceAll("-", "−") : "–";
 const whole = orDash((n) => formatted(n, { maximumFractionDigits: 0 }));
 const fixed = orDash((n, digits = 2) => Number(n.toFixed(digits)).toFixed(digits));
-const times = orDash((n) => `${n.toFixed(n < 10 ? 1 : 0)}×`);
+const times = orDash((n) => (n > 0 && n < 0.05 ? "<0.1×" : `${n.toFixed(n < 10 ? 1 : 0)}×`));
 
 /** Never rounds a part to none or to all. */
 const percent = orDash((n, moreDigits = 0) => {
@@ -63,12 +63,33 @@ function fullStop(text) {
   return text.endsWith(".") ? text : `${text}.`;
 }
 
+const calendars = new Map();
+
+/** The parts of a time on the spec's calendar. UTC stands in before a first report, or for a zone unknown here. */
+function calendarParts(at) {
+  const zone = app.report?.timezone ?? "UTC";
+  if (!calendars.has(zone)) {
+    const digits = { month: "2-digit", day: "2-digit", hour: "2-digit", minute: "2-digit" };
+    const options = { year: "numeric", ...digits, hourCycle: "h23", timeZoneName: "short" };
+    try {
+      calendars.set(zone, new Intl.DateTimeFormat("en", { ...options, timeZone: zone }));
+    } catch {
+      calendars.set(zone, new Intl.DateTimeFormat("en", { ...options, timeZone: "UTC" }));
+    }
+  }
+  const parts = calendars.get(zone).formatToParts(new Date(at));
+  return Object.fromEntries(parts.map(({ type, value }) => [type, value]));
+}
+
 function date(at) {
-  return new Date(at).toISOString().slice(0, 10);
+  const { year, month, day } = calendarParts(at);
+  return `${year}-${month}-${day}`;
 }
 
 function dateAndTime(at) {
-  return new Date(at) > 0 ? `${new Date(at).toISOString().slice(0, 16).replace("T", " ")} UTC` : "–";
+  if (!(new Date(at) > 0)) return "–";
+  const { hour, minute, timeZoneName } = calendarParts(at);
+  return `${date(at)} ${hour}:${minute} ${timeZoneName}`;
 }
 
 function timeOfDay(at) {
@@ -91,6 +112,12 @@ function age(at, now) {
 
 const sum = (numbers) => numbers.reduce((total, n) => total + n, 0);
 const largestFirst = (list, size) => list.toSorted((a, b) => size(b) - size(a));
+
+/** Those with the most users, in the order that they have in the list. */
+function largestOf(list, most) {
+  const kept = new Set(largestFirst(list, (each) => each.users).slice(0, most));
+  return list.filter((each) => kept.has(each));
+}
 
 /** Reads a key that came from data, which may be a name such as "constructor". */
 const own = (object, key) => (object && Object.hasOwn(object, key) ? object[key] : undefined);

@@ -16,8 +16,13 @@ function picture(source) {
   return (source.segmentations ?? []).map(({ name, method, segments }) => {
     const report = app.report?.segmentations.find((s) => s.name === name);
     const described = new Map(report?.segments?.map((segment) => [segment.id, segment]));
+    const defined = (report?.groups ?? []).flatMap(({ rules, spans }) => rules ?? spans ?? []);
+    const definitions = new Map(
+      defined.map(({ segment, when }, place) => [segment, { definition: when || "everyone else", place }]),
+    );
     const merged = (segments ?? []).map((segment) => ({
       ...described.get(segment.id),
+      ...definitions.get(segment.id),
       id: segment.id,
       name: segment.name,
       users: segment.size ?? segment.users,
@@ -58,12 +63,13 @@ function groupName(s, value) {
 }
 
 /**
- * The segments of a group, or of the whole segmentation, the largest first and with shares of that.
+ * The segments of a group, or of the whole segmentation, with shares of that.
+ * Those that the spec defines are in its order, and those that were learned have the largest first.
  * A segment born since the last report is in no known group, and is listed in each.
  */
 function segmentsIn(s, group) {
   const belongs = (segment) => !group || segment.sampled === undefined || segment.group === group.value;
-  const segments = largestFirst(s.segments.filter(belongs), (segment) => segment.users);
+  const segments = inOrder(s.segments.filter(belongs));
   if (!group || !s.split_by) return segments;
   const total = (part) => sum(segments.map((segment) => part(segment) ?? 0));
   const users = total((segment) => segment.users);
@@ -74,6 +80,21 @@ function segmentsIn(s, group) {
     const value = detail?.value && { ...detail.value, share, lift: share && share / (sampled / group.sampled) };
     return { ...segment, share: segment.users / (users || 1), detail: detail && { ...detail, value } };
   });
+}
+
+function inOrder(segments) {
+  const place = (segment) => segment.place ?? Number.MAX_VALUE;
+  return segments.toSorted((a, b) => place(a) - place(b) || b.users - a.users);
+}
+
+/** The rule or span that puts users in a segment, unless its name says it already. */
+function definitionOf({ name, definition }) {
+  return definition && !name.endsWith(definition) && definition;
+}
+
+/** Who is in a segment: what the spec says, or else what sets its members apart. */
+function meaningOf(segment) {
+  return segment.definition ? definitionOf(segment) : segment.detail?.description;
 }
 
 function fullLabel(segment) {

@@ -16,6 +16,19 @@ function scroller(content) {
   return h(".scroller", content);
 }
 
+/** Has each scroller say so if some of it is out of sight, since a browser may show no scroll bar. */
+function markScrollers() {
+  for (const element of document.querySelectorAll(".scroller")) {
+    element.toggleAttribute("data-more", !app.paper && element.scrollWidth > element.clientWidth + 4);
+  }
+}
+
+/** Keeps a cell with much text from being squeezed to a word a line. */
+function roomy(cell) {
+  cell.classList.toggle("roomy", cell.textContent.length > 36);
+  return cell;
+}
+
 /** A heading that starts with ">" is over figures, which line up on the right. Each block has the first column. */
 function table(headings, rows) {
   const align = (i) => (headings[i].startsWith(">") ? ".figure" : "");
@@ -35,7 +48,7 @@ function table(headings, rows) {
         rows.map((row) =>
           h(
             "tr",
-            columns.map((i) => h(`td${align(i)}`, copyOf(row[i]))),
+            columns.map((i) => roomy(h(`td${align(i)}`, copyOf(row[i])))),
           ),
         ),
       ),
@@ -61,7 +74,7 @@ function heatTable(corner, rows, columns, cell, { dense } = {}) {
         h(
           "tr",
           h("td.muted", corner),
-          block.map((c) => h("th", { scope: "col" }, h(".label", breakable(columns[c])))),
+          block.map((c) => h("th", { scope: "col" }, h(".label", columns[c]))),
         ),
       ),
       h(
@@ -69,7 +82,7 @@ function heatTable(corner, rows, columns, cell, { dense } = {}) {
         rows.map((label, r) =>
           h(
             "tr",
-            h("th", { scope: "row" }, h(".label", copyOf(breakable(label)))),
+            h("th", { scope: "row" }, h(".label", copyOf(label))),
             block.map((c) => paint(cell(r, c))),
           ),
         ),

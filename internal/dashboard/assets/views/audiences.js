@@ -15,17 +15,16 @@ function audiencesTab({ s, group, segments, described }) {
   ];
   return [
     wideCard("Audiences", explanation, table(["Audience", ">Users", app.live && ">Members"].filter(Boolean), rows)),
-    described.length > 1 && holdoutCard(group, described),
+    described.length > 1 && group.features.length > 0 && holdoutCard(group, described),
   ];
 }
 
 /** At first it compares a rule named like a holdout with the rule after it, which takes the rest of those users. */
 function holdoutCard(group, described) {
-  const inOrder = group.rules.flatMap(({ segment }) => described.filter(({ id }) => id === segment));
-  const find = (id) => inOrder.find((segment) => segment.id === id);
-  const holdout = inOrder.find(({ name }) => /hold.?out|control/i.test(name));
-  const control = find(app.route.against) ?? holdout ?? inOrder[1];
-  const audience = find(app.route.audience) ?? inOrder[(inOrder.indexOf(control) + 1) % inOrder.length];
+  const find = (id) => described.find((segment) => segment.id === id);
+  const holdout = described.find(({ name }) => /hold.?out|control/i.test(name));
+  const control = find(app.route.against) ?? holdout ?? described[1];
+  const audience = find(app.route.audience) ?? described[(described.indexOf(control) + 1) % described.length];
   const rows = group.features.map((feature, i) => {
     const [here, there] = [audience, control].map((segment) => meanOf(segment, i));
     const [difference, margin] = [here.mean - there.mean, 1.96 * Math.hypot(here.error, there.error)];
@@ -37,13 +36,17 @@ function holdoutCard(group, described) {
       badge(clear ? "differs" : "within chance", clear && "warm"),
     ];
   });
-  const choices = inOrder.map((segment) => [segment.id, shortLabel(segment)]);
+  const choices = described.map((segment) => [segment.id, shortLabel(segment)]);
   const explanation =
     `${control.name} has ${percent(control.users / (control.users + audience.users))} of the ` +
     `${counted(control.users + audience.users, "user")} in the two. ` +
     "These are their means, with a 95% margin on the difference. " +
-    "Only a holdout drawn at random shows a campaign's effect.";
+    "One comparison in twenty differs by chance alone. Only a holdout drawn at random shows a campaign's effect.";
+  const warning =
+    "These are today's members. A user who responds to a campaign, and so no longer meets the rules, " +
+    "leaves both groups, which hides its effect. To measure a campaign, keep both lists from the day that you send it.";
   return wideCard(holdout ? "Against a holdout" : "One audience against another", explanation, [
+    holdout && notices("warm", [warning]),
     h(
       ".toolbar.start",
       routeSelect("Audience", "audience", choices, audience.id),

@@ -20,7 +20,7 @@ function classifierTab({ group }) {
     importance.length > 0 &&
       card(
         "What tells the classes apart",
-        `Each feature's share.${cutNote(mostImportant, importance.length, "highest", "features")}`,
+        `Each feature's share.${importance.length > mostImportant ? ` The ${mostImportant} highest are shown.` : ""}`,
         table(
           ["Feature", "Importance"],
           importance

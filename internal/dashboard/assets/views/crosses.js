@@ -16,7 +16,7 @@ function crossesView({ pair }) {
     label(shown[0]),
   );
   return [
-    heading("Cross-tables", "How one segmentation's users fall in another.", !app.whole && choice),
+    heading("Cross-tables", "How one segmentation's users fall in another.", !app.extent && choice),
     shown.map((cross) => crossCard(label(cross), cross)),
   ];
 }
@@ -89,7 +89,7 @@ function offersTable(offers) {
   return table(
     ["Product", "Users in", "Confidence", ">Lift", ">Support"],
     offers.map((offer) => [
-      h("b", breakable(offer.product)),
+      h("b", offer.product),
       offer.when.map(condition),
       measured(offer.confidence, percent(offer.confidence)),
       times(offer.lift),

@@ -2,7 +2,7 @@
 
 function featureName(feature) {
   return [
-    breakable(feature.title ?? feature.name),
+    feature.title ?? feature.name,
     feature.profile && [" ", h("span.badge", { title: "Describes the segments without shaping them" }, "profile")],
   ];
 }
@@ -96,7 +96,9 @@ function itemsTab({ described }) {
         feature,
       ),
     ),
-    described.slice(0, mostCards).map((segment) => itemsCard(segmentLink(segment), segment, itemsOf(segment, feature))),
+    largestOf(described, mostCards).map((segment) =>
+      itemsCard(segmentLink(segment), segment, itemsOf(segment, feature)),
+    ),
   ]);
 }
 

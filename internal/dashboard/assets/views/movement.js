@@ -20,7 +20,7 @@ function movementTab({ s, segments }) {
     ...period.flatMap((step) => Object.keys(step.sizes)),
     ...moves.flatMap(({ from, to }) => [from, to]),
   ]);
-  const involved = largestFirst([...ids].filter(shown), (id) => period.at(-1).sizes[id] ?? 0).map(named);
+  const involved = inOrder([...ids].filter(shown).map((id) => ({ ...named(id), users: period.at(-1).sizes[id] ?? 0 })));
   return [
     periodBar(steps, first, last, label),
     h(".wide.stack", notices("note", periodCaveats(period.slice(1), label))),

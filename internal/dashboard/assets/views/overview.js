@@ -1,5 +1,9 @@
 // The first page: who the segments are, what they are worth, and how far to trust them.
 
+/** Of more segments than this, such as a grid of scores, a few are enough to show what they are like. */
+const mostListed = 40;
+const fewListed = 5;
+
 function overviewView() {
   return app.live ? pipelineOverview() : reportOverview();
 }
@@ -9,9 +13,9 @@ function reportOverview() {
   const asOf = Date.parse(at) > 0 ? `, as of ${dateAndTime(at)}` : "";
   const basis = sample < users ? ` Sizes count everyone; other figures come from a sample of ${whole(sample)}.` : "";
   return [
-    heading(name, `${population(users)}${asOf}.${basis}`, printButton()),
+    heading(name, `${population(users)}${asOf}.${basis}`, printButtons()),
     h(".stack", input && notices("alarm", inputAlarms(input)), notices("note", input?.hints)),
-    h(".grid", glanceCards(20), input && inputCard(input), notesCard(notes)),
+    h(".grid", glanceCards(), input && inputCard(input), notesCard(notes)),
   ];
 }
 
@@ -24,7 +28,7 @@ function pipelineOverview() {
     heading(
       app.pipeline,
       `Generation ${generation} · ${clock ? `clock ${dateAndTime(clock)}` : "waiting for events"}`,
-      printButton(),
+      printButtons(),
     ),
     h(".stack", notices("alarm", pipelineAlarms()), notices("note", hints)),
     healthTiles(),
@@ -32,16 +36,12 @@ function pipelineOverview() {
       ".grid",
       throughputCard(),
       feedCard(),
-      glanceCards(6),
+      glanceCards(),
       processesCard(),
       recordsCard(),
       notesCard([...notes, ...partial]),
     ),
   ];
-}
-
-function printButton() {
-  return h("button", { onclick: () => print() }, "Print the whole report");
 }
 
 /** In a pipeline that only compares shows, the rows are those of ads and shows. */
@@ -61,16 +61,12 @@ function populationTile(users, detail) {
     : tile("Users", whole(users), detail);
 }
 
-function glanceCards(most) {
-  return [
-    app.segmentations.map((s) => glanceCard(s, most)),
-    app.report?.predictions && predictionsCard(app.report.predictions),
-  ];
+function glanceCards() {
+  return [app.segmentations.map(glanceCard), app.report?.predictions && predictionsCard(app.report.predictions)];
 }
 
-function glanceCard(s, room) {
-  // Of very many segments, such as a grid of scores, a few are enough to show what they are like.
-  const most = s.segments.length > 2 * room ? 5 : room;
+function glanceCard(s) {
+  const most = s.segments.length > mostListed ? fewListed : mostListed;
   const route = { view: "segmentation", name: s.name };
   const glance = () => {
     if (s.affinity) return closestShows(s.affinity);
@@ -79,7 +75,7 @@ function glanceCard(s, room) {
     return [
       notices("warm", alarmsOf(s)),
       shareBar(segments),
-      segmentsTable(s, segments.slice(0, most)),
+      segmentsTable(s, largestOf(segments, most)),
       segments.length > most && link(route, `and ${counted(segments.length - most, "smaller segment")}`),
       trustList(s),
     ];
@@ -91,10 +87,9 @@ function glanceCard(s, room) {
 function segmentsTable(s, segments) {
   const valued = segments.some((segment) => segment.detail?.value);
   const row = (segment) => {
-    const { description, value } = segment.detail ?? {};
+    const { value } = segment.detail ?? {};
     const group = s.split_by && `${s.split_by} ${groupName(s, segment.group)}`;
-    const rule = s.groups.flatMap(({ rules }) => rules ?? []).find((each) => each.segment === segment.id);
-    const meaning = rule ? rule.when || "everyone else" : description;
+    const meaning = meaningOf(segment);
     const about = [group, meaning !== segment.name && meaning].filter(Boolean).join(" · ");
     return [
       withDetail(segmentLink(segment), about),

@@ -4,8 +4,13 @@ function formatOf({ kind }) {
   return kind === "chance" ? percent : amount;
 }
 
-function subjectOf({ kind, horizon_days: days }) {
-  return `${kind === "chance" ? "The chance of the outcome" : "The expected outcome"} within ${counted(days, "day")}`;
+function subjectOf({ kind, outcome, horizon_days: days }) {
+  return `${kind === "chance" ? "The chance of" : "The expected"} ${outcome} within ${counted(days, "day")}`;
+}
+
+/** An AUC, as the share of pairs of users that were put in the right order, beside that of recency alone. */
+function rankingOf({ auc, recency_auc: recency }) {
+  return apart(percent, auc, recency);
 }
 
 /** The overview's card. */
@@ -54,12 +59,12 @@ function predictionsView({ prediction }) {
 
 function predictionTiles(p, latest) {
   const [predicted, actual] = apart(amount, latest?.predicted, latest?.actual);
+  const [ranked, byRecency] = rankingOf(latest ?? {});
   return h(
     ".tiles",
     tile("Mean now", formatOf(p)(p.mean), `over ${counted(p.users, "user")}`),
-    latest && tile("Top tenth", times(latest.deciles[0].lift), "everyone's outcome"),
-    latest?.auc != null &&
-      tile("Ranking (AUC)", fixed(latest.auc, 3), `recency alone gives ${fixed(latest.recency_auc, 3)}`),
+    latest && tile("Top tenth", times(latest.deciles[0].lift), "the average user's outcome"),
+    latest?.auc != null && tile("Pairs ranked right", ranked, `a guess gets 50%, and recency alone ${byRecency}`),
     latest && tile("Predicted in all", predicted, `against an actual ${actual}`),
   );
 }
@@ -110,22 +115,23 @@ function liftCard(p, { deciles, made_on: madeOn }) {
 function recordCard({ kind, validations }) {
   const rows = validations.map((v) => {
     const [error, baseError] = apart(amount, v.brier ?? v.rmse, v.base_brier ?? v.base_rmse);
+    const [ranked, byRecency] = rankingOf(v);
     return [
       withDetail(h("span.unbroken", v.made_on), `until ${v.ended_on}`),
       whole(v.users),
       ...apart(amount, v.predicted, v.actual),
-      withDetail(fixed(v.auc, 3), `recency ${fixed(v.recency_auc, 3)}`),
+      withDetail(ranked, `recency ${byRecency}`),
       withDetail(error, `base rate ${baseError}`),
       v.beats_base_rate ? badge("beat the base rate", "good") : badge("no better", "bad"),
     ];
   });
   return wideCard(
     "How past predictions fared",
-    "Each was made from nothing later than its own day. The base rate gives everyone the same number.",
-    table(
-      ["Made on", ">Users", ">Predicted", ">Actual", ">AUC", kind === "chance" ? ">Brier score" : ">RMSE", "Result"],
-      rows,
-    ),
+    "Each was made from nothing later than its own day. " +
+      "A pair is a user who had the outcome and one who did not; the share ranked right is known as the AUC. " +
+      `The error is the ${kind === "chance" ? "Brier score" : "root mean squared one"}, and lower is better. ` +
+      "The base rate gives everyone the same number.",
+    table(["Made on", ">Users", ">Predicted", ">Actual", ">Pairs ranked right", ">Error", "Result"], rows),
   );
 }
 
@@ -140,7 +146,8 @@ function driversCard({ drivers }) {
     rows.length > 0 &&
     wideCard(
       "What drives it",
-      "How much each input moves the prediction, and what a higher value does to it.",
+      "How much each input moves the prediction, and what a higher value does to it. " +
+        'Those that start with "outcome." sum up the user\'s own past of what is predicted.',
       table(["Input", "Effect", "Share"], rows),
     )
   );

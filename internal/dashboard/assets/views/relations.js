@@ -25,9 +25,9 @@ function relationsTab({ group, segments }) {
       wideCard(
         "Scatter matrix",
         "The map's users, for each pair of features. Each axis runs from the least value to the greatest." +
-          cutNote(scatter.length, count, "first", "features"),
+          cutNote(scatter.length, count, "leading", "features"),
         [
-          h("p.key", segments.slice(0, mostCards).map(segmentLink)),
+          h("p.key", largestOf(segments, mostCards).map(segmentLink)),
           scatterMatrix(features, scatter, group.map, segments),
         ],
       ),
@@ -41,7 +41,6 @@ function scatterMatrix(features, values, map, segments) {
     events: [],
     layout: { padding: 6, autoPadding: false },
     scales: { x: hidden(), y: hidden() },
-    plugins: { legend: { display: false } },
   });
   const pair = (row, column) =>
     chart(
@@ -49,6 +48,7 @@ function scatterMatrix(features, values, map, segments) {
       "scatter",
       pointsBySegment(shown, map.segments, values[column], values[row], 1.8),
       options(),
+      { keyed: false },
     );
   const columns = values.slice(0, -1).map((_, column) => column);
   return scroller(
@@ -90,7 +90,7 @@ function componentsTab({ group }) {
       "Loadings",
       "Each field's correlation with each component. " +
         "Its communality is the share of its variance that the kept components hold." +
-        cutNote(loadings.length, kept, "first", "components"),
+        cutNote(loadings.length, kept, "leading", "components"),
       heatTable("Field", columns, [...loadings.map((_, i) => `PC${i + 1}`), "Communality"], cell),
     ),
   ];

@@ -17,7 +17,7 @@ function segmentView({ name, id, cursor = "" }) {
   const among = s.split_by && group ? `${s.split_by} ${groupName(s, group.value)}` : "all";
   return [
     back,
-    heading([chip(segment), " ", segment.name], detail?.description, downloadButton(segment)),
+    heading([chip(segment), " ", segment.name], meaningOf(segment), downloadButton(segment)),
     h(
       ".tiles",
       tile("Users", whole(segment.users), `${percent(segment.share)} of ${among}`),

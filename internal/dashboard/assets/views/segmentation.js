@@ -11,10 +11,9 @@ function segmentationView({ name, tab, group: value }) {
     `${groupName(s, group.value)} · ${counted(group.users, "user")}`,
   ]);
   return chosen(groups.length ? groups : [undefined], (group) => (group?.value ?? "") === value).map((group) => {
-    const segments = segmentsIn(s, group);
-    const shown = { s, group, segments, described: segments.filter((segment) => segment.detail) };
+    const shown = shownOf(s, group);
     const tabs = tabsOf(shown);
-    const current = chosen(tabs, ({ key }) => key === tab);
+    const current = app.extent === "summary" ? tabs.slice(0, 1) : chosen(tabs, ({ key }) => key === tab);
     const tabLink = (each) =>
       link({ view: "segmentation", name, group: value, tab: each.key }, each.label, each === current[0]);
     return [
@@ -24,6 +23,12 @@ function segmentationView({ name, tab, group: value }) {
       current.map(({ draw }) => h(".grid", draw(shown))),
     ];
   });
+}
+
+/** What a tab is given to draw. */
+function shownOf(s, group) {
+  const segments = segmentsIn(s, group);
+  return { s, group, segments, described: segments.filter((segment) => segment.detail) };
 }
 
 function tabsOf({ s, group, described }) {
@@ -36,7 +41,7 @@ function tabsOf({ s, group, described }) {
     group?.relations && ["relations", "Relations", relationsTab],
     group?.pca && ["components", "Components", componentsTab],
     s.criteria && ["quality", "Quality", qualityTab],
-    s.criteria && !s.affinity && (!app.whole || app.report.movement) && ["movement", "Movement", movementTab],
+    s.criteria && !s.affinity && (!app.extent || app.report.movement) && ["movement", "Movement", movementTab],
   ]
     .filter(Boolean)
     .map(([key, label, draw]) => ({ key, label, draw }));
@@ -44,14 +49,15 @@ function tabsOf({ s, group, described }) {
 
 function segmentsTab({ s, group, segments }) {
   if (!segments.length) return [h(".card.wide", noModel()), notesCard((app.status ?? app.report).notes)];
-  const rest = segments.slice(mostCards);
+  const carded = largestOf(segments, mostCards);
+  const rest = segments.filter((segment) => !carded.includes(segment));
   const sizes = (moments) => sizesChart(segments, moments, (moment) => own(moment.sizes, s.name), wallClockLabel);
   return [
     h(
       ".cards.wide",
-      segments.slice(0, mostCards).map((segment) => segmentCard(s, segment, group)),
+      carded.map((segment) => segmentCard(s, segment, group)),
     ),
-    group?.map && mapCard(group.map, segments),
+    group?.map && !segments.some(({ definition }) => definition) && mapCard(group.map, segments),
     app.live && historyCard("Sizes over time", "Users in each segment.", sizes, "tall"),
     rest.length > 0 && wideCard("Smaller segments", "", segmentsTable(s, rest)),
   ];
@@ -65,6 +71,7 @@ function segmentCard(s, segment, group) {
     { style: { "--colour": segment.colour } },
     h("h2", segmentLink(segment)),
     h(".size", h("strong", percent(segment.share)), h("span.muted", counted(segment.users, "user"))),
+    definitionOf(segment) && h("p.muted", definitionOf(segment)),
     highlights(segment, group),
     value?.share != null &&
       h(
@@ -76,12 +83,15 @@ function segmentCard(s, segment, group) {
   );
 }
 
-/** The few numbers, or else items, on which a segment is least like its group. */
-function highlights({ detail, users }, group) {
+/**
+ * The few numbers and items on which a segment is least like its group.
+ * A learned one is told by what shapes it. A defined one has its rule for that, so its profile counts too.
+ */
+function highlights({ detail, users, definition }, group) {
   if (!detail) return h("p.muted", users ? "Not described in the last report." : "Nobody is in it now.");
   const traits = detail.traits
     .map((trait, i) => ({ trait, all: group.features[i] }))
-    .filter(({ trait, all }) => !all.profile && !["AVERAGE", "MISSING"].includes(trait.level));
+    .filter(({ trait, all }) => (definition || !all.profile) && !["AVERAGE", "MISSING"].includes(trait.level));
   const numbers = largestFirst(traits, ({ trait }) => trait.gap)
     .slice(0, 3)
     .map(({ trait, all }) => {
@@ -97,16 +107,16 @@ function highlights({ detail, users }, group) {
     .flatMap((list) => list.top.slice(0, 3))
     .slice(0, 3)
     .map((item) => h("li", h("bdi", item.key), h("span", h("b", times(item.lift)), h("span.muted", " as likely"))));
-  const lines = [...numbers, ...items];
-  return lines.length ? h("ul.facts", lines) : h("p.muted", "Much like everyone else.");
+  const lines = definition && numbers.length ? numbers : [...numbers, ...items];
+  return lines.length ? h("ul.facts", lines) : !definition && h("p.muted", "Much like everyone else.");
 }
 
 function mapCard(map, segments) {
   const shown = segments.filter((segment) => map.segments.includes(segment.id));
-  const labelled = shown.slice(0, mostSeries).filter((segment) => segment.detail && !segment.noise);
+  const labelled = largestOf(shown, mostSeries).filter((segment) => segment.detail && !segment.noise);
   const rings = labelled.map(({ id, colour, detail }) => ({ id, colour, x: detail.centre[0], y: detail.centre[1] }));
-  const side = (title, share) =>
-    axis(`${title} component, ${percent(share)} of the variance`, {
+  const side = (number, share) =>
+    axis(`Component ${number}, ${percent(share)} of variance`, {
       ticks: { display: false },
       grid: { display: false },
       border: { color: cssValue("--line") },
@@ -114,10 +124,9 @@ function mapCard(map, segments) {
       grace: "8%",
     });
   const options = {
-    scales: { x: side("First", map.variance[0]), y: side("Second", map.variance[1]) },
+    scales: { x: side(1, map.variance[0]), y: side(2, map.variance[1]) },
     plugins: {
       centres: { rings },
-      legend: { display: shown.length <= mostSeries },
       tooltip: { callbacks: { label: (item) => ` ${fullLabel(shown[item.datasetIndex])}` } },
     },
   };
@@ -126,6 +135,7 @@ function mapCard(map, segments) {
     "scatter",
     pointsBySegment(shown, map.segments, map.x, map.y, 3.5),
     options,
+    { keyed: shown.length <= mostSeries },
   );
   return card("Map", `${counted(map.x.length, "sampled user")}; near means alike. Rings mark the centroids.`, drawn, {
     kind: app.live ? "tall" : "tall.wide",

@@ -5,7 +5,7 @@ function showsTab({ s }) {
   const show =
     shows.find(({ name }) => name === app.route.show) ?? shows.find(({ neighbours }) => neighbours.length) ?? shows[0];
   return [
-    show && neighboursCard(shows, show),
+    show && neighboursCard(s.affinity, show),
     show && app.live && adCard(s, show),
     distanceCard(distances, s.affinity.known),
   ];
@@ -24,7 +24,7 @@ function closestShows({ shows }) {
     : empty("No two shows are alike yet");
 }
 
-function neighboursCard(shows, show) {
+function neighboursCard({ shows, known }, show) {
   const rows = show.neighbours.map((n) => [
     link({ ...app.route, show: n.show }, n.show),
     amount(n.distance),
@@ -34,7 +34,8 @@ function neighboursCard(shows, show) {
   ]);
   return card(
     "Similar shows",
-    `${counted(show.ads, "ad")}, with a mean of ${amount(show.mean)}.`,
+    `${counted(show.ads, "ad")}, with a mean of ${amount(show.mean)}.` +
+      cutNote(shows.length, known, "busiest", "shows"),
     rows.length
       ? table(["Show", ">Distance", ">Offset", ">Deviation", ">Shared ads"], rows)
       : empty("It has no neighbours", "No other show shares enough ads, steadily enough."),

@@ -68,9 +68,10 @@ function membershipCard(user, name) {
     "section.card.segment",
     { style: { "--colour": segment.colour } },
     h("div", h("p.muted", name), h("h2", segmentLink(segment))),
+    definitionOf(segment) && h("p", definitionOf(segment)),
     stayLine(s, own(user.entered, name), user.at),
     pendingLine(s, own(user.pending, name)),
-    reasons.length > 0 && table(["Because of", ">Theirs", ">Typical"], reasons),
+    reasons.length > 0 && table(["Because of", ">Theirs", ">Typical member"], reasons),
     chances.length > 0 &&
       table(
         ["Class", "Chance"],
