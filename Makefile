@@ -2,6 +2,8 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 SERVED = ./pipeline/... ./state/... ./cmd/... ./internal/connect/... ./internal/send/... ./internal/testenv/...
+# The browser tests that use no servers, or bring their own.
+UNSERVED_PAGES = TestDemo|Wide|Walk|Retail|ViewsOfGroups
 
 .PHONY: build test lint test-real test-faults test-deploy test-brokers test-on test-registry soak faults verify dist
 
@@ -23,7 +25,8 @@ lint:
 test-real: SHELL := bash
 test-real:
 	deploy/services.sh start secure
-	trap 'deploy/services.sh stop' EXIT; eval "$$(deploy/services.sh env)" && go test -race -count=1 $(SERVED)
+	trap 'deploy/services.sh stop' EXIT; eval "$$(deploy/services.sh env)" && go test -race -count=1 $(SERVED) && \
+		go test -count=1 ./internal/web -skip '$(UNSERVED_PAGES)'
 
 # One of each kind of fault, on three brokers and Redis with Sentinel.
 test-faults:

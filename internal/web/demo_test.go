@@ -6,9 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"net/url"
-	"os"
-	"path/filepath"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -105,10 +103,15 @@ func TestDemo(t *testing.T) {
 
 func reportPage(t *testing.T, report *describe.Report) string {
 	var page bytes.Buffer
-	path := filepath.Join(t.TempDir(), "report.html")
 	ok(t, dashboard.WriteReport(&page, report))
-	ok(t, os.WriteFile(path, page.Bytes(), 0o644))
-	return (&url.URL{Scheme: "file", Path: path}).String()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/report.html" {
+			t.Errorf("report.html asked for %s", r.URL)
+		}
+		_, _ = w.Write(page.Bytes()) // the browser has gone
+	}))
+	t.Cleanup(server.Close)
+	return server.URL + "/report.html"
 }
 
 // checkDocument holds each preset's answers to their schemas, and wants every path to have answered for some preset.

@@ -1,7 +1,6 @@
 package web_test
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -14,7 +13,6 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"shoal/internal/web"
-	"shoal/pipeline"
 	"shoal/pipeline/admin"
 	"shoal/pipeline/query"
 	"shoal/stages/describe"
@@ -49,42 +47,27 @@ func (s *shop) front() *front {
 
 func (f *front) serve(handler http.Handler) { f.handler.Store(&handler) }
 
-// run starts the pipeline, and returns what stops it.
-func (s *shop) run() (stop func()) {
-	ctx, cancel := context.WithCancel(s.t.Context())
-	var running sync.WaitGroup
-	running.Go(func() {
-		if err := s.Serve(ctx, s.spec, pipeline.Options{}); err != nil {
-			s.t.Error(err)
-		}
-	})
-	s.t.Cleanup(running.Wait)
-	return func() {
-		cancel()
-		running.Wait()
-	}
-}
-
 func TestOpenPagesFollowAReplayAPromotionAndARestart(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
-	s.spec.Interval = 2 * time.Second
-	f := s.front()
-	stop := s.run()
+	service := s.newService("interval: 2s")
+	service.start()
+	s.api = service.url + "/v1/pipelines/" + s.Name()
 	s.stock(300)
 	b := newBrowser(t)
 	b.expect("404", "503", "net::ERR_")
-	b.open(f.URL + "/#view=generations")
+	b.open(service.url + "/#view=generations")
 	evaluate[bool](b, `window.neverReloaded = true`)
 
-	// A candidate that reads ten records a second is far from done.
-	slow := admin.Replay{Generation: "slow", Spec: s.spec, Rate: 10}
+	// A candidate that reads five records a second needs longer than the test may take.
+	slow := admin.Replay{Generation: "slow", Spec: s.spec, Rate: 5}
 	for range 5000 {
 		s.order("u0", "tea", 0)
 	}
 	s.settle()
 	ok(t, s.Admin.StartReplay(t.Context(), slow, nil))
 	b.sees("tr", "slow candidate")
+	b.until(`/slow candidate.*about \d+ (s|min|h) left/.test(document.querySelector("tbody").textContent)`)
 	wantTimeLeft(t, b)
 	b.visit("#view=generations&diff=slow")
 	b.sees(".notice", "slow was still building")
@@ -116,13 +99,11 @@ func TestOpenPagesFollowAReplayAPromotionAndARestart(t *testing.T) {
 	large := get[query.User](t, s.api+"/users/u2").Segments["value"].String()
 	b.visit("#view=segment&name=value&id=" + large)
 	b.sees(".tile strong", "100")
-	stop()
-	f.serve(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	service.stop()
 	b.sees("#trouble", "not answering")
-	f.serve(web.NewHandler(t.Context(), s.config, web.Access{}))
-	s.run()
 	s.order("newcomer", "cake", 200)
-	s.settle()
+	ok(t, s.producer.Flush(t.Context()))
+	service.start()
 	b.sees(".tile strong", "101")
 	b.until(`!document.querySelector("#trouble").textContent && neverReloaded`)
 }
@@ -141,7 +122,7 @@ func TestEveryViewStaysCurrentOrSaysThatItIsNot(t *testing.T) {
 	s := newShop(t)
 	s.spec.Interval = time.Second
 	f := s.front()
-	s.run()
+	s.start()
 	s.stock(300)
 	b := newBrowser(t)
 
@@ -213,7 +194,7 @@ func (b *browser) setHidden(hidden bool) {
 		document.dispatchEvent(new Event("visibilitychange"))`, hidden)
 }
 
-// wantTimeLeft gives the page two readings of its own, since a slow replay may not move while the page watches.
+// wantTimeLeft checks the arithmetic, on two readings of its own.
 func wantTimeLeft(t *testing.T, b *browser) {
 	got := evaluate[string](b, `(() => {
 		const answer = {};

@@ -3,9 +3,9 @@ package web_test
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -67,7 +67,8 @@ func wideReport(t *testing.T) *describe.Report {
 name: wide
 sources: {orders: {topic: orders, user: user, time: day, fields: {%s}}}
 features: {%s}
-segmentations: {many: {features: [%s], k: 20}}`
+segmentations: {many: {features: [%s], k: 20}}
+report: {value: monthly_spend_category_number_01}`
 	text := fmt.Sprintf(wide, strings.Join(fields, ", "), strings.Join(features, ", "), strings.Join(names, ", "))
 	return reportOn(t, text, tempFile(t, "orders.csv", file.String()), 0)
 }
@@ -97,56 +98,23 @@ func TestAWideReport(t *testing.T) {
 		b.visit("#view=segmentation&name=many&tab=features")
 		b.until(`document.querySelectorAll(".heat thead .chip").length === 20`)
 		b.until(`[...document.querySelectorAll(".heat th")].every((th) => th.scrollWidth <= th.clientWidth + 1)`)
+		b.until(`document.querySelector(".scroller[data-more] .heat")`)
+		b.visit("#view=segment&name=many&id=s1")
 	})
 
-	t.Run("prints every column of every table", func(t *testing.T) {
-		b.visit("#")
-		b.do(chromedp.Click(chromedp.CSS("#theme")))
-		b.wantPrintedWhole(6)
-	})
-}
-
-// markCells runs after the page has drawn itself for paper. It adds a serial number to each cell of every table's
-// first row, since that is the only way to know a cell again in a PDF's text.
-const markCells = `addEventListener("beforeprint", () => {
-	const cells = [...document.querySelectorAll("tbody tr:first-child > *")];
-	cells.forEach((cell, i) => cell.append(h("small.detail.unbroken", "z" + i + "z")));
-	const edge = document.querySelector("main").getBoundingClientRect().right + 1;
-	window.printed = {
-		cells: cells.length,
-		tables: document.querySelectorAll("table").length,
-		tooWide: [...document.querySelectorAll("table")].filter((t) => t.getBoundingClientRect().right > edge).length,
-		segments: document.querySelectorAll(".heat thead .chip").length,
-		ink: getComputedStyle(document.body).color,
-	};
-}), true`
-
-func (b *browser) wantPrintedWhole(leastTables int) {
-	t := b.t
-	reader, err := exec.LookPath("pdftotext")
-	if err != nil && os.Getenv("CI") != "true" {
-		t.Log("pdftotext is not on PATH, so the PDF is not read")
-		return
-	}
-	ok(t, err)
-	evaluate[bool](b, markCells)
-	command := exec.CommandContext(t.Context(), reader, "-", "-")
-	pdf := must(chromedp.Run(b.ctx, chromedp.PrintToPDF(chromedp.PDFPaper(chromedp.PaperA4))))(t)
-	command.Stdin = bytes.NewReader(pdf)
-	text := string(must(command.Output())(t))
-	printed := evaluate[struct {
-		Cells, Tables, TooWide, Segments int
-		Ink                              string
-	}](b, "printed")
-	const darkInk = "rgb(23, 28, 38)"
-	if printed.Tables < leastTables || printed.TooWide > 0 || printed.Segments < 20 || printed.Ink != darkInk {
-		t.Errorf("on paper: %+v", printed)
-	}
-	for i := range printed.Cells {
-		if !strings.Contains(text, fmt.Sprintf("z%dz", i)) {
-			t.Errorf("column %d of %d is not in the PDF", i, printed.Cells)
+	t.Run("a chart's key names every series, and hides the one chosen", func(t *testing.T) {
+		b.visit("#view=segmentation&name=many")
+		for _, segment := range report.Segmentations[0].Segments {
+			b.sees(".key .series", segment.ID.String()+" "+segment.Name)
 		}
-	}
+		evaluate[bool](b, `document.querySelector(".series").click(), true`)
+		b.until(`((chart) => !chart.isDatasetVisible(0) && chart.isDatasetVisible(1))(Object.values(Chart.instances)[0])`)
+	})
+
+	// This is no subtest, since it may skip the test that the browser belongs to.
+	b.visit("#")
+	b.do(chromedp.Click(chromedp.CSS("#theme")))
+	b.wantPrintedWhole(6)
 }
 
 const ordersSpec = `
@@ -166,6 +134,7 @@ func TestAWalkShowsAnyPeriod(t *testing.T) {
 	t.Parallel()
 	const walked = `
 name: shop
+timezone: Europe/Berlin
 sources: {orders: {topic: orders, user: customer, time: day, fields: {amount: number}}}
 features:
   orders: {op: count, window: 90 days}
@@ -176,6 +145,11 @@ segmentations:
 	steps := report.Movement["grid"].Steps
 	if len(steps) != 53 {
 		t.Fatalf("the walk has %d steps", len(steps))
+	}
+	for _, step := range steps {
+		if clock := step.At.Format(time.TimeOnly); clock != "00:00:00" {
+			t.Errorf("a walk from midnight in Berlin has a step at %s", step.At)
+		}
 	}
 	for _, segment := range report.Segmentations[0].Segments {
 		if got := steps[52].Sizes[segment.ID]; got != segment.Users {
@@ -198,7 +172,7 @@ segmentations:
 			}
 		}
 		const route = "#view=segmentation&name=grid&tab=movement&from=%s&to=%s"
-		b.visit(fmt.Sprintf(route, first.At.Format(time.RFC3339), last.At.Format(time.RFC3339)))
+		b.visit(fmt.Sprintf(route, first.At.UTC().Format(time.RFC3339), last.At.UTC().Format(time.RFC3339)))
 		b.sees(".card p", "from "+first.At.Format(time.DateOnly)+" to "+last.At.Format(time.DateOnly))
 		rows := evaluate[[][]int](b, `[...document.querySelector("table").tBodies[0].rows].map((row) =>
 			[...row.cells].slice(1).map((cell) => Number(cell.textContent.replaceAll(",", ""))))`)
@@ -257,8 +231,30 @@ segmentations:
 		b.visit("#view=segmentation&name=offer&tab=audiences")
 		b.sees("tr", "draw < 0.2")
 		b.sees("thead", "emailholdout")
-		b.until(`/draw[^a-z]*differs/.test(document.querySelector("main").textContent)`)
+		b.sees(".notice", "leaves both groups")
+		b.until(`![...document.querySelectorAll("td")].some((cell) => cell.textContent === "draw")`)
 		b.until(`/orders profile[^a-z]*within chance/.test(document.querySelector("main").textContent)`)
+	})
+
+	t.Run("the overview keeps the spec's order, and gives edges and outcomes", func(t *testing.T) {
+		b.visit("#")
+		got := evaluate[[]string](b, `[...document.querySelectorAll(".legend")]
+			.filter((_, i) => i !== 1).flatMap((table) => [...table.querySelectorAll("td:first-child")])
+			.map((cell) => cell.querySelector("bdi").textContent + ": " + cell.querySelector(".detail").textContent)`)
+		want := []string{
+			"casual: orders under 10", "regular: orders 10 and over",
+			"others: spend < 500", "holdout: draw < 0.2", "email: everyone else",
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("got %q", got)
+		}
+		b.sees("td", "The chance of at least one event in orders within 90 days")
+		b.visit("#view=predictions")
+		shown := evaluate[float64](b, `parseFloat(document.querySelector(".tile:nth-child(3) strong").textContent)`)
+		if auc := *report.Predictions[0].Validations[0].AUC; math.Abs(shown-100*auc) > 0.5 {
+			t.Errorf("an AUC of %v is shown as %v%% of pairs", auc, shown)
+		}
+		b.sees(".tile", "a guess gets 50%")
 	})
 
 	t.Run("figures have enough digits", func(t *testing.T) {

@@ -70,6 +70,7 @@ func eventually(t *testing.T, what string, holds func() bool) {
 type shop struct {
 	*pipeline.Pipeline
 	t        *testing.T
+	env      testenv.Env
 	spec     *spec.Spec
 	producer *send.Producer
 	config   web.Config
@@ -86,6 +87,7 @@ func newShop(t *testing.T) *shop {
 	s := &shop{
 		Pipeline: pipeline.Open(name, cluster, redis, zap.NewNop()),
 		t:        t,
+		env:      env,
 		producer: must(send.NewProducer(ctx, cluster, 1))(t),
 		spec:     must(spec.Parse("shop.yaml", []byte(strings.ReplaceAll(shopSpec, "NAME", name)), nil))(t),
 		config: web.Config{
@@ -104,6 +106,13 @@ func (s *shop) listen(access web.Access) *httptest.Server {
 	server := httptest.NewServer(web.NewHandler(s.t.Context(), s.config, access))
 	s.t.Cleanup(server.Close)
 	return server
+}
+
+// amend adds a line to the spec, and returns its text.
+func (s *shop) amend(line string) string {
+	text := strings.ReplaceAll(shopSpec, "NAME", s.Name()) + line + "\n"
+	s.spec = must(spec.Parse("shop.yaml", []byte(text), nil))(s.t)
+	return text
 }
 
 func (s *shop) start() {
