@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"net/http/httptest"
+	"net/url"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -104,14 +106,9 @@ func TestDemo(t *testing.T) {
 func reportPage(t *testing.T, report *describe.Report) string {
 	var page bytes.Buffer
 	ok(t, dashboard.WriteReport(&page, report))
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != "/report.html" {
-			t.Errorf("report.html asked for %s", r.URL)
-		}
-		_, _ = w.Write(page.Bytes()) // the browser has gone
-	}))
-	t.Cleanup(server.Close)
-	return server.URL + "/report.html"
+	path := filepath.Join(t.TempDir(), "report.html")
+	ok(t, os.WriteFile(path, page.Bytes(), 0o644))
+	return (&url.URL{Scheme: "file", Path: path}).String()
 }
 
 // checkDocument holds each preset's answers to their schemas, and wants every path to have answered for some preset.
