@@ -6,6 +6,7 @@ import (
 
 	"shoal/internal/num"
 	"shoal/internal/num/matrix"
+	"shoal/stages/assign"
 	"shoal/stages/cluster"
 )
 
@@ -31,7 +32,9 @@ func (g *geometry) againstResample(labels []int32, judged []int) Number {
 	case part.Bands != nil && (len(g.settings.Edges) > 0 || part.Bands.Rules != nil):
 		refitted = labels // nothing was learnt from the sample
 	case part.Bands != nil:
-		refitted = g.recut(num.Pick(g.userOf, resample), num.Pick(g.userOf, judged))
+		users := num.Pick(g.userOf, judged)
+		labels = g.exactLabels(labels, users)
+		refitted = g.cells(g.recut(num.Pick(g.userOf, resample)), users)
 	case part.Density != nil:
 		refitted = g.redense(g.completed.Select(resample), g.completed.Select(judged))
 	case part.Centres != nil:
@@ -73,19 +76,48 @@ func (g *geometry) reclassify(users []int) (classes []int32) {
 	return classes
 }
 
-// recut puts users in the cells of quantile bands that are cut on a resample.
-func (g *geometry) recut(resample, users []int) []int32 {
-	cells := make([]int32, len(users))
-	for _, c := range g.columns {
-		if c.profile {
-			continue
+// exactLabels gives users the scores that the model's edges do, since a move that is settling is not instability.
+func (g *geometry) exactLabels(held []int32, users []int) []int32 {
+	labelOf := map[assign.ID]int32{}
+	for label, segment := range g.segments {
+		labelOf[segment.ID] = int32(label)
+	}
+	labels := slices.Clone(held)
+	for i, cell := range g.cells(g.part.Bands.Edges, users) {
+		if label, hasMembers := labelOf[g.part.IDs[cell]]; hasMembers {
+			labels[i] = label
 		}
-		edges := num.EqualFrequency(slices.Sorted(slices.Values(num.Pick(c.values, resample))), g.settings.Bins)
-		for i, user := range users {
-			cells[i] = cells[i]*int32(len(edges)+1) + int32(num.Bin(edges, c.values[user]))
+	}
+	return labels
+}
+
+// recut returns the edges that quantile scores would have on a resample.
+func (g *geometry) recut(resample []int) (edges [][]float64) {
+	for _, name := range g.part.Bands.Features {
+		sorted := slices.Sorted(slices.Values(g.valuesOf(name, resample)))
+		edges = append(edges, num.EqualFrequency(sorted, g.settings.Bins))
+	}
+	return edges
+}
+
+// cells puts users in the grid that each feature's edges make.
+func (g *geometry) cells(edges [][]float64, users []int) []int32 {
+	cells := make([]int32, len(users))
+	for j, name := range g.part.Bands.Features {
+		for i, value := range g.valuesOf(name, users) {
+			cells[i] = cells[i]*int32(len(edges[j])+1) + int32(num.Bin(edges[j], value))
 		}
 	}
 	return cells
+}
+
+func (g *geometry) valuesOf(name string, users []int) []float64 {
+	column, _ := g.schema.Find(name) // the model is bound to this schema
+	values := make([]float64, len(users))
+	for i, user := range users {
+		values[i] = g.users[user].Numbers[column.Index]
+	}
+	return values
 }
 
 // redense labels rows by DBSCAN on a resample, choosing anew whatever the spec leaves to be chosen.
