@@ -48,12 +48,12 @@ function series(label, data, { colour, marker }, more) {
   return { label, data, borderColor: colour, backgroundColor: colour, pointStyle: marker, borderWidth: 2, ...more };
 }
 
-/** The series that the reader has hidden, each by its chart's description and its own label. */
+/** The series that the reader has hidden, each by its page, its chart's description and its own label. */
 const hiddenSeries = new Set();
 
 /** The chart appears once its canvas is in the page and drawCharts is called. */
 function chart(description, type, all, options, { keyed = all.length > 1 } = {}) {
-  const identity = ({ label }) => `${description}: ${label}`;
+  const identity = ({ label }) => `${location.hash} ${description}: ${label}`;
   const datasets = all.map((dataset) => ({ ...dataset, hidden: hiddenSeries.has(identity(dataset)) }));
   const canvas = h("canvas", { role: "img", "aria-label": description });
   canvas.plan = { type, datasets, options, signature: JSON.stringify([datasets, options]) };

@@ -108,7 +108,7 @@ function cutNote(most, count, which, things) {
   return count > most ? ` The ${most} ${which} of ${whole(count)} ${things} are shown.` : "";
 }
 
-/** Lets a long name wrap at its underscores. Anything but a string is left as it is. */
+/** Lets a name that is too long for a phone's column wrap at its underscores. All else is left as it is. */
 function breakable(text) {
   if (typeof text !== "string" || !/\S{16}/.test(text)) return [text];
   return text.split(/(?<=_)/).flatMap((part, i) => (i > 0 ? [document.createElement("wbr"), part] : [part]));

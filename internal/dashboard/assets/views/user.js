@@ -96,7 +96,7 @@ function pendingLine(s, move) {
       ".notice.note",
       "Moves to ",
       segmentLink(segmentOf(s, move.to, move.name || undefined)),
-      ` at ${dateAndTime(move.due)}, if that is still right. It has been since ${dateAndTime(move.since)}.`,
+      ` at ${dateAndTime(move.due)}, if that is still right then. It has waited since ${dateAndTime(move.since)}.`,
     )
   );
 }
