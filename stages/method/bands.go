@@ -110,6 +110,9 @@ func (bands) Fit(j *Job) *Draft {
 		for _, column := range j.pace.recencies {
 			b.Recencies = append(b.Recencies, column.Name)
 		}
+		if j.Margin == nil && j.ModelMargin() > 0 {
+			b.Exact = j.unwavering
+		}
 	}
 	d := NewDraft(Part{Bands: b, Value: j.Value}, segments)
 	d.Adopted = j.Old == nil || !slices.EqualFunc(b.Edges, j.Old.Part.Bands.Edges, slices.Equal)

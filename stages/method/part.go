@@ -57,6 +57,8 @@ type Bands struct {
 	Edges    [][]float64 `json:"edges,omitempty"`
 	// Recencies are those of the features of quantile scores that count the days since an event.
 	Recencies []string `json:"recencies,omitempty"`
+	// Exact are those of the features of quantile scores that have no margin, such as totals that forget nothing.
+	Exact []string `json:"exact,omitempty"`
 	// Rules are expressions over Features. An empty one always holds.
 	Rules []string `json:"rules,omitempty"`
 }

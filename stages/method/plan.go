@@ -30,9 +30,10 @@ type Plan struct {
 	Titles map[string]string
 
 	// earlier are the segmentations that could be inputs. A feature hides one of the same name.
-	earlier  []*spec.Segmentation
-	patience patience
-	pace     pace
+	earlier    []*spec.Segmentation
+	patience   patience
+	pace       pace
+	unwavering []string
 }
 
 // NewPlan checks one of a spec's segmentations, and returns it with its method.
@@ -68,9 +69,7 @@ func NewPlan(s *spec.Spec, g *spec.Segmentation, schema feature.Schema) (*Plan, 
 	if err := p.need("split_by", g.SplitBy, feature.Text, feature.Number); err != nil {
 		return nil, nil, err
 	}
-	for _, column := range p.Columns {
-		p.notePace(s, column.Name)
-	}
+	p.notePace(s)
 	p.Recipe, err = recipe(*g)
 	return p, m, err
 }
@@ -131,11 +130,10 @@ func (p *Plan) isInput(c feature.Column) bool { return slices.Contains(p.Inputs,
 // ModelMargin returns the margin for the model, which is 0 for a method that has none. Quantile scores have one
 // by default if their features waver, unless the spec says how they settle.
 func (p *Plan) ModelMargin() float64 {
-	wavers := p.pace.memory > 0 || p.pace.recencies != nil
 	switch {
 	case p.Margin != nil:
 		return *p.Margin
-	case isScores(p.Segmentation) && p.Settle == nil && wavers:
+	case isScores(p.Segmentation) && p.Settle == nil && p.pace.wavers():
 		return scoreMargin
 	}
 	return 0

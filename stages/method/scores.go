@@ -69,16 +69,22 @@ func (j *Job) score(name string, bin, lastBin int) int {
 // scores is a grid in which each feature keeps its bin until its value is outside by the margin.
 type scores struct {
 	grid
-	margin float64
+	// margins are by feature.
+	margins []float64
 	// wait is the model's Settle, in days.
 	wait      float64
 	isRecency []bool
 }
 
 func newScores(b Binding, columns bandColumns) *scores {
-	s := &scores{grid: grid{columns, b.Part.Bands.Edges}, margin: b.Model.Margin, wait: b.Model.Settle.Hours() / 24}
+	s := &scores{grid: grid{columns, b.Part.Bands.Edges}, wait: b.Model.Settle.Hours() / 24}
 	for _, column := range columns {
 		s.isRecency = append(s.isRecency, slices.Contains(b.Part.Bands.Recencies, column.Name))
+		margin := b.Model.Margin
+		if slices.Contains(b.Part.Bands.Exact, column.Name) {
+			margin = 0
+		}
+		s.margins = append(s.margins, margin)
 	}
 	return s
 }
@@ -92,7 +98,7 @@ func (s *scores) Choose(user []byte, v *feature.Values, current int) int {
 	for j, edges := range s.edges {
 		bin := s.bin(exact, j)
 		held := s.bin(current, j)
-		if s.withinMargin(s.Original(v, j), edges, held, bin) {
+		if s.withinMargin(j, s.Original(v, j), held, bin) {
 			bin = held
 		}
 		cell = cell*(len(edges)+1) + bin
@@ -101,12 +107,15 @@ func (s *scores) Choose(user []byte, v *feature.Values, current int) int {
 }
 
 // withinMargin reports whether x, which belongs in bin, may stay in held. It never may if that is two bins away.
-func (s *scores) withinMargin(x float64, edges []float64, held, bin int) bool {
+func (s *scores) withinMargin(j int, x float64, held, bin int) bool {
 	if bin != held+1 && bin != held-1 {
 		return false
 	}
-	edge := edges[min(held, bin)]
-	return math.Abs(x-edge) < s.margin*max(math.Abs(x), math.Abs(edge))
+	edge := s.edges[j][min(held, bin)]
+	if s.isRecency[j] && edge > s.wait && s.wait > 0 {
+		return false // users who cross it have been silent for longer than the wait, and are not wavering
+	}
+	return math.Abs(x-edge) < s.margins[j]*max(math.Abs(x), math.Abs(edge))
 }
 
 func (s *scores) Decisive(v *feature.Values, from, to int) int {

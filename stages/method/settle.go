@@ -38,25 +38,39 @@ type pace struct {
 	read []string
 }
 
-// notePace adds a feature to the plan's pace, or those that its expression reads.
-func (p *Plan) notePace(s *spec.Spec, name string) {
+func (p *pace) wavers() bool { return p.memory > 0 || p.recencies != nil }
+
+// notePace finds the pace of the plan's features together, and lists those that do not waver by themselves.
+func (p *Plan) notePace(s *spec.Spec) {
+	for _, column := range p.Columns {
+		p.pace.add(s, p.Schema, column.Name)
+		var own pace
+		own.add(s, p.Schema, column.Name)
+		if !own.wavers() {
+			p.unwavering = append(p.unwavering, column.Name)
+		}
+	}
+}
+
+// add takes in a feature, or those that its expression reads.
+func (p *pace) add(s *spec.Spec, schema feature.Schema, name string) {
 	i := slices.IndexFunc(s.Features, func(f *spec.Feature) bool { return f.Name == name })
 	if i < 0 {
 		return
 	}
 	f := s.Features[i]
-	column, _ := p.Schema.Find(name)
+	column, _ := schema.Find(name)
 	if f.Op == spec.DaysSinceLast && column.Kind == feature.Number {
-		p.pace.recencies = append(p.pace.recencies, column)
+		p.recencies = append(p.recencies, column)
 		return
 	}
 	// A half-life weighs events as evenly as a window of about three times its length.
 	const halfLivesInWindow = 3
-	p.pace.memory = max(p.pace.memory, lengthOf(f.Window), halfLivesInWindow*min(f.HalfLife, 1000*day))
+	p.memory = max(p.memory, lengthOf(f.Window), halfLivesInWindow*min(f.HalfLife, 1000*day))
 	for _, used := range formula.Names(f.Expr) {
-		if !slices.Contains(p.pace.read, used) {
-			p.pace.read = append(p.pace.read, used)
-			p.notePace(s, used)
+		if !slices.Contains(p.read, used) {
+			p.read = append(p.read, used)
+			p.add(s, schema, used)
 		}
 	}
 }
