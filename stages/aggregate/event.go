@@ -68,14 +68,19 @@ func (p *Plan) IsActivity(e Event) bool {
 // IsLabel reports whether e's source feeds a classifier's label.
 func (p *Plan) IsLabel(e Event) bool { return p.sources[e.Source()].labelling }
 
-// HappenedAt is Time, except that a removal happens no earlier than its record was written, whatever time it gives.
+// HappenedAt is Time, except that a removal happens no earlier than it was made, whatever time it gives.
+// Unless the record gives both its event's time and that of its update, it was made when it was written.
 func (p *Plan) HappenedAt(e Event) int64 {
-	if !p.sources[e.Source()].versioned {
+	src := p.sources[e.Source()]
+	if !src.versioned {
 		return e.Time()
 	}
 	var v version
 	if p.readVersion(&v, e) != nil || !v.removed {
 		return e.Time()
+	}
+	if src.dated && v.time != 0 && v.updated != 0 {
+		return max(v.time, v.updated)
 	}
 	return max(v.time, v.Timestamp)
 }

@@ -56,6 +56,7 @@ type source struct {
 
 	versioned bool // has `id`, or is a profile
 	profile   bool
+	dated     bool // its `updated` is a time
 	labelling bool // feeds a classifier's label
 	activity  bool // feeds anything else
 	timekeeps bool // its events show that time has passed
@@ -129,6 +130,7 @@ func (p *Plan) planSources() error {
 		}
 		src := &source{index: i, decoder: decoder, profile: described.IsProfile()}
 		src.versioned = described.ID != "" || src.profile
+		src.dated = described.Updated != "" && described.Field(described.Updated).Type == spec.TypeTime
 		for _, f := range p.spec.Features {
 			if f.Op != "" && f.Source == described.Name {
 				src.labelling = src.labelling || p.isLabel(f)
