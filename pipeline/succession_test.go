@@ -7,6 +7,7 @@ import (
 	"shoal/internal/spec"
 	"shoal/pipeline"
 	"shoal/pipeline/admin"
+	"shoal/pipeline/control"
 	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 	"shoal/stages/fold"
@@ -102,4 +103,41 @@ func TestALateSuccessionNeedsNoReplayIfItLosesNothing(t *testing.T) {
 		r.ok(r.Admin.Apply(r.ctx, r.succeeding()))
 		r.settle()
 	})
+}
+
+func TestADroppedTrialOfASuccessionLeavesThePipelineAsItWas(t *testing.T) {
+	r := newLateSuccessor(t)
+	r.predecessorForgot("ana")
+	r.replay(admin.Replay{Generation: "trial", Spec: r.succeeding()})
+	r.predecessorForgot("bo")
+	r.ok(r.Admin.Wait(r.ctx, "trial"))
+	everyone := r.totals
+	r.totals = map[string][2]float64{"cy": {1, 100}}
+	r.wantTotals("trial")
+	r.totals = everyone
+	r.settle()
+
+	r.ok(r.Admin.Drop(r.ctx, "trial"))
+	original := r.edited("name: NAME", "name: NAME")
+	r.replay(admin.Replay{Generation: "carried", Spec: original, Carry: true})
+	r.wantTotals("carried")
+	r.replay(admin.Replay{Generation: "audit", Spec: original})
+	r.wantTotals("audit")
+}
+
+func TestAPromotedSuccessionBindsLaterGenerationsAndTheLedger(t *testing.T) {
+	r := newLateSuccessor(t)
+	r.predecessorForgot("ana")
+	r.replay(admin.Replay{Generation: "next", Spec: r.succeeding()})
+	r.ok(r.Admin.Promote(r.ctx, "next"))
+	r.replay(admin.Replay{Generation: "later", Spec: r.edited("name: NAME", "name: NAME")})
+	r.wait()
+	r.wantTotals("g1")
+	delete(r.totals, "ana")
+	r.wantTotals("later")
+	ledger, err := r.Admin.Kafka.ReadLedger(r.ctx, r.name)
+	r.ok(err)
+	if len(control.Lasting(ledger.Erasures)) == 0 {
+		t.Error("a rebuild or a successor would not know of the erasure")
+	}
 }

@@ -87,7 +87,7 @@ func (a *Admin) checkUnrelated(ctx context.Context, s *spec.Spec, other string) 
 			zap.String("other", other), zap.Error(err))
 		return nil
 	}
-	if err != nil || len(ledger.Erasures) == 0 {
+	if err != nil || len(control.Lasting(ledger.Erasures)) == 0 {
 		return err
 	}
 	theirs := ledger.SourceTopics()
@@ -117,7 +117,7 @@ func (a *Admin) lackingErasures(ctx context.Context, s *spec.Spec, g *state.Gene
 		return nil, err
 	}
 	own, err := a.Kafka.ReadLedger(ctx, a.Pipeline)
-	return own.Lacking(g, inherited.Erasures), err
+	return own.Lacking(g, control.Lasting(inherited.Erasures)), err
 }
 
 // inheritErasures copies the predecessor's erasures before a generation reads anything. Its trainer copies later ones.
@@ -126,11 +126,17 @@ func (a *Admin) inheritErasures(ctx context.Context, c *state.Catalog, g *state.
 	if err != nil {
 		return err
 	}
-	var builtFrom int64
-	if g.Name != c.Live && g.Carry == nil {
-		builtFrom = g.Created.UnixMicro() // a replay leaves the other generations as they are
+	if g.Name != c.Live {
+		// The live generation may have been promoted too recently for its trainer to have confirmed what it inherited.
+		own, err := a.Kafka.ReadLedger(ctx, a.Pipeline)
+		if err != nil {
+			return err
+		}
+		lacking = append(own.Lacking(g, own.Obeyed(c.Generations[c.Live])), lacking...)
+		// Compaction keeps a user's last erasure, which must be their latest.
+		slices.SortStableFunc(lacking, func(a, b control.Erasure) int { return cmp.Compare(a.Cutoff, b.Cutoff) })
 	}
-	return a.Kafka.CopyErasures(ctx, a.Pipeline, lacking, builtFrom)
+	return a.Kafka.InheritErasures(ctx, a.Pipeline, g, g.Name == c.Live, lacking)
 }
 
 // checkCarriedErasures refuses to carry over rows that hold events which the candidate must not have.
@@ -139,7 +145,7 @@ func (a *Admin) checkCarriedErasures(ctx context.Context, live, candidate *state
 	if err != nil {
 		return err
 	}
-	lacking := own.Lacking(live, own.Erasures)
+	lacking := own.Lacking(live, control.Lasting(own.Erasures))
 	if len(lacking) == 0 && candidate.Spec.Succeeds != live.Spec.Succeeds {
 		lacking, err = a.lackingErasures(ctx, candidate.Spec, live)
 	}

@@ -36,7 +36,15 @@ type Erasure struct {
 
 // AppliesTo reports whether a generation must obey the erasure.
 func (e Erasure) AppliesTo(g *state.Generation) bool {
+	if e.Trial {
+		return g.Created.UnixMicro() == e.BuiltFrom
+	}
 	return e.BuiltFrom == 0 || g.Created.UnixMicro() >= e.BuiltFrom
+}
+
+// Lasting leaves out the erasures that only a trial has inherited.
+func Lasting(erasures []Erasure) []Erasure {
+	return slices.DeleteFunc(slices.Clone(erasures), func(e Erasure) bool { return e.Trial })
 }
 
 // clockSkew is how far a router's clock may be behind that of the command which made an erasure.
@@ -185,8 +193,35 @@ func (l *Ledger) Lacking(g *state.Generation, given []Erasure) []Erasure {
 	return slices.DeleteFunc(slices.Clone(given), func(e Erasure) bool { return applied.Has(e.Erasure) })
 }
 
-// CopyErasures writes another ledger's erasures to a pipeline's, with builtFrom as their BuiltFrom.
-func (k Kafka) CopyErasures(ctx context.Context, pipeline string, inherited []Erasure, builtFrom int64) error {
+// Obeyed returns the erasures that apply to a generation.
+func (l *Ledger) Obeyed(g *state.Generation) []Erasure {
+	return slices.DeleteFunc(slices.Clone(l.Erasures), func(e Erasure) bool { return !e.AppliesTo(g) })
+}
+
+// InheritErasures makes a generation obey erasures. What the live one inherits binds the whole pipeline.
+// What any other inherits is a trial, and binds only itself until ConfirmErasures.
+func (k Kafka) InheritErasures(
+	ctx context.Context, pipeline string, g *state.Generation, live bool, inherited []Erasure,
+) error {
+	if live {
+		return k.copyErasures(ctx, pipeline, inherited, 0, false)
+	}
+	return k.copyErasures(ctx, pipeline, inherited, g.Created.UnixMicro(), true)
+}
+
+// ConfirmErasures makes what the live generation inherited as a candidate bind those that are created from now on.
+func (k Kafka) ConfirmErasures(ctx context.Context, pipeline string, l *Ledger, live *state.Generation) error {
+	var lasting *fold.Erasures
+	for _, erasure := range Lasting(l.Erasures) {
+		lasting = lasting.Add(erasure.Erasure)
+	}
+	trials := slices.DeleteFunc(l.Obeyed(live), func(e Erasure) bool { return lasting.Has(e.Erasure) })
+	return k.copyErasures(ctx, pipeline, trials, time.Now().UnixMicro(), false)
+}
+
+func (k Kafka) copyErasures(
+	ctx context.Context, pipeline string, inherited []Erasure, builtFrom int64, trial bool,
+) error {
 	var messages []kafka.Message
 	var lastCut *topology.Cut
 	for _, erasure := range inherited {
@@ -195,6 +230,7 @@ func (k Kafka) CopyErasures(ctx context.Context, pipeline string, inherited []Er
 			messages = append(messages, topology.Note{Cut: lastCut}.Message())
 		}
 		erasure.BuiltFrom = builtFrom
+		erasure.Trial = trial
 		messages = append(messages, topology.ErasureMessage(erasure.Erasure))
 	}
 	_, err := k.WriteLedger(ctx, pipeline, messages...)

@@ -144,6 +144,9 @@ func ErasureMessage(erasure fold.Erasure) kafka.Message {
 	if erasure.BuiltFrom != 0 {
 		key = fmt.Sprint(key, "/", erasure.BuiltFrom)
 	}
+	if erasure.Trial {
+		key += "/trial"
+	}
 	value, _ := json.Marshal(erasure) // it has only plain fields
 	return kafka.Message{Key: []byte(key), Value: value}
 }

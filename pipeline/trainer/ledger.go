@@ -16,7 +16,7 @@ import (
 // keepLedger brings the ledger up to date with the catalog, and with the erasures of a predecessor that still runs.
 // A candidate follows its predecessor too, since by its promotion it might be too late for an erasure to be exact.
 func (t *trainer) keepLedger(ctx context.Context) error {
-	if err := t.inheritErasures(ctx); err != nil || !t.generation.Live {
+	if err := t.followPredecessor(ctx); err != nil || !t.generation.Live {
 		return err
 	}
 	return t.writeMemo(ctx)
@@ -47,6 +47,10 @@ func (t *trainer) writeMemo(ctx context.Context) error {
 		return err
 	}
 	ledger, memo := t.feed.Current().Ledger, topology.MemoOf(catalog)
+	// A promotion revises the catalog too.
+	if err := t.kafka.ConfirmErasures(ctx, t.generation.Pipeline, &ledger, t.generation.Entry); err != nil {
+		return err
+	}
 	// A pipeline that is still as it began can be rebuilt from its spec alone.
 	plain := catalog.Term == 0 && len(memo.Superseded) == 0 && memo.Since.IsZero() && len(memo.Losses) == 0
 	if plain && ledger.ErasedTo == 0 {
@@ -60,7 +64,7 @@ func (t *trainer) writeMemo(ctx context.Context) error {
 	return err
 }
 
-func (t *trainer) inheritErasures(ctx context.Context) (err error) {
+func (t *trainer) followPredecessor(ctx context.Context) (err error) {
 	predecessor := t.predecessor()
 	if predecessor == "" {
 		return nil
@@ -78,8 +82,8 @@ func (t *trainer) inheritErasures(ctx context.Context) (err error) {
 	if err := t.feed.CatchUpLedger(ctx); err != nil {
 		return err
 	}
-	lacking := t.feed.Current().Lacking(t.generation.Entry, t.inherited.Erasures[known:])
-	return t.kafka.CopyErasures(ctx, t.generation.Pipeline, lacking, 0)
+	lacking := t.feed.Current().Lacking(t.generation.Entry, control.Lasting(t.inherited.Erasures[known:]))
+	return t.kafka.InheritErasures(ctx, t.generation.Pipeline, t.generation.Entry, t.generation.Live, lacking)
 }
 
 // inheritModels lets the first models of a successor take on its predecessor's segment ids and given names.

@@ -17,7 +17,7 @@ import (
 func (t *trainer) scrubModels(ctx context.Context) error {
 	ledger := t.feed.Current().Ledger
 	var forgotten *fold.Erasures
-	for _, erasure := range slices.Backward(ledger.Erasures) {
+	for _, erasure := range slices.Backward(ledger.Obeyed(t.generation.Entry)) {
 		if erasure.Offset < t.control.Scrubbed {
 			break
 		}

@@ -19,6 +19,8 @@ type Erasure struct {
 	// BuiltFrom, unless 0, spares the rows of generations that were created before that time. They may mix the events
 	// that are to go with later ones, which could not be read again.
 	BuiltFrom int64 `json:"built_from,omitempty"`
+	// Trial confines the erasure to the one generation that was created at BuiltFrom, which may never be promoted.
+	Trial bool `json:"trial,omitempty"`
 }
 
 // NewErasure forgets the user's events up to and including cutoff.
