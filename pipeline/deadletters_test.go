@@ -3,6 +3,7 @@ package pipeline_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -209,4 +210,20 @@ func TestARetryOutlivesARestoreOfRedis(t *testing.T) {
 	r.wantTotals("")
 	r.replay(admin.Replay{Generation: "audit"})
 	r.wantTotals("audit")
+}
+
+func TestACandidateStopsIfItsRejectsTopicWouldLoseRecords(t *testing.T) {
+	r := newRig(t)
+	r.serve()
+	rejects := topology.RejectsTopicSpec(r.name, "next")
+	rejects.Configs = map[string]string{"cleanup.policy": "compact"}
+	r.ok(r.kafka.CreateTopic(r.ctx, rejects))
+	r.ok(r.Admin.StartReplay(r.ctx, admin.Replay{Generation: "next", Spec: r.spec}, nil))
+	catalog, err := r.Admin.Store.Catalog(r.ctx)
+	r.ok(err)
+	r.eventually("the candidate names its topic", func() bool {
+		failure, err := r.Admin.Store.Keyspace(catalog.Generations["next"]).Failure(r.ctx)
+		r.ok(err)
+		return strings.Contains(failure, rejects.Name)
+	})
 }

@@ -93,7 +93,11 @@ func (p *Pipeline) serveGeneration(
 	tasks, running := errgroup.WithContext(ctx)
 	routerGroup := topology.RouterGroup(g.Pipeline, entry.Name)
 	workerGroup := topology.WorkerGroup(g.Pipeline, entry.Name)
-	tasks.Go(func() error { return p.guard(running, topology.OwnTopics(g.Pipeline, entry.Name, g.Spec.Shards)) })
+	written := topology.OwnTopics(g.Pipeline, entry.Name, g.Spec.Shards)
+	if !g.Live {
+		written = append(written, topology.RejectsTopicSpec(g.Pipeline, entry.Name))
+	}
+	tasks.Go(func() error { return p.guard(running, written) })
 	tasks.Go(func() error { return r.feed.FollowControl(running) })
 	tasks.Go(func() error { return r.feed.FollowErasures(running) })
 	tasks.Go(func() error { return p.cluster.Member(running, routerGroup, g.PresentTopics(), r.routers.Serve) })

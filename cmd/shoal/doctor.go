@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -55,18 +57,22 @@ func examine(ctx context.Context, servers *serverFlags, s *spec.Spec) (*doctor.R
 	}
 	report := &doctor.Report{}
 	generation := topology.FirstGeneration
+	var generations []string
 	redis, redisErr := servers.redis(ctx)
 	if redisErr == nil {
 		defer redis.Close()
 		report.Redis(ctx, redis)
 		if catalog, err := state.Open(redis, id).Catalog(ctx); err == nil {
 			generation = catalog.Live
+			generations = slices.Sorted(maps.Keys(catalog.Generations))
 		}
 	}
 	cluster, kafkaErr := servers.kafka(ctx)
 	if kafkaErr == nil {
 		defer cluster.Close()
-		report.Kafka(ctx, cluster, doctor.SubjectOf(id, plan, generation))
+		subject := doctor.SubjectOf(id, plan, generation)
+		subject.AddRejects(id, generations)
+		report.Kafka(ctx, cluster, subject)
 	}
 	for _, err := range []error{redisErr, kafkaErr} {
 		if errors.As(err, new(usageError)) {

@@ -52,6 +52,17 @@ func SubjectOf(pipeline string, plan *aggregate.Plan, generation string) Subject
 	return subject
 }
 
+// AddRejects adds the topics for the rejects of a pipeline's generations. A lone generation needs none,
+// but beside others even the live one does, from the moment that another is promoted.
+func (s *Subject) AddRejects(pipeline string, generations []string) {
+	if len(generations) < 2 {
+		return
+	}
+	for _, generation := range generations {
+		s.Own = append(s.Own, topology.RejectsTopicSpec(pipeline, generation))
+	}
+}
+
 type kafkaExam struct {
 	report  *Report
 	client  *kafka.Client
