@@ -43,8 +43,16 @@ func Diff(w io.Writer, d *compare.Diff) error {
 			if m.Same {
 				verdict = "stay"
 			}
-			t.row("", segment(m.From, m.FromName), "→ "+segment(m.To, m.ToName), fmt.Sprint(m.Users, " ", verdict))
+			to := segment(m.To, m.ToName)
+			if m.To != 0 {
+				to = d.To + "'s " + to
+			}
+			t.row("", segment(m.From, m.FromName), "→ "+to, fmt.Sprint(m.Users, " ", verdict))
 		}
+	}
+	if len(d.Segmentations) > 0 {
+		t.row()
+		t.row(d.To + "'s ids are provisional. Where users stay, a promotion gives their segment the id on the left.")
 	}
 	return t.Flush()
 }
