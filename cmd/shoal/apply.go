@@ -32,10 +32,11 @@ func applyCommand() *cobra.Command {
 		if dryRun {
 			return c.done(reply, "Nothing has been applied.")
 		}
+		served := c.Query.Served(c.ctx) // asked first, as processes leave their groups for a moment to take up an edit
 		if err := c.Admin.Apply(c.ctx, c.spec); err != nil {
 			return err
 		}
-		if c.Query.Served(c.ctx) {
+		if served {
 			if err := c.Admin.Wait(c.ctx, ""); err != nil {
 				return err
 			}

@@ -25,8 +25,9 @@ func deadLettersCommand() *cobra.Command {
 }
 
 func retryDeadLetters(c call) error {
+	served := c.Query.Served(c.ctx)
 	retried, err := c.Admin.RetryDeadLetters(c.ctx, c.spec)
-	if err == nil && c.Query.Served(c.ctx) {
+	if err == nil && served {
 		err = c.Admin.Wait(c.ctx, "")
 	}
 	if err != nil {
