@@ -101,8 +101,9 @@ func incompressible() string {
 func TestARecordFromAClockInTheFutureIsADeadLetter(t *testing.T) {
 	s := newStore(t)
 	request := map[string]string{}
-	if s.env.Real {
-		request["message.timestamp.after.max.ms"] = "9223372036854775807" // as before Kafka 4
+	const furthestAhead = "message.timestamp.after.max.ms"
+	if s.env.Real && s.servers.knowsSetting(s.name, furthestAhead) {
+		request[furthestAhead] = "9223372036854775807" // as before Kafka 4
 	}
 	s.servers.create(storedTopic{Name: s.name + "-lax", Partitions: 3, Configs: request})
 	s.variant("spec.yaml", "topic: NAME", "topic: NAME-lax")

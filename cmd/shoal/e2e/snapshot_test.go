@@ -90,6 +90,18 @@ func (s *servers) describe(topic string) kmsg.MetadataResponseTopic {
 	return response.Topics[0]
 }
 
+// knowsSetting reports whether the brokers have a setting for topics, given one that exists.
+func (s *servers) knowsSetting(topic, name string) bool {
+	asked := kmsg.DescribeConfigsRequestResource{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic}
+	request := kmsg.DescribeConfigsRequest{Resources: []kmsg.DescribeConfigsRequestResource{asked}}
+	response, err := request.RequestWith(s.rig.ctx, s.kafka)
+	s.rig.ok(err)
+	s.rig.ok(kerr.ErrorForCode(response.Resources[0].ErrorCode))
+	return slices.ContainsFunc(response.Resources[0].Configs, func(c kmsg.DescribeConfigsResponseResourceConfig) bool {
+		return c.Name == name
+	})
+}
+
 func (s *servers) produce(records []storedRecord) {
 	sent := make([]*kgo.Record, len(records))
 	for i, r := range records {
