@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/prometheus/procfs"
+	"github.com/redis/go-redis/v9"
 
 	"shoal/state"
 )
@@ -19,8 +20,6 @@ type soakMeasure struct {
 
 var (
 	residentMB = soakMeasure{"resident MB", 8}
-	// The peak comes in a replay or a promotion, which read ever more history through buffers of a fixed size.
-	peakMB     = soakMeasure{"peak resident MB", 100}
 	liveHeapMB = soakMeasure{"live heap MB", 4}
 	goroutines = soakMeasure{"goroutines", 6}
 	openFiles  = soakMeasure{"open files", 6}
@@ -54,28 +53,44 @@ func (s *soaker) measureProcess() {
 	s.note(liveHeapMB, metric("go_memstats_heap_alloc_bytes")/1e6)
 	s.note(goroutines, metric("go_goroutines"))
 	s.note(openFiles, metric("process_open_fds"))
+}
+
+// judgePeak holds the process to what the docs allow for a backlog. The peak rises until a replay fills its buffers.
+func (s *soaker) judgePeak() {
+	const backlogMB = 900
 	process, err := procfs.NewProc(s.process.process.Pid)
 	s.rig.ok(err)
 	status, err := process.NewStatus()
 	s.rig.ok(err)
-	s.note(peakMB, float64(status.VmHWM)/1e6)
+	peak := status.VmHWM / 1e6
+	s.rig.Logf("resident memory peaked at %d MB", peak)
+	if peak > backlogMB {
+		s.rig.Errorf("that is over %d MB", backlogMB)
+	}
 }
 
 func (s *soaker) measureRedis() {
 	ctx := s.rig.ctx
 	keys, err := s.redis.Keys(ctx, state.KeyPattern(s.rig.name)).Result()
 	s.rig.ok(err)
+	sizes := make([]*redis.IntCmd, len(keys))
+	fields := make([]*redis.StringSliceCmd, len(keys))
+	pipe := s.redis.Pipeline()
+	for i, key := range keys {
+		sizes[i] = pipe.MemoryUsage(ctx, key, 0)
+		fields[i] = pipe.HKeys(ctx, key)
+	}
+	_, _ = pipe.Exec(ctx) // a key that has just gone, or is no hash, reads as empty
 	// The keys that a shard's users share are the parts of the empty user. They grow with the catalogue, to a limit.
-	sharedLength := len(state.PartKey(nil, nil, 0))
+	shared := func(field string) bool { return len(field) == len(state.PartKey(nil, nil, 0)) }
 	var bytes, rows, parts, others float64
-	for _, key := range keys {
-		bytes += float64(s.redis.MemoryUsage(ctx, key, 0).Val()) // 0 for a key that has just gone
+	for i, key := range keys {
+		bytes += float64(sizes[i].Val())
 		switch {
 		case strings.Contains(key, ":rows:"):
-			rows += float64(s.redis.HLen(ctx, key).Val())
+			rows += float64(len(fields[i].Val()))
 		case strings.Contains(key, ":parts:"):
-			fields := s.redis.HKeys(ctx, key).Val()
-			parts += float64(len(slices.DeleteFunc(fields, func(field string) bool { return len(field) == sharedLength })))
+			parts += float64(len(slices.DeleteFunc(fields[i].Val(), shared)))
 		default:
 			others++
 		}
@@ -88,8 +103,9 @@ func (s *soaker) measureRedis() {
 
 // judge compares medians, which a replay's passing peak does not move.
 func (s *soaker) judge() {
+	s.judgePeak()
 	for _, m := range []soakMeasure{
-		residentMB, peakMB, liveHeapMB, goroutines, openFiles, redisMB, storedRows, userParts, otherKeys,
+		residentMB, liveHeapMB, goroutines, openFiles, redisMB, storedRows, userParts, otherKeys,
 	} {
 		readings := s.readings[m]
 		var thirds [3]float64
