@@ -1,6 +1,7 @@
 package control
 
 import (
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -24,16 +25,19 @@ const (
 // Rounds gathers a steady stream into rounds, since each costs a write and a commit for every shard. They are long
 // until the stream is busy enough for short ones to cost an event no more.
 type Rounds struct {
-	// Shards is the number that the reader's events go to.
+	// Shards is the number that the events go to. A process's routers share one Rounds.
 	Shards int
 
 	busy   atomic.Bool
+	mutex  sync.Mutex
 	since  time.Time
 	events int64
 }
 
-// Count notes events that were just read. It is for one goroutine.
+// Count notes events that were just read.
 func (r *Rounds) Count(events int64) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
 	r.events += events
 	elapsed := time.Since(r.since)
 	if elapsed < rateWindow {

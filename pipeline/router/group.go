@@ -42,6 +42,7 @@ func (g *Group) serve(ctx context.Context, assignment *kafka.Assignment) error {
 	if err != nil {
 		return err
 	}
+	reads := &control.Rounds{Shards: g.Generation.Spec.Shards}
 	limit, err := g.rateShare(ctx, len(assignment.Partitions))
 	if err != nil {
 		return err
@@ -59,7 +60,7 @@ func (g *Group) serve(ctx context.Context, assignment *kafka.Assignment) error {
 		routers.Go(func() error {
 			watched, done := g.Watchdog.Watch(running, "a router")
 			defer done()
-			return router.run(watched, limit, mirror)
+			return router.run(watched, reads, limit, mirror)
 		})
 	}
 	<-running.Done()

@@ -107,8 +107,7 @@ func (r *Router) epochs() map[kafka.Partition]kafka.Epoch {
 	return epochs
 }
 
-func (r *Router) run(ctx context.Context, limit *rateLimit, mirror *control.OffsetMirror) error {
-	reads := control.Rounds{Shards: r.generation.Spec.Shards}
+func (r *Router) run(ctx context.Context, reads *control.Rounds, limit *rateLimit, mirror *control.OffsetMirror) error {
 	reader := r.kafka.Client.NewReader(ctx, r.Offsets(), kafka.ReadOptions{
 		MaxBytes: limit.fetchBytes(),
 		Due:      reads.RouterDue,
