@@ -25,6 +25,7 @@ type roles struct {
 
 // newRoles hands each role the shared parts that it uses.
 func (p *Pipeline) newRoles(g *control.Generation, publication state.Publication, cacheBytes int) *roles {
+	congestion := &control.Congestion{}
 	generation := zap.String("generation", g.Entry.Name)
 	log := p.log.With(generation)
 	retry := p.retry.With(generation)
@@ -32,6 +33,7 @@ func (p *Pipeline) newRoles(g *control.Generation, publication state.Publication
 	r := &roles{feed: control.NewFeed(g, retried, retry)}
 	tables := lookups.Servers{Store: p.store, Kafka: retried, Retry: retry, Registry: p.Registry, Log: log}
 	r.routers = &router.Group{
+		Congestion: congestion,
 		Generation: g,
 		Kafka:      retried,
 		Retry:      retry,
@@ -50,6 +52,7 @@ func (p *Pipeline) newRoles(g *control.Generation, publication state.Publication
 		Log:        log,
 	}
 	r.workers = &worker.Group{
+		Congestion:  congestion,
 		Generation:  g,
 		Publication: publication,
 		Catalog:     r.trainer.Catalog,

@@ -22,10 +22,11 @@ type Group struct {
 	Retry      control.Retrier
 	Feed       *control.Feed
 	// Registry resolves the schemas of framed records. It may be nil.
-	Registry decode.Registry
-	Lookups  *lookups.Tables
-	Watchdog *control.Watchdog
-	Log      *zap.Logger
+	Registry   decode.Registry
+	Lookups    *lookups.Tables
+	Watchdog   *control.Watchdog
+	Congestion *control.Congestion
+	Log        *zap.Logger
 }
 
 // Serve routes the assigned partitions, with a router for each processor, until ctx ends.

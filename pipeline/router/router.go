@@ -27,6 +27,7 @@ type Router struct {
 	generation *control.Generation
 	kafka      control.Kafka
 	retry      control.Retrier
+	congestion *control.Congestion
 	lookups    *lookups.Cursor
 	inherited  *inheritance
 
@@ -60,6 +61,7 @@ func (g *Group) NewRouter(partitions []kafka.Partition, positions map[string]sta
 		generation: generation,
 		kafka:      g.Kafka,
 		retry:      g.Retry,
+		congestion: g.Congestion,
 		lookups:    g.Lookups.NewCursor(),
 		inherited:  &inheritance{},
 		sources:    map[string][]source{},
@@ -137,6 +139,7 @@ func (r *Router) run(ctx context.Context, reads *control.Rounds, limit *rateLimi
 			for _, part := range fetch.Parts {
 				reads.Count(int64(len(part.Records)))
 			}
+			r.congestion.GiveWay(ctx)
 			if err := r.Route(work, fetch); err != nil {
 				return err // positions in memory may be past what was acknowledged, so they are not saved
 			}

@@ -27,6 +27,7 @@ type Group struct {
 	Feed        *control.Feed
 	Metrics     *control.Metrics
 	Watchdog    *control.Watchdog
+	Congestion  *control.Congestion
 	Log         *zap.Logger
 	// CacheBytes bounds the rows that all its shards keep in memory.
 	CacheBytes int
@@ -80,7 +81,7 @@ func (g *Group) serve(ctx context.Context, assignment *kafka.Assignment) error {
 // NewWorkers returns a worker for each partition of the shard topic. They replace those of any earlier call.
 func (g *Group) NewWorkers(partitions []kafka.Partition) []*Worker {
 	if g.workspaces == nil {
-		g.workspaces = newWorkspaces(g.Generation)
+		g.workspaces = newWorkspaces(g.Generation, g.Congestion)
 	}
 	previous := g.caches
 	g.caches = map[int]*rowCache{}

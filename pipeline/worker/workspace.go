@@ -33,11 +33,12 @@ type changeKind struct {
 // workspaces are shared by all of a process's shards. Only a few large commits run at once, which bounds memory and
 // lets a waiting shard's batch be the bigger for it. Small ones never wait on each other's round trips.
 type workspaces struct {
-	small sync.Pool
-	large chan *workspace
+	small      sync.Pool
+	large      chan *workspace
+	congestion *control.Congestion
 }
 
-func newWorkspaces(g *control.Generation) *workspaces {
+func newWorkspaces(g *control.Generation, congestion *control.Congestion) *workspaces {
 	create := func() *workspace {
 		folder := fold.New(g.Plan, g.Entry.Slots)
 		if g.Entry.Carry != nil {
@@ -49,7 +50,7 @@ func newWorkspaces(g *control.Generation) *workspaces {
 			causes: map[changeKind]int{},
 		}
 	}
-	w := &workspaces{large: make(chan *workspace, runtime.GOMAXPROCS(0)+2)}
+	w := &workspaces{large: make(chan *workspace, runtime.GOMAXPROCS(0)+2), congestion: congestion}
 	w.small.New = func() any { return create() }
 	for range cap(w.large) {
 		w.large <- create()
@@ -61,6 +62,9 @@ func newWorkspaces(g *control.Generation) *workspaces {
 func (w *workspaces) acquire(ctx context.Context, users int) (space *workspace, err error) {
 	if users < manyUsers {
 		space = w.small.Get().(*workspace)
+	} else {
+		leave := w.congestion.Queue()
+		defer leave()
 	}
 	for space == nil {
 		select {
