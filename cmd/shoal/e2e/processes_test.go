@@ -161,6 +161,7 @@ func (s *scaleRun) growTo(processes int) {
 	for len(s.pids["shoal"]) < processes {
 		s.pids["shoal"] = append(s.pids["shoal"], s.rig.run().Process.Pid)
 	}
+	s.rig.shoal("wait") // status fails until the first process has created the pipeline
 	s.rig.eventually("all to join", func() bool { return len(s.rig.status().Members) == processes })
 	s.rig.shoal("wait")
 }
