@@ -12,32 +12,33 @@ type trial struct {
 	heap int
 }
 
+func thrice(runs string) string { return strings.Repeat(runs+" ", 3) }
+
 func wholePlan() []trial {
 	const million = 1_000_000
 	// Flink is faster with the longer checkpoints, so those get the three runs.
-	rivals := strings.Repeat("shoal flink-10s ", 3) + "flink-1s "
+	rivals := thrice("shoal flink-10s")
 	of := func(job string, users, events int, runs string) trial {
 		w := workload{job: job, users: users, events: events}
 		return trial{workload: w, runs: strings.Fields(runs), heap: defaultHeap}
 	}
 	large := of("usage", 10*million, 20*million, rivals)
 	large.heap = 8192
-	steady := of("usage", million, 4*million, "shoal flink-1s shoal streams-memory shoal shoal-replay")
+	steady := of("usage", million, 3*million, thrice("shoal"))
 	steady.rate = 100_000
 	return []trial{
-		of("usage", million, 24*million, rivals+"streams-memory shoal-killed shoal-learning shoal-replay"),
+		of("usage", million, 20*million, rivals+"flink-1s "+thrice("shoal-killed")),
 		large,
-		of("telecom", million, 12*million, rivals),
+		of("telecom", million, 8*million, rivals),
 		of("video", 200_000, 10*million, rivals),
 		of("video", 20_000, 10*million, rivals),
 		of("hotel", 500_000, 8*million, rivals),
 		of("usage-avro", million, 12*million, "shoal flink-10s"),
 		steady,
-		of("usage", 100_000, 24*million, "shoal"),
-		of("usage-summaries", million, 24*million, "shoal"),
-		of("usage-prediction", million, 24*million, "shoal"),
-		of("video", 5000, 10*million, "shoal"),
-		of("hotel", 12_500, 8*million, "shoal"),
-		of("usage", million, 4*million, "shoal-commands"),
+		of("usage", 100_000, 12*million, thrice("shoal")),
+		of("usage-prediction", million, 12*million, thrice("shoal")),
+		of("telecom", 25_000, 8*million, thrice("shoal")),
+		of("video", 5000, 10*million, thrice("shoal")),
+		of("hotel", 12_500, 8*million, thrice("shoal")),
 	}
 }
