@@ -14,7 +14,7 @@ import (
 	"shoal/stages/describe"
 )
 
-// lapsedShop has customers who ordered a few times in the first half of a year, and one who is still buying two years on.
+// lapsedShop has customers who ordered a few times in half a year, and one who is still buying two years on.
 func lapsedShop(t *testing.T, segmentation string) Job {
 	random := rand.New(rand.NewPCG(1, 1))
 	start := time.Date(2023, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -74,7 +74,7 @@ func TestStabilityOfScoresIsThatOfTheirEdges(t *testing.T) {
 		job := lapsedShop(t, "{method: bands, bins: 3, features: "+features+"}")
 		job.Every = 60 * 24 * time.Hour
 		_, report := reportOf(t, job)
-		if stability := report.Segmentations[0].Groups[0].Quality.Resample; !(stability > 0.7) {
+		if stability := report.Segmentations[0].Groups[0].Resample; !(stability > 0.7) {
 			t.Errorf("scores of %s have a stability of %.2f", features, stability)
 		}
 	}
