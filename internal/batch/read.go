@@ -12,7 +12,6 @@ import (
 	"shoal/internal/inspect"
 	"shoal/internal/remedy"
 	"shoal/internal/results"
-	"shoal/internal/spec"
 	"shoal/stages/aggregate"
 	"shoal/stages/decode"
 	"shoal/stages/fold"
@@ -70,7 +69,7 @@ func (s *store) read(ctx context.Context, job Job, tally *Tally) (seen times, er
 	}
 	dated := make([]bool, len(job.Spec.Sources))
 	for i, source := range job.Spec.Sources {
-		dated[i] = source.Updated != "" && source.Field(source.Updated).Type == spec.TypeTime
+		dated[i] = source.IsDated()
 	}
 	watcher := inspect.NewWatcher(job.Spec, remedy.Remap)
 	watcher.Until, job.Observe = until, watcher.Observe

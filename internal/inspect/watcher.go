@@ -126,7 +126,7 @@ func NewWatcher(s *spec.Spec, remap Remap) *Watcher {
 			spec:     source,
 			remap:    remap,
 			literals: comparedLiterals(s, source),
-			isDated:  source.Updated != "" && source.Field(source.Updated).Type == spec.TypeTime,
+			isDated:  source.IsDated(),
 			isLabels: !slices.ContainsFunc(s.Features, func(f *spec.Feature) bool {
 				return f.Source == source.Name && f.Op != spec.Last
 			}),

@@ -78,6 +78,9 @@ const KindProfile = "profile"
 // IsProfile reports whether the source's records are attributes, and not events.
 func (s *Source) IsProfile() bool { return s.Kind == KindProfile }
 
+// IsDated reports whether the source's `updated` is a time, and so says when each version became known.
+func (s *Source) IsDated() bool { return s.Updated != "" && s.Field(s.Updated).Type == TypeTime }
+
 // TimestampPath leads to a Kafka record's timestamp, which is the time of a source that names none.
 const TimestampPath = "$timestamp"
 

@@ -130,7 +130,7 @@ func (p *Plan) planSources() error {
 		}
 		src := &source{index: i, decoder: decoder, profile: described.IsProfile()}
 		src.versioned = described.ID != "" || src.profile
-		src.dated = described.Updated != "" && described.Field(described.Updated).Type == spec.TypeTime
+		src.dated = described.IsDated()
 		for _, f := range p.spec.Features {
 			if f.Op != "" && f.Source == described.Name {
 				src.labelling = src.labelling || p.isLabel(f)
