@@ -185,10 +185,8 @@ func (k Kafka) WriteLedger(ctx context.Context, pipeline string, messages ...kaf
 // Lacking returns those of the given erasures that the ledger does not yet apply to a generation.
 func (l *Ledger) Lacking(g *state.Generation, given []Erasure) []Erasure {
 	var applied *fold.Erasures
-	for _, erasure := range l.Erasures {
-		if erasure.AppliesTo(g) {
-			applied = applied.Add(erasure.Erasure)
-		}
+	for _, erasure := range l.Obeyed(g) {
+		applied = applied.Add(erasure.Erasure)
 	}
 	return slices.DeleteFunc(slices.Clone(given), func(e Erasure) bool { return applied.Has(e.Erasure) })
 }
