@@ -69,6 +69,10 @@ func (r *Row) outlived(src *source, day, horizon int64) bool {
 	if src.profile || day == noDay || end >= horizon-versionGrace {
 		return false
 	}
+	days, observed := r.ObservedFor[src.index]
+	if observed && r.plan.LocalDay(end) >= r.plan.LocalDay(horizon-versionGrace)-days {
+		return false
+	}
 	for _, g := range src.groups {
 		if r.plan.period(end, g.unit) >= r.plan.windowStart(horizon-versionGrace, g.unit, g.keep) {
 			return false

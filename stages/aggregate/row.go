@@ -15,6 +15,9 @@ type Row struct {
 	// Observe, if set, is called with 1 when an event starts to count, and with -1 when a later version takes it back.
 	// The event is valid only during the call.
 	Observe func(e Event, sign int)
+	// ObservedFor says, by source, for how many days Observe remembers an event. That is one more window for ids to
+	// outlast, or else a repeat would be observed twice, and a cancellation not at all.
+	ObservedFor map[int]int32
 	// Predict, if set, fills in the predictions once the features are known. Without it they are missing.
 	Predict func(v *feature.Values, at int64)
 

@@ -69,7 +69,8 @@ func (s *shard) use(edits ...string) {
 }
 
 func (s *shard) pack(r record) aggregate.Event {
-	text := fmt.Appendf(nil, `{"user":"x","at":%d,"amount":%d,"label":"a"}`, day0/1e6+r.day*86400, r.amount)
+	const format = `{"user":"x","at":%d,"id":"%[1]d","amount":%d,"label":"a"}`
+	text := fmt.Appendf(nil, format, day0/1e6+r.day*86400, r.amount)
 	source := num.OneIf(r.amount == 0)
 	decoded, err := s.plan.Source(source).NewDecoder().Message(text, math.MaxInt64)
 	s.ok(err)

@@ -3,6 +3,7 @@ package fold_test
 import (
 	"fmt"
 	"math"
+	"strings"
 	"testing"
 
 	"shoal/stages/aggregate"
@@ -69,4 +70,20 @@ func (s *shard) packProfile(r profileRecord) aggregate.Event {
 	event, err := s.plan.Pack(nil, crm, &records[0], aggregate.Position{Timestamp: message.Timestamp})
 	s.ok(err)
 	return event
+}
+
+func TestARepeatThatHasLeftEveryWindowCountsOnceInAnOutcome(t *testing.T) {
+	var models []string
+	for _, repeated := range []bool{false, true} {
+		s := newShard(t, "topic: orders, user: user,", "topic: orders, user: user, id: id,")
+		s.commit(orders(100, 80), s.pack)
+		s.sweep(80)
+		if repeated {
+			s.commit(orders(100, 30), s.pack)
+		}
+		models = append(models, s.model())
+	}
+	if models[0] != models[1] || !strings.Contains(models[0], "boosted trees") {
+		t.Errorf("the models differ, or lack trees: %.200s", models[0])
+	}
 }

@@ -74,6 +74,15 @@ func longestWindow(s *spec.Spec) (days int32) {
 	return days
 }
 
+// MemoryBySource gives, for each source of an outcome, the days for which an event stays in a History.
+func (p *Panel) MemoryBySource() map[int]int32 {
+	days := map[int]int32{}
+	for i, o := range p.plan.Outcomes() {
+		days[o.Source] = max(days[o.Source], p.memory[i])
+	}
+	return days
+}
+
 // Share is the share of users who are members, once a shard has been offered that many bytes of events.
 // It only ever falls, so whoever is a member at the end has been one all along, whatever the order of events.
 func (p *Panel) Share(volume int64) float64 { return min(1, p.shardBudget/float64(max(volume, 1))) }
