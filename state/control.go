@@ -18,7 +18,7 @@ var ErrFrozen = errors.New("the trainer is frozen for a promotion")
 type Control struct {
 	// Revision identifies the stored control that this one was read as, or last saved as.
 	Revision string `json:"-"`
-	// Epoch differs whenever Clock or Model does. It is 0 until the first barrier has passed.
+	// Epoch differs whenever Clock, ReadUntil or Model does. It is 0 until the first barrier has passed.
 	Epoch int64 `json:"epoch"`
 	// Edition is that of the spec which the trainer has acted on.
 	Edition int `json:"edition,omitempty"`
@@ -27,6 +27,8 @@ type Control struct {
 	Clock  int64 `json:"clock"`
 	// Horizon is a time that Clock will never go back past. Read it with EarliestClock.
 	Horizon *int64 `json:"horizon,omitempty"`
+	// ReadUntil is a time before which every record that was sent has been folded. It is 0 if no id can expire.
+	ReadUntil int64 `json:"read_until,omitempty"`
 	// Models are the last few, the current one first.
 	Models []ModelRef `json:"models,omitempty"`
 	// Answered is the last request that has had its barrier.

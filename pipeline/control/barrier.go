@@ -31,6 +31,8 @@ type Survey struct {
 	// Latest is an event time that every shard has caught up with, or aggregate.NoTime.
 	// It may go back later, but never past Horizon.
 	Latest, Horizon int64
+	// ReadUntil is when the barrier last looked for the ends of the source topics.
+	ReadUntil int64
 	// AnnouncedTo is where the models topic ends.
 	AnnouncedTo int64
 
@@ -76,6 +78,7 @@ func (b Barrier) Pass(ctx context.Context) (*Survey, error) {
 	if err != nil {
 		return nil, err
 	}
+	readUntil := time.Now().UnixMicro()
 	if !maps.Equal(laterEnds, ends) {
 		survey, err = b.passEnds(ctx, laterEnds)
 		if err != nil {
@@ -84,6 +87,7 @@ func (b Barrier) Pass(ctx context.Context) (*Survey, error) {
 	}
 	survey.Latest = latest
 	survey.Horizon = horizon
+	survey.ReadUntil = readUntil
 	return survey, nil
 }
 

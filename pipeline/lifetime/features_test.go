@@ -134,7 +134,8 @@ func (r reading) periodStart(at time.Time) time.Time {
 	date := time.Date(local.Year(), local.Month(), local.Day(), 0, 0, 0, 0, time.UTC)
 	switch r.window.unit {
 	case "hours":
-		return date.Add(time.Duration(local.Hour()) * time.Hour)
+		// No hour is skipped or repeated when the clocks change.
+		return at.Truncate(time.Minute).Add(-time.Duration(local.Minute()) * time.Minute).UTC()
 	case "weeks":
 		for date.Weekday() != time.Monday {
 			date = date.Add(-day)

@@ -37,6 +37,8 @@ type spec struct {
 	ratesFrom string
 	rates     rates
 	predicts  bool
+	// expires says that every feature of orders and visits has a window at first, so that ids and users expire.
+	expires bool
 }
 
 type feature struct {
@@ -86,7 +88,28 @@ func randomSpec(random *rand.Rand) spec {
 		s.rates = randomRates(random)
 	}
 	s.predicts = random.IntN(5) == 0
+	if random.IntN(4) == 0 {
+		s.makeExpire(random)
+	}
 	return s
+}
+
+func (s *spec) makeExpire(random *rand.Rand) {
+	s.expires = true
+	s.window = shortWindow(random)
+	for i := range s.extraFeatures {
+		s.extraFeatures[i].window = shortWindow(random)
+	}
+	s.predicts = random.IntN(2) == 0
+}
+
+func shortWindow(random *rand.Rand) window {
+	return pick(random,
+		window{1 + random.IntN(72), "hours"},
+		window{1 + random.IntN(20), "days"},
+		window{1 + random.IntN(3), "weeks"},
+		window{1, "months"},
+	)
 }
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
@@ -167,7 +190,11 @@ func (s spec) features() []feature {
 		{name: "credit", source: profiles, op: "last", of: "tip"},
 	}
 	if s.ratesFrom != "" {
-		features = append(features, feature{name: "levy", source: orders, op: "sum", of: "rate"})
+		levy := feature{name: "levy", source: orders, op: "sum", of: "rate"}
+		if s.expires {
+			levy.window = window{2, "weeks"}
+		}
+		features = append(features, levy)
 	}
 	return append(features, s.extraFeatures...)
 }

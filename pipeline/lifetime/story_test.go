@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 )
@@ -103,7 +104,11 @@ func newStory(seed uint64) story {
 		trial.fromNow = -time.Minute
 		s.steps = append(s.steps, step{action: "send", records: []record{trial}})
 	}
-	s.steps = append(s.steps, step{action: "send", records: a.period(a.users * 4)})
+	history := a.period(a.users * 4)
+	if s.spec.expires { // nothing expires until there are over 100 events
+		history = slices.Concat(history, a.period(60), a.period(60))
+	}
+	s.steps = append(s.steps, step{action: "send", records: history})
 	for range 2 + random.IntN(4) {
 		s.steps = append(s.steps, a.step())
 	}
@@ -209,10 +214,14 @@ func (a *author) event(topic string) record {
 	return r
 }
 
-// version repeats, amends or cancels a booking, on any partition. Its revision may be out of date.
+// version repeats, amends or cancels a booking, on any partition. Its revision may be out of date, unless it moves
+// the booking by so much that the id may rightly have been forgotten.
 func (a *author) version(booking record) record {
 	next := a.event(orders)
 	next.User, next.ID, next.Revision = booking.User, booking.ID, a.random.IntN(4)
+	if next.At.Sub(booking.At) > 27*day {
+		next.Revision = int(next.At.Sub(booking.At) / day)
+	}
 	switch a.random.IntN(5) {
 	case 0:
 		booking.partition = next.partition

@@ -47,5 +47,16 @@ func (t *trainer) setClock(survey *control.Survey) {
 	t.folder.Clock = clock
 }
 
+// releaseIDs lets a sweep drop the old ids of the records that have come since the last time.
+func (t *trainer) releaseIDs(complete *control.Survey) {
+	nothingNew := t.idsReleased != nil && t.idsReleased.HasRead(complete)
+	if nothingNew || !t.generation.Plan.DropsIDs() {
+		return
+	}
+	t.idsReleased = complete
+	t.control.ReadUntil = complete.ReadUntil
+	t.newEpoch()
+}
+
 // hasClock is false until the first barrier that found an event.
 func (t *trainer) hasClock() bool { return t.control.Epoch != 0 && t.control.Clock != aggregate.NoTime }

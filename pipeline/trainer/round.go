@@ -49,6 +49,9 @@ func (t *trainer) round(ctx context.Context) error {
 	case done != nil && !rejecting:
 		t.setClock(done.survey)
 	}
+	if done != nil {
+		t.releaseIDs(done.survey)
+	}
 	census.Clock = t.control.Clock
 	if edition := t.generation.Entry.Edition; t.control.Edition != edition {
 		t.newEpoch()

@@ -97,6 +97,8 @@ type trainer struct {
 	heard int64
 	// unfinished is the oldest checkpoint that waits for an open transaction, or nil.
 	unfinished *checkpoint
+	// idsReleased is the barrier that last set ReadUntil, or nil.
+	idsReleased *control.Survey
 	// inherited is as much of the predecessor's ledger as has been copied.
 	inherited *control.Ledger
 	memoBasis memoBasis

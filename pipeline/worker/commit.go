@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"shoal/internal/wire"
+	"shoal/stages/aggregate"
 	"shoal/stages/fold"
 	"shoal/state"
 )
@@ -58,6 +59,7 @@ func (c *commit) prepare(ctx context.Context, fill func(*commit) error) error {
 	folder.Version = version
 	folder.Clock = w.snapshot.Clock()
 	folder.Horizon = w.snapshot.Horizon()
+	folder.ReadUntil = aggregate.NoTime // ids are left to the sweep, since dropping any reads all of a user's
 	folder.Erasures = w.erasures
 	folder.Provisional = w.publisher.silent()
 	folder.Timeline = w.progress.Timeline

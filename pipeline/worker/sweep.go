@@ -109,6 +109,7 @@ func (w *Worker) paceSweep(began time.Time, rows int) {
 // rescorePage prefers the cache's rows to the page's, as they may be ahead of Redis.
 func (c *commit) rescorePage(ctx context.Context, page []state.Entry) error {
 	cache := c.worker.cache
+	c.folder.ReadUntil = c.worker.snapshot.Control.ReadUntil
 	var missing []string
 	for _, stored := range page {
 		missing = c.appendMissingParts(missing, stored.Key, cache.getOr(stored).head, fold.Events{})

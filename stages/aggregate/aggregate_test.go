@@ -189,7 +189,7 @@ func FuzzRowCodec(f *testing.F) {
 		if row.Load(state) != nil || plan.Valid(event) && row.Fold(event) != nil {
 			return
 		}
-		row.Expire(1772000000e6)
+		row.Expire(1772000000e6, math.MaxInt64)
 		_, _, _ = row.Derive(0)
 		stored, err := row.Append(nil)
 		if err != nil {

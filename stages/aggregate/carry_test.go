@@ -20,11 +20,11 @@ var editedOperations = `
 	"mean, of: amount, half", "mean, of: abs(amount), half",
 ).Replace(everyOperation[1:])
 
-// carried returns the store of the new plan, holding what is kept of the records.
-func carried(t *testing.T, carry *aggregate.Carry, records []sent, clock int64) *store {
+// carried returns the store of the new plan, holding what is kept of the old plan's events.
+func carried(t *testing.T, carry *aggregate.Carry, events []aggregate.Event, clock int64) *store {
 	oldPlan, newPlan := carry.Plans()
 	old, converted := newStore(t, oldPlan), newStore(t, newPlan)
-	old.commit("ana", clock, eventsOf(t, oldPlan, records))
+	old.commit("ana", clock, events)
 	must(t, old.row.Open(old.shard, []byte("ana"), old.heads["ana"]))
 	must(t, carry.Row(converted.row, old.row))
 	head, err := converted.row.Append(nil)
@@ -44,7 +44,7 @@ func TestACarriedRowAndItsHistoryEqualAReplay(t *testing.T) {
 		events := eventsOf(t, newPlan, records)
 		want := features(t, newPlan, foldInto(t, newPlan, events, len(events), clock), clock)
 
-		s := carried(t, carry, records[:cut], clock)
+		s := carried(t, carry, eventsOf(t, oldPlan, records[:cut]), clock)
 		s.commit("ana", clock, events[cut:])
 		unkept := func(name string, _ float64) bool {
 			return !slices.Contains(carry.Kept(), name[:strings.IndexAny(name+"=", "[=")])

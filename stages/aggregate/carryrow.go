@@ -74,8 +74,12 @@ func (c *Carry) copyVersions(to, from *Row, m *sourceMatch) {
 	for id, stored := range from.ledgers[m.old.index].table.All {
 		h := from.readHistory(m.old, wire.View(id), stored)
 		for _, v := range h.candidates {
+			v.entries = h.entries
 			if v.removed {
 				v.time = cmp.Or(v.time, h.datedAt()) // so that it expires when it would have
+				if len(v.mask) > 0 {
+					v.mask = m.new.noCells
+				}
 			} else {
 				from.pages.Fail(from.event.read(m.old, &v))
 				if from.Err() != nil {

@@ -141,6 +141,8 @@ type version struct {
 	Position
 	mask []byte // empty if it feeds every cell
 	body []byte
+	// entries, unless 0, is how many entries of a list are known to share the id.
+	entries int
 }
 
 // appendEvent puts the event together again.

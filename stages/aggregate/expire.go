@@ -18,7 +18,10 @@ type expiry struct {
 // Expire drops the periods that have left every window by the horizon, and the ids that left them a month before it.
 // A user's own later events expire nothing, as one may yet be removed. A table's pages are read only when it holds
 // something that is due.
-func (r *Row) Expire(horizon int64) {
+//
+// Every record that was sent before readUntil has been folded. A later one may have overtaken a version that it
+// replaces, so its id stays. With NoTime, all ids do.
+func (r *Row) Expire(horizon, readUntil int64) {
 	if horizon == NoTime {
 		return
 	}
@@ -42,10 +45,14 @@ func (r *Row) Expire(horizon int64) {
 		}
 	}
 	for _, l := range r.ledgers {
-		if l != nil && r.outlived(l.source, l.oldest, horizon) {
-			r.expireVersions(l, horizon)
+		if r.hasIDsDue(l, horizon, readUntil) {
+			r.expireVersions(l, horizon, readUntil)
 		}
 	}
+}
+
+func (r *Row) hasIDsDue(l *ledger, horizon, readUntil int64) bool {
+	return l != nil && readUntil != NoTime && r.outlived(l.source, l.oldest, horizon)
 }
 
 func (r *Row) expireEntries(g *group, v *vector, oldest int32) {
@@ -81,16 +88,16 @@ func (r *Row) outlived(src *source, day, horizon int64) bool {
 	return true
 }
 
-func (r *Row) expireVersions(l *ledger, horizon int64) {
+func (r *Row) expireVersions(l *ledger, horizon, readUntil int64) {
 	l.oldest = noDay
 	l.table.Rewrite(func(stored []byte) []byte {
 		h := r.readHistory(l.source, nil, stored)
 		switch {
 		case h.timeless():
-		case r.outlived(l.source, DayOf(h.newest), horizon):
+		case r.outlived(l.source, h.lastDay(l.source), horizon) && h.lastSent() <= readUntil:
 			return nil
 		default:
-			l.oldest = min(l.oldest, DayOf(h.newest))
+			l.oldest = min(l.oldest, h.lastDay(l.source))
 		}
 		return stored
 	})
@@ -98,7 +105,18 @@ func (r *Row) expireVersions(l *ledger, horizon int64) {
 	r.changed = true
 }
 
-// EmptyAt reports whether Expire would leave nothing of the row at a time. It changes nothing.
+// DropsIDs reports whether some source's ids expire, which they never do if it has a feature with no window.
+func (p *Plan) DropsIDs() bool {
+	endless := func(g *group) bool { return g.unit == allTime }
+	return slices.ContainsFunc(p.sources, func(src *source) bool {
+		return src.versioned && !src.profile && !slices.ContainsFunc(src.groups, endless)
+	})
+}
+
+// Empty reports whether the row holds nothing.
+func (r *Row) Empty() bool { return r.EmptyAt(NoTime) }
+
+// EmptyAt reports whether all of the row is due to expire by a time. It changes nothing.
 func (r *Row) EmptyAt(clock int64) bool {
 	r.settle()
 	for _, g := range r.plan.groups {
@@ -120,7 +138,7 @@ func (r *Row) hasVersionAt(l *ledger, clock int64) bool {
 	}
 	for _, stored := range l.table.All {
 		h := r.readHistory(l.source, nil, stored)
-		if h.timeless() || !r.outlived(l.source, DayOf(h.newest), clock) {
+		if h.timeless() || !r.outlived(l.source, h.lastDay(l.source), clock) {
 			return true
 		}
 	}

@@ -24,6 +24,8 @@ func (r *Row) Fold(e Event) error {
 	}
 	src := r.plan.sources[e.Source()]
 	switch {
+	case len(v.id) > 0 && src.listed:
+		r.foldEntry(r.ledgers[src.index], &v)
 	case len(v.id) > 0:
 		r.foldVersion(r.ledgers[src.index], &v)
 	case !v.removed:

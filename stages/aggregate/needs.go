@@ -40,7 +40,7 @@ func (r *Row) NeedsToFold(dst []uint32, e Event) []uint32 {
 }
 
 // NeedsToExpire appends the parts that Expire reads.
-func (r *Row) NeedsToExpire(dst []uint32, horizon int64) []uint32 {
+func (r *Row) NeedsToExpire(dst []uint32, horizon, readUntil int64) []uint32 {
 	if horizon == NoTime {
 		return dst
 	}
@@ -51,7 +51,7 @@ func (r *Row) NeedsToExpire(dst []uint32, horizon int64) []uint32 {
 		}
 	}
 	for _, l := range r.ledgers {
-		if l != nil && r.outlived(l.source, l.oldest, horizon) {
+		if r.hasIDsDue(l, horizon, readUntil) {
 			dst = l.table.NeedsAll(dst)
 		}
 	}

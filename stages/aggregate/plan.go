@@ -52,10 +52,12 @@ type source struct {
 	texts      expressions
 	splits     []string // what separates the values of each text, if anything
 	groups     []*group
-	targets    int // its groups and their cells, which an event's mask has a bit for
+	targets    int    // its groups and their cells, which an event's mask has a bit for
+	noCells    []byte // the mask with no bit set
 
 	versioned bool // has `id`, or is a profile
 	profile   bool
+	listed    bool // has `each`
 	dated     bool // its `updated` is a time
 	labelling bool // feeds a classifier's label
 	activity  bool // feeds anything else
@@ -111,6 +113,9 @@ func Compile(s *spec.Spec) (*Plan, error) {
 			p.tables++
 		}
 	}
+	for _, src := range p.sources {
+		src.noCells = make([]byte, src.maskBytes())
+	}
 	if err := p.planPredictions(); err != nil {
 		return nil, err
 	}
@@ -130,6 +135,7 @@ func (p *Plan) planSources() error {
 		}
 		src := &source{index: i, decoder: decoder, profile: described.IsProfile()}
 		src.versioned = described.ID != "" || src.profile
+		src.listed = described.Each != "" && !src.profile
 		src.dated = described.IsDated()
 		for _, f := range p.spec.Features {
 			if f.Op != "" && f.Source == described.Name {

@@ -105,7 +105,7 @@ func foldInto(t testing.TB, plan *aggregate.Plan, events []aggregate.Event, perC
 		for _, e := range commit {
 			err = errors.Join(err, row.Fold(e))
 		}
-		row.Expire(clock)
+		row.Expire(clock, math.MaxInt64)
 		var appendErr error
 		state, appendErr = row.Append(nil)
 		must(t, errors.Join(err, appendErr))
@@ -210,7 +210,7 @@ func (s *store) commit(user string, horizon int64, events []aggregate.Event, als
 	for _, e := range events {
 		must(s, s.row.Fold(e))
 	}
-	s.row.Expire(horizon)
+	s.row.Expire(horizon, math.MaxInt64)
 	for _, call := range also {
 		call()
 	}

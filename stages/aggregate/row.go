@@ -41,6 +41,8 @@ type Row struct {
 	summaries     []Summary // by the plan's states
 	event, other  inputs
 	candidates    []version
+	implied       []version
+	entryID       []byte
 	scanned       []bucket
 	merged        []float64
 	periods       []int32

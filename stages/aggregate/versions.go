@@ -7,6 +7,7 @@ import (
 	"math/bits"
 
 	"shoal/internal/wire"
+	"shoal/stages/decode"
 	"shoal/stages/paged"
 )
 
@@ -14,18 +15,21 @@ import (
 // offset wins within a partition, and the later timestamp between partitions. Those two orders can disagree, so each
 // partition's winner is kept as a candidate: the result is then the same in any order of arrival.
 type history struct {
-	// newest is the latest time that any version gave, from which the id expires. If none gave one, as a removal
-	// need not, it is the latest timestamp, and undated is set.
+	// newest is the latest time that any version gave. If none gave one, as a removal need not,
+	// it is the latest timestamp, and undated is set.
 	newest     int64
 	undated    bool
 	updated    int64
 	candidates []version
+	// entries, unless 0, is the most entries of a list that have shared the id.
+	entries int
 }
 
 // The bits of a stored history's first byte, and of each candidate's first number.
 const (
 	undatedBit    = 1
 	updatedIsSpan = 2
+	hasEntriesBit = 4
 
 	removedBit    = 1
 	hasMaskBit    = 2
@@ -33,7 +37,8 @@ const (
 )
 
 // foldVersion enters a version in its id's history, and changes the buckets if the id has a new winner.
-func (r *Row) foldVersion(l *ledger, v *version) {
+// It reports whether the version became a candidate, and gives the history's entries.
+func (r *Row) foldVersion(l *ledger, v *version) (entered bool, entries int) {
 	id := wire.String(v.id)
 	stored, place := l.table.Get(id)
 	h := r.readHistory(l.source, v.id, stored)
@@ -43,7 +48,8 @@ func (r *Row) foldVersion(l *ledger, v *version) {
 		before = *h.winner()
 		counted = !before.removed
 	}
-	entered := h.enter(v)
+	entered = h.enter(v)
+	h.entries = max(h.entries, v.entries)
 	r.candidates = h.candidates
 	r.edit(h.newest)
 
@@ -58,10 +64,11 @@ func (r *Row) foldVersion(l *ledger, v *version) {
 		r.count(l, after, adding)
 	}
 	if !h.timeless() {
-		l.oldest = min(l.oldest, DayOf(h.newest))
+		l.oldest = min(l.oldest, h.lastDay(l.source))
 	}
 	r.packed = r.appendHistory(r.packed[:0], &h)
 	l.table.Put(place, id, r.packed)
+	return entered, h.entries
 }
 
 // count makes a version start or stop counting.
@@ -147,6 +154,23 @@ func (h *history) enter(v *version) bool {
 // timeless reports whether nothing says when the id may expire.
 func (h *history) timeless() bool { return h.undated && h.newest == 0 }
 
+// lastDay is the day from which the id expires. An update that dates an event back is remembered from its own day,
+// since the version that it corrects may yet be sent again.
+func (h *history) lastDay(src *source) int64 {
+	if src.dated && h.updated != 0 {
+		return DayOf(max(h.newest, h.updated))
+	}
+	return DayOf(h.newest)
+}
+
+// lastSent is the latest timestamp of the candidates.
+func (h *history) lastSent() (timestamp int64) {
+	for i := range h.candidates {
+		timestamp = max(timestamp, h.candidates[i].Timestamp)
+	}
+	return timestamp
+}
+
 func (h *history) winner() *version {
 	best := &h.candidates[0]
 	for i := 1; i < len(h.candidates); i++ {
@@ -205,6 +229,9 @@ func (r *Row) readHistory(src *source, id, stored []byte) history {
 	} else {
 		h.updated = reader.Int()
 	}
+	if flags&hasEntriesBit != 0 {
+		h.entries = int(min(reader.Uint(), decode.MaxEntries))
+	}
 	for reader.Len() > 0 || len(h.candidates) == 0 {
 		first := reader.Uint()
 		v := version{id: id, updated: h.updated, removed: first&removedBit != 0}
@@ -227,12 +254,15 @@ func (r *Row) appendHistory(dst []byte, h *history) []byte {
 	// `updated` is a time near the event's, or else any number.
 	const near = 10 * 365 * Day
 	isSpan := h.updated > h.newest-near && h.updated < h.newest+near
-	dst = append(dst, flag(h.undated, undatedBit)|flag(isSpan, updatedIsSpan))
+	dst = append(dst, flag(h.undated, undatedBit)|flag(isSpan, updatedIsSpan)|flag(h.entries > 0, hasEntriesBit))
 	dst = r.appendTime(dst, h.newest)
 	if isSpan {
 		dst = appendSpan(dst, h.updated-h.newest)
 	} else {
 		dst = binary.AppendVarint(dst, h.updated)
+	}
+	if h.entries > 0 {
+		dst = binary.AppendUvarint(dst, uint64(h.entries))
 	}
 	for i := range h.candidates {
 		v := &h.candidates[i]

@@ -22,8 +22,7 @@ type sent struct {
 	aggregate.Position
 }
 
-func (s sent) event(t testing.TB, plan *aggregate.Plan) aggregate.Event {
-	t.Helper()
+func (s sent) value() []byte {
 	record := `{"user":"ana",` + s.fields
 	if s.id != "" {
 		record += fmt.Sprintf(`,"id":%q,"updated":%d`, s.id, 1767225600+s.updated)
@@ -31,7 +30,12 @@ func (s sent) event(t testing.TB, plan *aggregate.Plan) aggregate.Event {
 	if s.cancelled {
 		record += `,"status":"cancelled"`
 	}
-	decoded, err := plan.Source(0).NewDecoder().Message([]byte(record+"}"), math.MaxInt64)
+	return []byte(record + "}")
+}
+
+func (s sent) event(t testing.TB, plan *aggregate.Plan) aggregate.Event {
+	t.Helper()
+	decoded, err := plan.Source(0).NewDecoder().Message(s.value(), math.MaxInt64)
 	must(t, err)
 	event, err := plan.Pack(nil, 0, decoded, s.Position)
 	must(t, err)
@@ -254,5 +258,29 @@ segmentations:
 		want := map[string]float64{"orders": 0, "consent=": 1, "tier=blue": 1}
 		same(t, features(t, plan, foldInto(t, plan, events, 1, clock), clock), want)
 		slices.Reverse(events)
+	}
+}
+
+func TestAVersionThatDatesAnEventBackOutlastsTheOneThatItReplaces(t *testing.T) {
+	plan := compileSpec(t, strings.Replace(header, "{op: count}", "{op: count, window: 7 days}", 1))
+	now := at(t, "2026-06-01T12:00:00Z")
+	const today = 151 * 86400
+	for name, c := range map[string]struct {
+		updated   int
+		readUntil int64
+	}{
+		"it has overtaken that":    {updated: 1, readUntil: now - 1},
+		"it has only just updated": {updated: today, readUntil: now},
+	} {
+		original := sent{id: "b", fields: `"at":"2026-05-31"`}
+		corrected := sent{id: "b", fields: `"at":"2026-01-01"`, updated: c.updated}
+		corrected.Timestamp = now
+		row := plan.NewRow()
+		must(t, row.Fold(corrected.event(t, plan)))
+		row.Expire(now, c.readUntil)
+		must(t, row.Fold(original.event(t, plan)))
+		if orders := flatten(t, plan, row, now)["orders"]; orders != 0 {
+			t.Errorf("when %s, %v orders count", name, orders)
+		}
 	}
 }

@@ -167,7 +167,8 @@ func (d *Decoder) dropReplaced(current int) {
 	kept := current
 	for i := current; i < len(d.records); i++ {
 		old := &d.records[i]
-		replaces := func(r Record) bool { return bytes.Equal(r.ID, old.ID) && bytes.Equal(r.User, old.User) }
+		id, _ := SplitEntryID(old.ID)
+		replaces := func(r Record) bool { return bytes.Equal(r.ID, id) && bytes.Equal(r.User, old.User) }
 		if slices.ContainsFunc(d.records[:current], replaces) {
 			continue
 		}

@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"encoding/binary"
 	"errors"
 	"slices"
 	"strconv"
@@ -67,7 +68,14 @@ func (s *Source) growEntries(row *node) *entryList {
 // entryCursor is a decoder's memory for going through entries.
 type entryCursor struct {
 	positions []entryPosition
-	ids       map[string]int // how many entries so far have each id
+	// sharing describes the entries so far, by their user and id.
+	sharing map[[2]string]sharedID
+}
+
+// sharedID is the entries of a record that have one id. They are one version, so they take the greatest `updated`.
+type sharedID struct {
+	entries int
+	updated int64
 }
 
 type entryPosition struct {
@@ -81,6 +89,11 @@ func (d *Decoder) addEntries(entries *entryList, deleted bool, latest int64) err
 	if err != nil {
 		return err
 	}
+	if count == 0 {
+		d.addEmptyList(entries, deleted, latest)
+		return nil
+	}
+	first := len(d.records)
 	for entry := range count {
 		for i := range d.entries.positions {
 			position := &d.entries.positions[i]
@@ -98,7 +111,23 @@ func (d *Decoder) addEntries(entries *entryList, deleted bool, latest int64) err
 			return err
 		}
 	}
+	if d.source.updated != nil {
+		d.shareUpdated(d.records[first:])
+	}
 	return nil
+}
+
+// addEmptyList removes the entries that the record's id has had, if it is deleted, has an empty list or fails `where`.
+// Any other record with no list may be of another kind, and one that gives no id names nothing to remove.
+func (d *Decoder) addEmptyList(entries *entryList, deleted bool, latest int64) {
+	if d.source.id == nil {
+		return
+	}
+	n := len(d.records)
+	emptied := deleted || d.cells.at[entries.whole].kind != absent
+	if d.addEvent(emptied, latest) == nil && !d.records[n].Removed {
+		d.records = d.records[:n]
+	}
 }
 
 func (d *Decoder) startEntries(entries *entryList) (count int, err error) {
@@ -117,7 +146,7 @@ func (d *Decoder) startEntries(entries *entryList) (count int, err error) {
 		return 0, rejectf(BadValue, "%s is %s, not a list", d.source.described.Each, quote(whole.text))
 	}
 	d.entries.positions = d.entries.positions[:0]
-	clear(d.entries.ids)
+	clear(d.entries.sharing)
 	for _, path := range entries.paths {
 		gathered := cells.at[path.gathered]
 		if gathered.kind == listCell && (path.explicit || !cells.walk(gathered, func(cell) bool { return false })) {
@@ -132,12 +161,40 @@ func (d *Decoder) numberRepeatedID(r *Record) {
 	if len(r.ID) == 0 {
 		return
 	}
-	if d.entries.ids == nil {
-		d.entries.ids = map[string]int{}
+	if d.entries.sharing == nil {
+		d.entries.sharing = map[[2]string]sharedID{}
 	}
-	d.entries.ids[scalar.View(r.ID)]++
-	if n := d.entries.ids[scalar.View(r.ID)]; n > 1 {
-		numbered := append(append(d.cells.scratch, r.ID...), '#')
-		r.ID = d.cells.keep(strconv.AppendInt(numbered, int64(n), 10))
+	key := [2]string{scalar.View(r.User), scalar.View(r.ID)}
+	shared := d.entries.sharing[key]
+	if shared.entries > 0 {
+		r.ID = d.cells.keep(AppendEntryID(d.cells.scratch, r.ID, shared.entries))
+		r.Updated = max(r.Updated, shared.updated)
 	}
+	d.entries.sharing[key] = sharedID{entries: shared.entries + 1, updated: r.Updated}
+}
+
+func (d *Decoder) shareUpdated(records []Record) {
+	for i := range records {
+		r := &records[i]
+		if id, _ := SplitEntryID(r.ID); len(id) > 0 {
+			r.Updated = d.entries.sharing[[2]string{scalar.View(r.User), scalar.View(id)}].updated
+		}
+	}
+}
+
+// entryMark comes between an id and an entry's place. No text holds it, as it is not UTF-8.
+const entryMark = 0xff
+
+// AppendEntryID appends the id of an entry that has a place above 0 among those that share an id.
+func AppendEntryID(dst, id []byte, place int) []byte {
+	return binary.BigEndian.AppendUint16(append(append(dst, id...), entryMark), uint16(place))
+}
+
+// SplitEntryID undoes AppendEntryID. Any other id is at place 0.
+func SplitEntryID(entryID []byte) (id []byte, place int) {
+	mark := len(entryID) - 3
+	if mark < 1 || entryID[mark] != entryMark {
+		return entryID, 0
+	}
+	return entryID[:mark], int(binary.BigEndian.Uint16(entryID[mark+1:]))
 }

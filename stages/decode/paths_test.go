@@ -153,14 +153,6 @@ fields: {total: {type: number, default: 1}, all: {type: number, from: $.total}}`
 	want(t, d, []byte(many), "too_large: lines has 5001 entries…")
 }
 
-func TestEntriesDoNotReplaceEachOtherUnderTheirOrdersID(t *testing.T) {
-	records, err := decoder(t, bare+"each: lines\nid: order").JSON([]byte(`{"u": 1, "t": 1, "order": 7,
-		"lines": [1, 2]}`), latest)
-	if err != nil || len(records) != 2 || string(records[0].ID) != "7" || string(records[1].ID) != "7#2" {
-		t.Errorf("got %+v, %v", records, err)
-	}
-}
-
 func TestMoneyDurationsAndSpaces(t *testing.T) {
 	d := decoder(t, bare+"fields: {n: {currency: $, default: 0}, d: {type: duration, default: 0}, s: {type: text, "+
 		"default: x}}")

@@ -27,7 +27,7 @@ func (f *Folder) apply(user, head []byte, events Events) error {
 	if err != nil {
 		return err
 	}
-	f.row.Expire(min(f.Horizon, f.Clock))
+	f.row.Expire(min(f.Horizon, f.Clock), f.ReadUntil)
 	f.expirePanel(min(f.Horizon, f.Clock))
 	pendingChanged, err := f.assign(user)
 	if err != nil {

@@ -25,6 +25,8 @@ type Folder struct {
 	Clock int64
 	// Horizon, if it is before Clock, is how far the clock may yet go back. Rows keep what they would need then.
 	Horizon int64
+	// ReadUntil is a time before which every record that was sent has been folded. Only their ids may expire.
+	ReadUntil int64
 	// Version is the last version given to a change.
 	Version int64
 	// Timeline gathers the times of the events folded.
@@ -92,17 +94,18 @@ type Result struct {
 // New returns a Folder with no models and no clock. Rows hold their segments in the order of slots.
 func New(plan *aggregate.Plan, slots []string) *Folder {
 	f := &Folder{
-		Clock:   aggregate.NoTime,
-		Horizon: math.MaxInt64,
-		plan:    plan,
-		slots:   slots,
-		row:     plan.NewRow(),
-		earlier: plan.NewRow(),
-		next:    make([]assign.ID, len(slots)),
-		byModel: make([]assign.ID, len(slots)),
-		bound:   make([]assign.ID, len(slots)),
-		nowhere: make([]assign.ID, len(slots)),
-		writer:  changelog.NewWriter(slots, nil),
+		Clock:     aggregate.NoTime,
+		Horizon:   math.MaxInt64,
+		ReadUntil: math.MaxInt64,
+		plan:      plan,
+		slots:     slots,
+		row:       plan.NewRow(),
+		earlier:   plan.NewRow(),
+		next:      make([]assign.ID, len(slots)),
+		byModel:   make([]assign.ID, len(slots)),
+		bound:     make([]assign.ID, len(slots)),
+		nowhere:   make([]assign.ID, len(slots)),
+		writer:    changelog.NewWriter(slots, nil),
 	}
 	for _, s := range plan.Spec().Segmentations {
 		f.labelled = f.labelled || s.Label != ""

@@ -32,7 +32,7 @@ func (f *Folder) Needs(dst []uint32, head []byte, events Events) []uint32 {
 	for e := range events.all {
 		dst = f.earlier.NeedsToFold(dst, e)
 	}
-	dst = f.earlier.NeedsToExpire(dst, min(f.Horizon, f.Clock))
+	dst = f.earlier.NeedsToExpire(dst, min(f.Horizon, f.Clock), f.ReadUntil)
 	if f.assigner != nil {
 		dst = f.earlier.NeedsToScore(dst, f.Clock)
 	}

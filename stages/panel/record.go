@@ -97,7 +97,7 @@ func (r *Record) Expire(horizon int64, row *aggregate.Row) {
 		}
 	}
 	needed := r.Log.state == open && r.Log.lastDay >= today-r.panel.retention
-	if r.Log.state != absent && !needed && row.EmptyAt(horizon) {
+	if r.Log.state != absent && !needed && row.Empty() {
 		r.Log.drop(absent)
 	}
 }
