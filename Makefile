@@ -13,6 +13,8 @@ build:
 test:
 	go test ./...
 
+# golangci-lint's cache holds paths, so one that another checkout has filled gives false findings.
+lint: export GOLANGCI_LINT_CACHE = $(shell go env GOCACHE)-lint/$(shell pwd | cksum | cut -d' ' -f1)
 lint:
 	go vet ./...
 	golangci-lint run
