@@ -21,3 +21,29 @@ func TestACancellationIsTheUsersOwnActivity(t *testing.T) {
 		t.Errorf("%+v", changes)
 	}
 }
+
+func TestAMoveAfterARestoreIsStillTheUsersOwnActivity(t *testing.T) {
+	r := newRig(t, "shards: 4", "shards: 1",
+		"kmeans, features: [basket], k: 3, scale: none", "bands, features: [recent], edges: [100]")
+	r.send(r.order("ana", start, 60), r.order("bo", start, 1))
+	first := r.serve()
+	r.wait()
+	r.ok(first.stop())
+	restore := r.backUp()
+
+	// By June her first order has left the window, so that her row says another thing than it would have in March.
+	second, june := r.serve(), start.AddDate(0, 3, 0)
+	r.send(r.order("bo", june, 500))
+	r.wait()
+	r.send(r.order("ana", start.AddDate(0, 1, 0), 60))
+	r.wait()
+	r.ok(second.stop())
+	restore()
+	r.serve()
+	r.wait()
+	r.send(r.order("ana", june, 60))
+	r.wait()
+	if changes := r.changes()["ana"]; changes[len(changes)-1].Cause != changelog.Activity {
+		t.Errorf("%+v", changes)
+	}
+}

@@ -46,7 +46,9 @@ func (f *Folder) apply(user, head []byte, events Events) error {
 	if f.assigner != nil && f.head.Version != 0 && !f.Provisional && f.gone() {
 		f.addTombstone()
 	}
-	if moved || pendingChanged || f.row.Changed() || f.record.Changed() || f.result.Tombstone != 0 {
+	// A row that was stored unscored cannot say later whether a move is the model's doing.
+	firstScore := len(head) > 0 && f.head.scoredAt == 0 && f.result.values != nil
+	if moved || pendingChanged || firstScore || f.row.Changed() || f.record.Changed() || f.result.Tombstone != 0 {
 		return f.store()
 	}
 	return f.row.Err()
@@ -125,6 +127,7 @@ func (f *Folder) gone() bool { return slices.Equal(f.next, f.nowhere) && f.row.E
 // store packs the new head, or drops a user who has nothing left.
 func (f *Folder) store() (err error) {
 	copy(f.head.Segments, f.next)
+	f.head.scoredAt = 0
 	if f.result.values != nil {
 		f.head.scoredAt = f.result.At / microsPerSecond
 	}

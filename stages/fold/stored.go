@@ -25,7 +25,7 @@ type Stored struct {
 	// Extra is for the panel. A row is kept for as long as it has any.
 	Extra []byte
 
-	scoredAt int64  // in seconds; the time at which Segments were last worked out and stored
+	scoredAt int64  // in seconds; the time at which Segments were worked out for this state, or 0 if they were not
 	scoredBy int    // the number of the set that they came from then, or 0 if that is not known
 	stays    []byte // packed, as few events need them
 	state    []byte
