@@ -3,6 +3,7 @@ package pipeline_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -96,7 +97,10 @@ func TestALookupFollowsItsTopic(t *testing.T) {
 
 			// What is added while nothing runs is there for the backlog.
 			r.ok(first.stop())
-			set("pie", 7)
+			earlier := time.Now().Add(-time.Minute)
+			stale := fmt.Appendf(nil, c.value, 6)
+			r.send(&kgo.Record{Topic: prices, Partition: 1, Key: []byte("pie"), Value: stale, Timestamp: earlier})
+			r.send(&kgo.Record{Topic: prices, Partition: 0, Key: []byte("pie"), Value: fmt.Appendf(nil, c.value, 7)})
 			r.send(r.raw(0, `{"user":"bo","at":"2019-03-01","item":"pie"}`))
 			r.totals["bo"] = [2]float64{1, 7}
 			r.serve()

@@ -2,7 +2,6 @@ package lookups
 
 import (
 	"context"
-	"maps"
 
 	"shoal/internal/spec"
 	"shoal/pipeline/control"
@@ -55,18 +54,14 @@ func (s Servers) publish(ctx context.Context, g *state.Generation, f field) erro
 }
 
 // Edit gives the tables of an edited spec to the live generation, and to those that share its versions.
-// The spec must differ from the live one in nothing else that rows depend on. It returns the fields that changed.
-func Edit(catalog *state.Catalog, edited *spec.Spec) (changed []string) {
+// The spec must differ from the live one in nothing else that rows depend on.
+func Edit(catalog *state.Catalog, edited *spec.Spec) {
 	for _, f := range fieldsOf(catalog.Generations[catalog.Live]) {
 		lookup := edited.Source(f.source.Name).Field(f.spec.Name).Lookup
-		if !maps.Equal(lookup.Table, f.spec.Lookup.Table) {
-			changed = append(changed, f.key)
-		}
 		for _, g := range sharing(catalog, f.log) {
 			g.Spec.Source(f.source.Name).Field(f.spec.Name).Lookup = lookup
 		}
 	}
-	return changed
 }
 
 // Inherit lets a candidate share the live generation's versions of each lookup that its spec leaves as it is.

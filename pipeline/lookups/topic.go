@@ -129,13 +129,21 @@ type topicReader struct {
 	decoder *decode.Decoder
 	message topology.MessageView
 
+	// setBy holds the record that each key has its entry from, so that the later of two partitions' records wins.
+	setBy map[string]recordOrigin
+
 	bytes                int
 	readable, unreadable int
 	firstFault           error
 }
 
+type recordOrigin struct {
+	partition int32
+	timestamp int64
+}
+
 func (s Servers) newTopicReader(f field) (*topicReader, error) {
-	r := &topicReader{lookup: f.spec.Lookup, retry: s.Retry}
+	r := &topicReader{lookup: f.spec.Lookup, retry: s.Retry, setBy: map[string]recordOrigin{}}
 	if r.lookup.Value == "" {
 		return r, nil
 	}
@@ -179,7 +187,7 @@ func (r *topicReader) add(ctx context.Context, entries map[string]string, record
 
 func (r *topicReader) read(entries map[string]string, record *kafka.Record) error {
 	if r.decoder == nil {
-		return r.set(entries, record.Key, record.Value)
+		return r.set(entries, record, record.Key, record.Value)
 	}
 	decoded, err := r.decoder.Decode(r.message.Of(record), math.MaxInt64)
 	if errors.Is(err, decode.ErrSkipped) {
@@ -190,12 +198,12 @@ func (r *topicReader) read(entries map[string]string, record *kafka.Record) erro
 		if !decoded[i].Removed {
 			value = decoded[i].Env.Values[0].Text
 		}
-		err = r.set(entries, decoded[i].User, value)
+		err = r.set(entries, record, decoded[i].User, value)
 	}
 	return err
 }
 
-func (r *topicReader) set(entries map[string]string, written, value []byte) error {
+func (r *topicReader) set(entries map[string]string, record *kafka.Record, written, value []byte) error {
 	written, value = scalar.Trim(written), scalar.Trim(value)
 	if len(written) == 0 || !utf8.Valid(written) || !utf8.Valid(value) {
 		return &decode.Reject{Cause: decode.BadValue, Detail: "it needs a key, and its key and value must be UTF-8 text"}
@@ -205,6 +213,11 @@ func (r *topicReader) set(entries map[string]string, written, value []byte) erro
 		return &decode.Reject{Cause: decode.BadValue, Detail: err.Error()}
 	}
 	earlier, held := entries[key]
+	origin, other := recordOrigin{record.Partition, record.Timestamp.UnixMicro()}, r.setBy[key]
+	if held && other.partition != origin.partition && other.timestamp > origin.timestamp {
+		return nil
+	}
+	r.setBy[key] = origin
 	if !held {
 		r.bytes += len(key)
 	}
