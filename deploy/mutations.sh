@@ -33,7 +33,7 @@ judge=(./pipeline/lifetime -lifetimes 500 -shrinks 0)
 without 'timestamps between partitions' stages/aggregate/versions.go \
   's/cmp.Compare(a.Timestamp, b.Timestamp),/cmp.Compare(a.Offset, b.Offset),/'
 without 'silence in a recovery' pipeline/worker/repair.go 's/case w.progress.Version > remembered:/case remembered < 0:/'
-without 'a clock that can go back' pipeline/trainer/clock.go 's/max(survey.Latest, horizon)/max(survey.Latest, t.control.Clock)/'
+without 'a clock that can go back' pipeline/trainer/clock.go 's/max(passage.Latest, horizon)/max(passage.Latest, t.control.Clock)/'
 without 'the horizon' pipeline/worker/commit.go 's/= w.snapshot.Horizon()/= w.snapshot.Clock()/'
 without 'a time for each cancellation' stages/aggregate/event.go 's/return max(v.time, v.Timestamp)/return v.time/'
 without 'the cut of an erasure' stages/fold/cuts.go 's/&& offset < c.ends/\&\& offset < 0*c.ends/'

@@ -134,7 +134,7 @@ func TestALetterFromADeletedTopicIsNotTakenForOneFromItsNamesake(t *testing.T) {
 	r.buy("bo", "tea", 0)
 	r.reprice("{tea: 4}")
 	r.totals = map[string][2]float64{"bo": {3, 12}}
-	r.promote(admin.Replay{Generation: "next"})
+	r.promote(admin.Replay{Generation: "next", AcceptGap: true})
 	r.retry(3)
 	r.wantTotals("")
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"shoal/pipeline/admin"
 	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 	"shoal/stages/fold"
@@ -57,4 +58,15 @@ func TestARetryDoesNotBringAForgottenUserBack(t *testing.T) {
 	r.wait()
 	r.totals["bo"] = [2]float64{1, 2}
 	r.wantTotals("")
+}
+
+func TestForgetNamesAGenerationThatCannotErase(t *testing.T) {
+	r := newRig(t)
+	r.send(r.shoppers(30, 300)...)
+	process := r.serve()
+	r.replay(admin.Replay{Generation: "broken"})
+	r.ok(process.stop())
+	r.ok(r.Admin.Store.Keyspace(r.view("broken").Generation).SetFailure(r.ctx, "its topic is gone"))
+	_, err := r.Admin.Forget(r.ctx, "u1")
+	r.refused(err, "the erasure is recorded", "generation broken has stopped: its topic is gone")
 }

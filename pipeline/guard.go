@@ -9,6 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"shoal/internal/retry"
 	"shoal/pipeline/control"
 	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
@@ -44,7 +45,7 @@ func (p *Pipeline) guard(ctx context.Context, wanted []kafka.TopicSpec) error {
 		if _, err := p.store.CheckServer(ctx); errors.Is(err, state.ErrEvicts) {
 			return err
 		}
-		if control.Sleep(ctx, guardPace) != nil {
+		if retry.Sleep(ctx, guardPace) != nil {
 			return nil
 		}
 	}

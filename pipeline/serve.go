@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 
+	"go.uber.org/zap"
+
 	"shoal/internal/spec"
 	"shoal/pipeline/admin"
 	"shoal/pipeline/control"
@@ -76,11 +78,15 @@ func (p *Pipeline) serve(ctx context.Context, s *spec.Spec, o Options) error {
 			liveSpec: s,
 		}
 		err = supervisor.run(ctx)
-		if !errors.Is(err, state.ErrNoPipeline) {
+		switch {
+		case errors.Is(err, state.ErrNoPipeline):
+			p.log.Warn("Redis has been emptied; rebuilding from the source topics")
+			s = supervisor.liveSpec
+		case errors.Is(err, control.ErrWentBack):
+			p.log.Warn("starting again", zap.Error(err))
+		default:
 			return err
 		}
-		p.log.Warn("Redis has been emptied; rebuilding from the source topics")
-		s = supervisor.liveSpec
 		// These were given for what was known at the start.
 		o.Accept = admin.Accept{}
 		o.Started = nil

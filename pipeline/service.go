@@ -9,9 +9,9 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
+	"shoal/internal/retry"
 	"shoal/internal/spec"
 	"shoal/pipeline/admin"
-	"shoal/pipeline/control"
 )
 
 const (
@@ -61,7 +61,7 @@ func (p *Pipeline) keepServing(ctx context.Context, s *spec.Spec, o Options, oth
 		if p.health.started.Load() { // these were given for what was known at the start
 			o.Accept, o.Model = admin.Accept{}, nil
 		}
-		if control.Sleep(ctx, restartRest) != nil {
+		if retry.Sleep(ctx, restartRest) != nil {
 			return nil
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"go.uber.org/zap"
 
+	"shoal/internal/retry"
 	"shoal/internal/spec"
 	"shoal/internal/testenv"
 	"shoal/pipeline/control"
@@ -311,7 +312,7 @@ func (s *simulation) play(a *actor, role int) error {
 			unaware--
 		}
 		if idle {
-			_ = control.Sleep(a.ctx, 300*time.Millisecond)
+			_ = retry.Sleep(a.ctx, 300*time.Millisecond)
 		}
 		s.await(a.ctx)
 		return a.ctx.Err() == nil && unaware > 0

@@ -4,12 +4,15 @@ import (
 	"testing"
 	"time"
 
+	"go.uber.org/zap"
+
 	"shoal/internal/spec"
 	"shoal/pipeline"
 	"shoal/pipeline/admin"
 	"shoal/pipeline/control"
 	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
+	"shoal/stages/assign"
 	"shoal/stages/fold"
 )
 
@@ -139,5 +142,28 @@ func TestAPromotedSuccessionBindsLaterGenerationsAndTheLedger(t *testing.T) {
 	r.ok(err)
 	if len(control.Lasting(ledger.Erasures)) == 0 {
 		t.Error("a rebuild or a successor would not know of the erasure")
+	}
+}
+
+func TestARebuiltSuccessorDoesNotTakeItsPredecessorsIDsAgain(t *testing.T) {
+	r := newRig(t)
+	r.send(r.shoppers(30, 300)...)
+	old := r.serve()
+	r.wait()
+	r.ok(old.stop())
+
+	r.spec = r.edited("name: NAME", "name: NAME-2\nsucceeds: NAME")
+	r.name = r.spec.Name
+	r.Pipeline = pipeline.Open(r.name, r.kafka, r.redis, zap.NewNop())
+	for _, firstID := range []assign.ID{1, 4} {
+		process := r.serve()
+		r.wait()
+		for _, segment := range r.status().Segmentations[0].Segments {
+			if segment.ID < firstID || segment.ID > firstID+2 {
+				t.Errorf("a segment is %v, and the three should begin at %v", segment.ID, firstID)
+			}
+		}
+		r.ok(process.stop())
+		r.deleteKeys(r.keys(""))
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"shoal/internal/retry"
 	"shoal/internal/spec"
 	"shoal/pipeline/control"
 	"shoal/pipeline/topology"
@@ -129,7 +130,7 @@ func (s *supervisor) keepServing(ctx context.Context, catalog *state.Catalog, g 
 			return
 		}
 		s.log.Error("a candidate has stopped", zap.String("generation", g.Name), zap.Error(explained))
-		if err := control.Sleep(ctx, restartRest); err != nil {
+		if err := retry.Sleep(ctx, restartRest); err != nil {
 			return
 		}
 	}

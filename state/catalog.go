@@ -30,6 +30,9 @@ type Catalog struct {
 	Generations map[string]*Generation `json:"generations"`
 	// Superseded holds the digest of each spec that has been the live generation's, and no longer is.
 	Superseded []string `json:"superseded,omitempty"`
+	// Edited is when the live spec last changed, and Promoted when the live generation did.
+	Edited   time.Time `json:"edited,omitzero"`
+	Promoted time.Time `json:"promoted,omitzero"`
 	// Losses are those that operators have accepted, oldest first.
 	Losses []Loss `json:"losses,omitempty"`
 }
@@ -47,6 +50,8 @@ func (c *Catalog) Supersede(former string, current *spec.Spec) {
 	}
 	digest := SpecDigest(current)
 	c.Superseded = slices.DeleteFunc(c.Superseded, func(other string) bool { return other == digest })
+	// It must rise even if this machine's clock is behind that of the last edit.
+	c.Edited = time.UnixMicro(max(time.Now().UnixMicro(), c.Edited.UnixMicro()+1)).UTC()
 }
 
 // Find returns the named generation, or the live one if the name is empty.

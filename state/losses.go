@@ -12,7 +12,7 @@ type Loss struct {
 	Name       string    `json:"name"`
 	AcceptedAt time.Time `json:"accepted_at"`
 	Generation string    `json:"generation"`
-	// Topic is empty for a rebuild. Only a gap has the rest: reading went on at To instead of From.
+	// Only a recreation and a gap have a Topic, and only a gap has the rest: reading went on at To instead of From.
 	Topic     string `json:"topic,omitempty"`
 	Partition int    `json:"partition"`
 	From      int64  `json:"from"`
@@ -28,8 +28,10 @@ const (
 	Gap LossKind = "gap"
 	// Recreation is a topic that was deleted and created again.
 	Recreation LossKind = "recreation"
-	// PartialRebuild is history that could not be read again after Redis had lost the pipeline.
+	// PartialRebuild is history that could not be read again, after Redis had lost the pipeline or by its successor.
 	PartialRebuild LossKind = "partial_rebuild"
+	// UndonePromotion is a promotion that came after the backup from which Redis was restored.
+	UndonePromotion LossKind = "undone_promotion"
 )
 
 func (l Loss) String() string {
@@ -39,6 +41,8 @@ func (l Loss) String() string {
 		return "topic " + l.Topic + " was created again"
 	case l.Kind == PartialRebuild:
 		return "generation " + l.Generation + " was rebuilt from part of the history"
+	case l.Kind == UndonePromotion:
+		return "a restore undid a promotion, and generation " + l.Generation + " became live again"
 	case l.To < l.From:
 		return fmt.Sprintf("%s was cut back from offset %d to %d", partition, l.From, l.To)
 	}

@@ -25,7 +25,7 @@ func nameCommand() *cobra.Command {
 		}
 		return c.Admin.Rename(c.ctx, c.generation, c.args[0], id, c.args[2])
 	}
-	inPipeline := orderCommand(cmd, rename, func(c call, _ int) string { return renamed(c.args) }).RunE
+	inPipeline := orderCommand(cmd, rename, confirmName).RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *model == "" {
 			return inPipeline(cmd, args)
@@ -33,6 +33,15 @@ func nameCommand() *cobra.Command {
 		return nameInFile(call{cmd: cmd, args: args}, *model)
 	}
 	return cmd
+}
+
+// confirmName fails if a refit ended the segment while the order waited.
+func confirmName(c call, set *assign.Set) (string, error) {
+	id, err := assign.ParseID(c.args[1])
+	if err != nil {
+		return "", err
+	}
+	return renamed(c.args), learn.CheckName(set, c.args[0], id, c.args[2])
 }
 
 func nameInFile(c call, path string) error {

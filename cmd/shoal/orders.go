@@ -1,9 +1,18 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+
+	"github.com/spf13/cobra"
+
+	"shoal/stages/assign"
+)
+
+// orderOutcome says what an order has done, given the models as they now are.
+type orderOutcome func(c call, set *assign.Set) (string, error)
 
 // orderCommand places an order with the trainer, and waits until its effects are published.
-func orderCommand(cmd *cobra.Command, place func(call) error, outcome func(c call, model int) string) *cobra.Command {
+func orderCommand(cmd *cobra.Command, place func(call) error, outcome orderOutcome) *cobra.Command {
 	return pipelineCommand(cmd, needsKafka|takesGeneration|takesTimeout, func(c call) error {
 		if err := place(c); err != nil {
 			return err
@@ -15,10 +24,11 @@ func orderCommand(cmd *cobra.Command, place func(call) error, outcome func(c cal
 		if err != nil {
 			return err
 		}
-		model := 0
-		if set := view.Set(); set != nil {
-			model = set.Number
+		set := cmp.Or(view.Set(), &assign.Set{})
+		text, err := outcome(c, set)
+		if err != nil {
+			return err
 		}
-		return c.done(map[string]int{"model": model}, "%s", outcome(c, model))
+		return c.done(map[string]int{"model": set.Number}, "%s", text)
 	})
 }

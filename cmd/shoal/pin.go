@@ -24,7 +24,9 @@ func pinCommand() *cobra.Command {
 		}
 		return c.Admin.Pin(c.ctx, c.generation, set)
 	}
-	return orderCommand(cmd, pin, func(_ call, model int) string { return "Pinned as model " + strconv.Itoa(model) + "." })
+	return orderCommand(cmd, pin, func(_ call, set *assign.Set) (string, error) {
+		return "Pinned as model " + strconv.Itoa(set.Number) + ".", nil
+	})
 }
 
 // modelToPin is nil for the current model.

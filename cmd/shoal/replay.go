@@ -39,7 +39,7 @@ func replayCommand() *cobra.Command {
 	flags.StringToInt64Var(&f.offsets, "offset", nil, "start a partition at an offset, as `TOPIC:PARTITION=OFFSET`")
 	flags.IntVar(&f.request.Rate, "rate", 0, "most records to read from the topics in a second (default: no limit)")
 	flags.BoolVar(&f.request.AcceptGap, "accept-gap", false,
-		"build from what is left of a history that retention has cut short")
+		"build without the history that retention has taken, or that came from other archive files")
 	flags.BoolVar(&f.request.Carry, "carry", false,
 		"copy the aggregates that the edit leaves unchanged, and fill only the others from the topics")
 	flags.BoolVar(&f.request.LatestLookups, "latest-lookups", false,

@@ -92,7 +92,7 @@ func runCommand() *cobra.Command {
 	flags.BoolVar(&profiling, "pprof", false, "serve Go's profiles under /debug/pprof/, guarded like the API")
 	flags.StringVar(&model, "model", "", "pin the models in this model.json `FILE` before reading anything")
 	flags.StringSliceVar(&options.Accept.Gaps, "accept-gap", nil,
-		"carry on without the lost records that an error named as `LOSSES`; alone, it accepts only a pipeline's first loss")
+		"carry on without what an error named as `LOSSES`; alone, it accepts only a pipeline's first loss")
 	flags.Lookup("accept-gap").NoOptDefVal = admin.FirstGap
 	flags.StringToStringVar(&options.Accept.Topics, "accept-topic", nil,
 		"say what a recreated topic is: `TOPIC=new` or TOPIC=mirror")

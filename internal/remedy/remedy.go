@@ -19,7 +19,13 @@ var advice = map[control.Remedy]string{
 	control.RebuildFromArchives: "restore Redis from a backup, or rebuild it with " +
 		"`shoal replay --generation NEW-NAME FILES --cutover TIME` and then start Shoal, " +
 		"or pass --accept-gap=LOSSES to rebuild without them",
-	control.SkipLostRecords: "records have been lost, and --accept-gap=LOSSES carries on without them",
+	control.SucceedFromRest: "pass --accept-gap=LOSSES to start from what the topics hold; if you have archive files, " +
+		"then replay them and promote before consumers move to this pipeline",
+	control.UndoPromotion: "restore a later backup, or empty Redis to rebuild the promoted generation, " +
+		"or pass --accept-gap=LOSSES to go on from the earlier one",
+	control.ChooseSpec:         "start Shoal with the edited spec, or `shoal apply` the one that you want",
+	control.SupplySameArchives: "give those files too, or pass --accept-gap to rebuild from these",
+	control.SkipLostRecords:    "records have been lost, and --accept-gap=LOSSES carries on without them",
 	control.SupplyArchives: "pass --carry to keep the aggregates that the edit leaves unchanged, " +
 		"give archive files and --cutover, or pass --accept-gap to build from what is left",
 	control.RetryDeadLetters: "run `shoal dead-letters --retry` first",
@@ -42,6 +48,9 @@ func Add(err error) error {
 	}
 	if missing, ok := errors.AsType[*decode.MissingColumnError](err); ok {
 		return fmt.Errorf("%w; name the right one, as in %s", err, Remap(missing.Field, cmp.Or(missing.Nearest, "COLUMN")))
+	}
+	if err != nil && strings.Contains(err.Error(), "executing the script can't run this command") { // before Redis 7.2
+		return fmt.Errorf("%w; Redis's ACL denies a command, which `ACL LOG` names", err)
 	}
 	return err
 }

@@ -39,7 +39,7 @@ const (
 // RecreationSuffix tells one recreation of a topic from another, by the topic's new id.
 func RecreationSuffix(id [16]byte) string { return fmt.Sprintf("@%x", id[:4]) }
 
-// covers reports whether a gap or a partial rebuild is accepted, given the losses that already have been.
+// covers reports whether any loss but a recreation is accepted, given the losses that already have been.
 func (accept Accept) covers(loss state.Loss, earlier []state.Loss) bool {
 	first := !slices.ContainsFunc(earlier, func(l state.Loss) bool { return l.Kind != state.Recreation })
 	return slices.Contains(accept.Gaps, loss.Name) || first && slices.Contains(accept.Gaps, FirstGap)
@@ -61,6 +61,17 @@ func (a *Admin) accepted(loss state.Loss) state.Loss {
 	a.Log.Warn("accepting a loss: "+loss.String(), zap.String("generation", loss.Generation))
 	loss.AcceptedAt = time.Now().UTC()
 	return loss
+}
+
+// requireAccepted records a loss in the catalog if it is accepted, and otherwise returns the refusal.
+func (a *Admin) requireAccepted(
+	c *state.Catalog, accept Accept, loss state.Loss, refusal error, remedy control.Remedy,
+) error {
+	if !accept.covers(loss, c.Losses) {
+		return &control.RemediableError{Err: refusal, Remedy: remedy, Losses: []string{loss.Name}}
+	}
+	c.Losses = append(c.Losses, a.accepted(loss))
+	return nil
 }
 
 // acceptLosses gets every generation past the losses that are accepted, and records them in the catalog.

@@ -32,11 +32,18 @@ func (a *Admin) Bootstrap(ctx context.Context, plan *aggregate.Plan, accept Acce
 	if err := a.lookups().Publish(ctx); err != nil {
 		return err
 	}
+	memo, err := a.readMemo(ctx, a.Pipeline) // before the catalog, so that only a loss can put it ahead
+	if err != nil {
+		return err
+	}
 	var first bool
 	catalog, err := a.Catalog.Edit(ctx, func(c *state.Catalog) error {
 		first = len(c.Generations) == 0
 		if first {
 			return a.addFirstGeneration(ctx, c, plan, accept, topics)
+		}
+		if err := a.checkRestore(ctx, memo, c, plan, accept); err != nil {
+			return err
 		}
 		if err := a.acceptLosses(ctx, c, accept); err != nil {
 			return err
@@ -113,13 +120,20 @@ func (a *Admin) addFirstGeneration(
 	}
 	c.Generations[g.Name] = g
 	if !published && c.Live == topology.FirstGeneration {
-		return a.checkSuccession(ctx, plan.Spec(), topics)
+		if err := a.checkSuccession(ctx, plan.Spec(), topics); err != nil {
+			return err
+		}
+		return a.checkInheritedHistory(ctx, c, g, accept)
 	}
 	revision, err := a.Store.Revision(ctx)
 	if err != nil || revision != "" {
 		return err // another process has only just started the pipeline, and this edit will be redone
 	}
-	return a.planRebuild(ctx, c, g, accept)
+	memo, err := a.readMemo(ctx, a.Pipeline)
+	if err != nil {
+		return err
+	}
+	return a.planRebuild(memo, c, g, accept)
 }
 
 // unusedGeneration is the first of g1, g2 and so on whose shard topic holds nothing. A rebuild cannot take
@@ -127,11 +141,7 @@ func (a *Admin) addFirstGeneration(
 func (a *Admin) unusedGeneration(ctx context.Context) (string, error) {
 	for n := 1; ; n++ {
 		name := fmt.Sprintf("g%d", n)
-		topic, _, err := a.Kafka.Topic(ctx, topology.ShardTopic(a.Pipeline, name))
-		if err != nil {
-			return "", err
-		}
-		used, err := a.holdsRecords(ctx, topic)
+		used, err := a.hasUsedShardTopic(ctx, name)
 		if err != nil || !used {
 			return name, err
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"shoal/internal/retry"
 	"shoal/pipeline/control"
 	"shoal/pipeline/topology"
 	"shoal/state"
@@ -27,7 +28,7 @@ func (a *Admin) checkSoleDeployment(ctx context.Context, topics []string) error 
 			return fmt.Errorf("pipeline %s is already running with another Redis (host %s works on its generation %s); "+
 				"use that Redis, stop those processes, or give this pipeline another name", a.Pipeline, host, generation)
 		}
-		if err := control.Sleep(ctx, control.CatalogPace); err != nil {
+		if err := retry.Sleep(ctx, control.CatalogPace); err != nil {
 			return err
 		}
 	}

@@ -62,7 +62,12 @@ func (a *Admin) PreviewApply(ctx context.Context, s *spec.Spec) ([]string, error
 	if err := a.checkLateSuccession(ctx, catalog, s); err != nil {
 		return nil, err
 	}
-	return describeEdit(live.Spec, s), nil
+	changes := describeEdit(live.Spec, s)
+	decided, _, err := a.Store.Keyspace(live).Control(ctx)
+	if err == nil && decided.Pinned && len(changes) > 0 {
+		changes = append(changes, "the models are pinned, so no segmentation changes until `shoal unpin`")
+	}
+	return changes, err
 }
 
 // Apply makes a spec the live generation's, even if it has been superseded. Wait returns once it has taken effect.
@@ -74,7 +79,14 @@ func (a *Admin) Apply(ctx context.Context, s *spec.Spec) error {
 	if err := a.lookups().Publish(ctx); err != nil {
 		return err
 	}
+	memo, err := a.readMemo(ctx, a.Pipeline)
+	if err != nil {
+		return err
+	}
 	_, err = a.editGeneration(ctx, "", func(c *state.Catalog, live *state.Generation) error {
+		if memo.IsAheadOf(c) {
+			recallEdits(memo, c, s)
+		}
 		if sameSpec(live.Spec, s) {
 			return nil
 		}

@@ -2,10 +2,12 @@ package admin
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
 
+	"shoal/pipeline/control"
 	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 	"shoal/stages/fold"
@@ -96,9 +98,27 @@ func (a *Admin) erasedEverywhere(ctx context.Context, end int64) (bool, error) {
 			return false, a.finishDrop(ctx, catalog, g)
 		}
 		shards, err := a.Store.Keyspace(g).Progress(ctx)
-		if err != nil || slices.ContainsFunc(shards, behind) {
+		if err != nil {
 			return false, err
+		}
+		if slices.ContainsFunc(shards, behind) {
+			return false, a.whyNotErased(ctx, catalog, g)
 		}
 	}
 	return true, nil
+}
+
+// whyNotErased is nil if the generation only needs more time.
+func (a *Admin) whyNotErased(ctx context.Context, c *state.Catalog, g *state.Generation) error {
+	const recorded = "the erasure is recorded, but %w; it is complete once that generation runs or is dropped"
+	switch {
+	case g.Name == c.Live: // its process is restarted when it fails
+		return nil
+	case g.Loading && g.Carry != nil:
+		return control.Retriable(fmt.Errorf(recorded, fmt.Errorf("the replay of generation %s has not finished", g.Name)))
+	}
+	if err := a.candidateFailure(ctx, g); err != nil {
+		return fmt.Errorf(recorded, err)
+	}
+	return nil
 }

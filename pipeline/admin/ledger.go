@@ -4,12 +4,41 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"shoal/pipeline/control"
 	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
+	"shoal/stages/aggregate"
 	"shoal/state"
 )
+
+// checkRestore keeps a restore of Redis from undoing a promotion or an edit unnoticed. The edit is made again if this
+// process has its spec.
+func (a *Admin) checkRestore(
+	ctx context.Context, memo *topology.Memo, c *state.Catalog, plan *aggregate.Plan, accept Accept,
+) error {
+	if !memo.IsAheadOf(c) || memo.Generation == c.Promoting {
+		return nil
+	}
+	const wentBack = "this Redis has gone back to before %s at %s"
+	if memo.HasPromotionLostBy(c) {
+		name := fmt.Sprintf("promotion@%d", memo.Promoted.Unix())
+		loss := state.Loss{Kind: state.UndonePromotion, Name: name, Generation: c.Live}
+		refusal := fmt.Errorf(wentBack+", so generation %s would be live again",
+			"generation "+memo.Generation+" was promoted", memo.Promoted.Format(time.RFC3339), c.Live)
+		c.Losses = memo.Losses
+		c.Promoted = memo.Promoted
+		recallEdits(memo, c, c.Generations[c.Live].Spec)
+		return a.requireAccepted(c, accept, loss, refusal, control.UndoPromotion)
+	}
+	if state.SpecDigest(plan.Spec()) != memo.Spec {
+		return control.ChooseSpec.Errorf(wentBack+", and this is not the edited spec",
+			"the spec was edited", memo.Edited.Format(time.RFC3339))
+	}
+	recallEdits(memo, c, plan.Spec())
+	return a.editLive(ctx, c, plan)
+}
 
 // checkLedger refuses an erasures topic that is shorter than the shards have read it to be. It has been deleted
 // or replaced, so a replay would bring forgotten users back, and the shards would ignore the next erasures.

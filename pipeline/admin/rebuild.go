@@ -1,87 +1,90 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"go.uber.org/zap"
 
+	"shoal/internal/spec"
 	"shoal/pipeline/control"
 	"shoal/pipeline/topology"
 	"shoal/stages/aggregate"
 	"shoal/state"
 )
 
-// recall puts what the ledger remembers into a catalog that Redis has lost, and whose live generation is to be g.
-// It returns the memo, which is empty for a pipeline that was still as it began.
-func (a *Admin) recall(ctx context.Context, c *state.Catalog, g *state.Generation) (*topology.Memo, error) {
-	ledger, err := a.Kafka.ReadLedger(ctx, a.Pipeline)
-	if err != nil || ledger.Memo == nil {
-		return &topology.Memo{}, err
+// readMemo is empty for a pipeline that is still as it began.
+func (a *Admin) readMemo(ctx context.Context, pipeline string) (*topology.Memo, error) {
+	ledger, err := a.Kafka.ReadLedger(ctx, pipeline)
+	return cmp.Or(ledger.Memo, &topology.Memo{}), err
+}
+
+// recall puts what a memo remembers into a catalog that Redis has lost, and whose live generation is to be g.
+func recall(memo *topology.Memo, c *state.Catalog, g *state.Generation) {
+	if memo.Spec == "" {
+		return
 	}
-	memo := ledger.Memo
 	g.Follow(memo.Topics)
 	c.Losses = memo.Losses
+	c.Promoted = memo.Promoted
+	recallEdits(memo, c, g.Spec)
+}
+
+// recallEdits makes a spec the successor of all those that a memo knows.
+func recallEdits(memo *topology.Memo, c *state.Catalog, current *spec.Spec) {
 	c.Superseded = slices.Clone(memo.Superseded)
-	c.Supersede(memo.Spec, g.Spec)
-	return memo, nil
+	c.Edited = memo.Edited
+	c.Supersede(memo.Spec, current)
 }
 
 // planRebuild makes g read the history that the lost generation had, or refuses if it cannot.
-func (a *Admin) planRebuild(ctx context.Context, c *state.Catalog, g *state.Generation, accept Accept) error {
-	memo, err := a.recall(ctx, c, g)
-	if err != nil {
-		return err
-	}
-	const lost = "pipeline %s has run before but is not in this Redis, and "
+func (a *Admin) planRebuild(memo *topology.Memo, c *state.Catalog, g *state.Generation, accept Accept) error {
+	const lost = "pipeline %s has run before but is not in this Redis, and %s"
 	if slices.Contains(memo.Superseded, state.SpecDigest(g.Spec)) {
-		return fmt.Errorf(lost+"this spec has been superseded; start it with the current one", a.Pipeline)
+		return fmt.Errorf(lost, a.Pipeline, "this spec has been superseded; start it with the current one")
 	}
-	var refusal error
-	remedy := control.RebuildFromRest
-	if len(memo.Archives) > 0 {
-		remedy = control.RebuildFromArchives
-		refusal = fmt.Errorf(lost+"its history before %s came from archive files (%s)",
-			a.Pipeline, memo.Since.Format(time.RFC3339), strings.Join(memo.Archives, "; "))
-	} else if topic := startAsBefore(g, memo); topic != "" {
-		refusal = fmt.Errorf(lost+"retention has cut short topic %s, so it cannot be rebuilt in full", a.Pipeline, topic)
+	recall(memo, c, g)
+	remedy := control.RebuildFromArchives
+	lacking := lackingHistory(memo, g)
+	if len(memo.Archives) == 0 {
+		remedy = control.RebuildFromRest
+		startAsBefore(memo, g)
 	}
-	if refusal != nil {
-		loss := state.Loss{Kind: state.PartialRebuild, Name: "rebuild@" + g.Name, Generation: g.Name}
-		if !accept.covers(loss, c.Losses) {
-			return &control.RemediableError{Err: refusal, Remedy: remedy, Losses: []string{loss.Name}}
+	if lacking != "" {
+		refusal := fmt.Errorf(lost+", so it cannot be rebuilt in full", a.Pipeline, lacking)
+		if err := a.requireAccepted(c, accept, partialRebuild(g), refusal, remedy); err != nil {
+			return err
 		}
-		c.Losses = append(c.Losses, a.accepted(loss))
 	}
 	a.Log.Warn("the pipeline has run before but is not in this Redis; rebuilding from the source topics",
 		zap.String("generation", g.Name))
 	return nil
 }
 
-// startAsBefore gives g the lost generation's first event time and offsets. It returns a topic that no longer
-// reaches back to them, if there is one.
-func startAsBefore(g *state.Generation, memo *topology.Memo) (cutShort string) {
+// lackingHistory says why a new generation cannot read all that a memo's had from the topics, or is "".
+func lackingHistory(memo *topology.Memo, g *state.Generation) string {
+	history, _ := memo.HistoryBeyond(g)
+	if topic := memo.CutShort(g); history == "" && topic != "" {
+		return "retention has cut short topic " + topic
+	}
+	return history
+}
+
+func partialRebuild(g *state.Generation) state.Loss {
+	return state.Loss{Kind: state.PartialRebuild, Name: "rebuild@" + g.Name, Generation: g.Name}
+}
+
+// startAsBefore gives g the lost generation's first event time and offsets.
+func startAsBefore(memo *topology.Memo, g *state.Generation) {
 	g.Since = memo.Since
 	for name, topic := range g.Topics {
-		var floor map[int]int64
-		// After a loss the floor is where reading went on, not where it began.
-		hadLoss := slices.ContainsFunc(memo.Losses, func(loss state.Loss) bool { return loss.Topic == name })
-		if before := memo.Topics[name]; before != nil && before.ID == topic.ID && !hadLoss {
-			floor = before.Floor
-		}
-		for index, start := range topic.Floor {
-			if start > floor[index] {
-				cutShort = name
-			}
-		}
-		for index, first := range floor {
+		for index, first := range memo.Floor(name, topic) {
 			topic.Floor[index] = max(topic.Floor[index], first)
 		}
 	}
-	return cutShort
 }
 
 // rebuildByReplay makes a replay from archives the live generation, if Redis has lost the pipeline.
@@ -105,6 +108,16 @@ func (a *Admin) rebuildByReplay(ctx context.Context, r Replay, plan *aggregate.P
 	if err := a.checkSoleDeployment(ctx, topics); err != nil {
 		return err
 	}
+	memo, err := a.readMemo(ctx, a.Pipeline)
+	if err != nil {
+		return err
+	}
+	for _, archive := range memo.Archives {
+		if !slices.Contains(archives, archive) && !r.AcceptGap {
+			return control.SupplySameArchives.Errorf("the generation that Redis has lost had other archive files (%s)",
+				strings.Join(memo.Archives, "; "))
+		}
+	}
 	catalog, err := a.Catalog.Edit(ctx, func(c *state.Catalog) error {
 		if len(c.Generations) > 0 {
 			return nil
@@ -117,8 +130,8 @@ func (a *Admin) rebuildByReplay(ctx context.Context, r Replay, plan *aggregate.P
 		g.Loading = true
 		c.Generations[g.Name] = g
 		c.Live = g.Name
-		_, err = a.recall(ctx, c, g)
-		return err
+		recall(memo, c, g)
+		return nil
 	})
 	if err != nil {
 		return err

@@ -63,6 +63,16 @@ func (r *Replay) resumes(g *state.Generation, archives []string) bool {
 	return !g.Dropping && sameSpec(g.Spec, r.Spec) && sameRange && slices.Equal(g.Archives, archives)
 }
 
+// checkReach refuses a candidate that would lack, unasked, history which the live generation has and the topics do not.
+func (r *Replay) checkReach(live *topology.Memo, candidate *state.Generation) error {
+	history, until := live.HistoryBeyond(candidate)
+	chosen := len(r.Archives) > 0 || len(r.Offsets) > 0 || !r.Since.Before(until)
+	if chosen || r.Carry || r.AcceptGap {
+		return nil
+	}
+	return control.SupplyArchives.Errorf("the topics cannot give all that generation %s has: %s", live.Generation, history)
+}
+
 // StartReplay enters the candidate in the catalog, from where the running processes take it up, and
 // reads its archives. Called again with the same request, it resumes. Wait returns once it has caught up.
 func (a *Admin) StartReplay(ctx context.Context, r Replay, rejected func(files.Rejected)) error {
@@ -88,6 +98,9 @@ func (a *Admin) StartReplay(ctx context.Context, r Replay, rejected func(files.R
 		case g == nil:
 			g, err = a.newCandidate(ctx, r, plan)
 			if err != nil {
+				return err
+			}
+			if err := r.checkReach(topology.MemoOf(c), g); err != nil {
 				return err
 			}
 			if r.Spec.Succeeds != live.Spec.Succeeds {
@@ -141,12 +154,13 @@ func (a *Admin) newCandidate(ctx context.Context, r Replay, plan *aggregate.Plan
 	}
 	g.Since = r.Since
 	g.Until = r.Until
-	leftover, exists, err := a.Kafka.Topic(ctx, topology.ShardTopic(a.Pipeline, g.Name))
+	used, err := a.hasUsedShardTopic(ctx, g.Name)
 	if err != nil {
 		return nil, err
 	}
-	if exists {
-		return nil, fmt.Errorf("topic %s is left from an earlier build; delete it, or use another name", leftover.Name)
+	if used {
+		return nil, fmt.Errorf("topic %s is left from an earlier build; delete it, or use another name",
+			topology.ShardTopic(a.Pipeline, g.Name))
 	}
 	return g, a.chooseFloors(ctx, r, g)
 }

@@ -56,6 +56,27 @@ func (a *Admin) checkPredecessor(ctx context.Context, s *spec.Spec) error {
 		"check the spelling, and the rights that `shoal topics` lists", s.Succeeds, topology.ErasuresTopic(predecessor))
 }
 
+// checkInheritedHistory refuses to start a successor whose features would lack events that its predecessor's have.
+func (a *Admin) checkInheritedHistory(ctx context.Context, c *state.Catalog, g *state.Generation, accept Accept) error {
+	predecessor := topology.Predecessor(a.Pipeline, g.Spec)
+	if predecessor == "" {
+		return nil
+	}
+	memo, err := a.readMemo(ctx, predecessor)
+	if err != nil {
+		return err
+	}
+	if theirs, err := a.Store.Sibling(predecessor).Catalog(ctx); err == nil { // it may be in another Redis
+		memo = topology.MemoOf(theirs)
+	}
+	lacking := lackingHistory(memo, g)
+	if lacking == "" {
+		return nil
+	}
+	refusal := fmt.Errorf("this pipeline would lack history that pipeline %s has: %s", g.Spec.Succeeds, lacking)
+	return a.requireAccepted(c, accept, partialRebuild(g), refusal, control.SucceedFromRest)
+}
+
 // othersWithLedgers lists the other pipelines whose erasures topics hold something.
 func (a *Admin) othersWithLedgers(ctx context.Context, topics []string) (others []string, err error) {
 	var partitions []kafka.Partition
@@ -106,32 +127,30 @@ func (a *Admin) checkUnrelated(ctx context.Context, s *spec.Spec, other string) 
 	return nil
 }
 
-// lackingErasures returns those of a spec's predecessor that do not yet apply to a generation.
-func (a *Admin) lackingErasures(ctx context.Context, s *spec.Spec, g *state.Generation) ([]control.Erasure, error) {
+// lackingErasures returns those of a spec's predecessor that the pipeline's own ledger does not apply to a generation.
+func (a *Admin) lackingErasures(
+	ctx context.Context, own *control.Ledger, s *spec.Spec, g *state.Generation,
+) ([]control.Erasure, error) {
 	predecessor := topology.Predecessor(a.Pipeline, s)
 	if predecessor == "" {
 		return nil, nil
 	}
 	inherited, err := a.Kafka.ReadLedger(ctx, predecessor)
-	if err != nil {
-		return nil, err
-	}
-	own, err := a.Kafka.ReadLedger(ctx, a.Pipeline)
 	return own.Lacking(g, control.Lasting(inherited.Erasures)), err
 }
 
 // inheritErasures copies the predecessor's erasures before a generation reads anything. Its trainer copies later ones.
 func (a *Admin) inheritErasures(ctx context.Context, c *state.Catalog, g *state.Generation) error {
-	lacking, err := a.lackingErasures(ctx, g.Spec, g)
+	own, err := a.Kafka.ReadLedger(ctx, a.Pipeline)
+	if err != nil {
+		return err
+	}
+	lacking, err := a.lackingErasures(ctx, own, g.Spec, g)
 	if err != nil {
 		return err
 	}
 	if g.Name != c.Live {
 		// The live generation may have been promoted too recently for its trainer to have confirmed what it inherited.
-		own, err := a.Kafka.ReadLedger(ctx, a.Pipeline)
-		if err != nil {
-			return err
-		}
 		lacking = append(own.Lacking(g, own.Obeyed(c.Generations[c.Live])), lacking...)
 		// Compaction keeps a user's last erasure, which must be their latest.
 		slices.SortStableFunc(lacking, func(a, b control.Erasure) int { return cmp.Compare(a.Cutoff, b.Cutoff) })
@@ -147,7 +166,7 @@ func (a *Admin) checkCarriedErasures(ctx context.Context, live, candidate *state
 	}
 	lacking := own.Lacking(live, control.Lasting(own.Erasures))
 	if len(lacking) == 0 && candidate.Spec.Succeeds != live.Spec.Succeeds {
-		lacking, err = a.lackingErasures(ctx, candidate.Spec, live)
+		lacking, err = a.lackingErasures(ctx, own, candidate.Spec, live)
 	}
 	if err == nil && len(lacking) > 0 {
 		err = fmt.Errorf("generation %s holds users whom a predecessor has forgotten, and a carry would keep them; "+
@@ -191,7 +210,11 @@ func (a *Admin) usersAtRisk(
 	if entry.Dropping || entry.Topics[topology.ShardTopic(a.Pipeline, entry.Name)] == nil {
 		return nil, nil
 	}
-	lacking, err := a.lackingErasures(ctx, s, entry)
+	own, err := a.Kafka.ReadLedger(ctx, a.Pipeline)
+	if err != nil {
+		return nil, err
+	}
+	lacking, err := a.lackingErasures(ctx, own, s, entry)
 	if err != nil || len(lacking) == 0 {
 		return nil, err
 	}

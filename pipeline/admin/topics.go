@@ -59,6 +59,15 @@ func (a *Admin) holdsRecords(ctx context.Context, topic kafka.Topic) (bool, erro
 	return false, err
 }
 
+// hasUsedShardTopic is false for a generation whose topic an operator has only created in advance.
+func (a *Admin) hasUsedShardTopic(ctx context.Context, generation string) (bool, error) {
+	topic, _, err := a.Kafka.Topic(ctx, topology.ShardTopic(a.Pipeline, generation))
+	if err != nil {
+		return false, err
+	}
+	return a.holdsRecords(ctx, topic)
+}
+
 var errEnough = errors.New("enough has been read")
 
 // oldestRecord gives the timestamp of the first record in a span, or the zero time if it has none.

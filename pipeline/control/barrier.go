@@ -23,8 +23,8 @@ type Barrier struct {
 	Log        *zap.Logger
 }
 
-// Survey is the state of a generation once a barrier has passed.
-type Survey struct {
+// Passage is the state of a generation once a barrier has passed.
+type Passage struct {
 	// Tallies say what became of each source topic's records.
 	Tallies map[string]state.Tally
 	Shards  []*state.Progress
@@ -40,9 +40,9 @@ type Survey struct {
 	sources map[kafka.Partition]kafka.Span
 }
 
-// HasRead reports whether all that the source topics held at an earlier survey had been read by this one.
-// A survey has not read all of its own if a transaction was open.
-func (s *Survey) HasRead(earlier *Survey) bool {
+// HasRead reports whether all that the source topics held at an earlier passage had been read by this one.
+// A passage has not read all of its own if a transaction was open.
+func (s *Passage) HasRead(earlier *Passage) bool {
 	for partition, span := range earlier.sources {
 		if s.sources[partition].Stable < span.End {
 			return false
@@ -53,18 +53,18 @@ func (s *Survey) HasRead(earlier *Survey) bool {
 
 // Pass returns once all that could be read from the source topics at its start has been committed. The time
 // is chosen between two passes, so that a backlog never makes active users look silent.
-func (b Barrier) Pass(ctx context.Context) (*Survey, error) {
+func (b Barrier) Pass(ctx context.Context) (*Passage, error) {
 	began := time.Now()
 	ends, err := b.sourceEnds(ctx)
 	if err != nil {
 		return nil, err
 	}
-	survey, err := b.passEnds(ctx, ends)
+	passage, err := b.passEnds(ctx, ends)
 	if err != nil {
 		return nil, err
 	}
 	var times fold.Timeline
-	for _, shard := range survey.Shards {
+	for _, shard := range passage.Shards {
 		times.Merge(&shard.Timeline)
 	}
 	latest := min(times.Latest(), time.Now().UnixMicro())
@@ -80,15 +80,15 @@ func (b Barrier) Pass(ctx context.Context) (*Survey, error) {
 	}
 	readUntil := time.Now().UnixMicro()
 	if !maps.Equal(laterEnds, ends) {
-		survey, err = b.passEnds(ctx, laterEnds)
+		passage, err = b.passEnds(ctx, laterEnds)
 		if err != nil {
 			return nil, err
 		}
 	}
-	survey.Latest = latest
-	survey.Horizon = horizon
-	survey.ReadUntil = readUntil
-	return survey, nil
+	passage.Latest = latest
+	passage.Horizon = horizon
+	passage.ReadUntil = readUntil
+	return passage, nil
 }
 
 func (b Barrier) sourceEnds(ctx context.Context) (map[kafka.Partition]kafka.Span, error) {
@@ -134,15 +134,15 @@ func (b Barrier) adoptNewTopics(ctx context.Context) error {
 }
 
 // passEnds waits for the routers to pass ends, and then for the workers to pass all that the routers had sent.
-func (b Barrier) passEnds(ctx context.Context, ends map[kafka.Partition]kafka.Span) (*Survey, error) {
-	survey := &Survey{sources: ends}
-	if err := b.awaitRouters(ctx, ends, survey); err != nil {
+func (b Barrier) passEnds(ctx context.Context, ends map[kafka.Partition]kafka.Span) (*Passage, error) {
+	passage := &Passage{sources: ends}
+	if err := b.awaitRouters(ctx, ends, passage); err != nil {
 		return nil, err
 	}
-	return survey, b.awaitWorkers(ctx, survey)
+	return passage, b.awaitWorkers(ctx, passage)
 }
 
-func (b Barrier) awaitRouters(ctx context.Context, ends map[kafka.Partition]kafka.Span, survey *Survey) error {
+func (b Barrier) awaitRouters(ctx context.Context, ends map[kafka.Partition]kafka.Span, passage *Passage) error {
 	return b.Retry.Until(ctx, "read the routers' positions", func() (bool, error) {
 		positions, err := b.Generation.Keys.Positions(ctx)
 		if err != nil {
@@ -153,12 +153,12 @@ func (b Barrier) awaitRouters(ctx context.Context, ends map[kafka.Partition]kafk
 				return false, nil
 			}
 		}
-		survey.Tallies = TalliesByTopic(positions)
+		passage.Tallies = TalliesByTopic(positions)
 		return true, nil
 	})
 }
 
-func (b Barrier) awaitWorkers(ctx context.Context, survey *Survey) error {
+func (b Barrier) awaitWorkers(ctx context.Context, passage *Passage) error {
 	g := b.Generation
 	erasures, models := topology.ErasuresPartition(g.Pipeline), topology.ModelsPartition(g.Pipeline)
 	shards := kafka.Topic{Name: g.ShardTopic(), Partitions: g.Spec.Shards}.All()
@@ -166,10 +166,10 @@ func (b Barrier) awaitWorkers(ctx context.Context, survey *Survey) error {
 	if err != nil {
 		return err
 	}
-	survey.AnnouncedTo = spans[models].End
+	passage.AnnouncedTo = spans[models].End
 	return b.Retry.Until(ctx, "read the shards' progress", func() (bool, error) {
-		survey.Shards, err = g.Keys.Progress(ctx)
-		for index, shard := range survey.Shards {
+		passage.Shards, err = g.Keys.Progress(ctx)
+		for index, shard := range passage.Shards {
 			stored := g.ShardOffset(index, shard) >= spans[g.ShardPartition(index)].End
 			erased := shard.Erased >= spans[erasures].Stable
 			if !stored || !erased {

@@ -10,6 +10,9 @@ import (
 // ErrCatalogChanged says that the catalog has been edited, so work that relied on it must start over.
 var ErrCatalogChanged = errors.New("the catalog has changed")
 
+// ErrWentBack says that the ledger knows of a promotion or an edit that the catalog has lost.
+var ErrWentBack = errors.New("a failover or a restore of Redis has undone a promotion or an edit of the spec")
+
 // Catalog reads and edits a pipeline's catalog, outwaiting an outage of Redis.
 type Catalog struct {
 	Store *state.Store

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync/atomic"
 	"time"
+
+	"shoal/internal/retry"
 )
 
 const (
@@ -28,7 +30,7 @@ func (c *Congestion) Queue() (leave func()) {
 func (c *Congestion) GiveWay(ctx context.Context) {
 	began := time.Now()
 	for c.queueing.Load() >= congested && time.Since(began) < longestGivingWay {
-		if err := Sleep(ctx, congestionPoll); err != nil {
+		if err := retry.Sleep(ctx, congestionPoll); err != nil {
 			return
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"shoal/internal/retry"
 	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 	"shoal/state"
@@ -81,7 +82,7 @@ func concernsWorkers(before, after *Snapshot) bool {
 
 // FollowControl refreshes the feed until ctx ends.
 func (f *Feed) FollowControl(ctx context.Context) error {
-	for Sleep(ctx, time.Until(NextTick(FeedPace))) == nil {
+	for retry.Sleep(ctx, time.Until(NextTick(FeedPace))) == nil {
 		if err := f.Refresh(ctx); err != nil {
 			return IgnoreCancel(ctx, err)
 		}

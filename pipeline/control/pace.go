@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"time"
-
-	"shoal/internal/retry"
 )
 
 const (
@@ -16,9 +14,6 @@ const (
 	// DrainTime is how long work in hand may go on after a rebalance or a signal.
 	DrainTime = 5 * time.Second
 )
-
-// Sleep waits for d, or fails when ctx ends.
-func Sleep(ctx context.Context, d time.Duration) error { return retry.Sleep(ctx, d) }
 
 // NextTick is the next multiple of pace. Periodic work that falls due together wakes an idle process once.
 func NextTick(pace time.Duration) time.Time {

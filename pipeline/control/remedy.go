@@ -11,10 +11,18 @@ const (
 	RebuildFromRest Remedy = iota + 1
 	// RebuildFromArchives gives a rebuild the archive files that the lost generation had, or does without them.
 	RebuildFromArchives
+	// SucceedFromRest agrees to start a successor without some of its predecessor's history.
+	SucceedFromRest
+	// UndoPromotion agrees to go on from a backup that was made before a promotion.
+	UndoPromotion
+	// ChooseSpec says which spec is the current one, when a restore has lost it.
+	ChooseSpec
 	// SkipLostRecords carries on past records that left a topic before they were read.
 	SkipLostRecords
 	// SupplyArchives gives a replay the events that retention has taken, or agrees to do without them.
 	SupplyArchives
+	// SupplySameArchives gives a rebuild all the files that the lost generation had, or agrees to do without them.
+	SupplySameArchives
 	// ReplayToTheEnd builds a generation with no last event time.
 	ReplayToTheEnd
 	// ReplayAndPromote builds a candidate from an edited spec, and switches to it.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"shoal/internal/retry"
 	"shoal/stages/aggregate"
 	"shoal/stages/assign"
 	"shoal/state"
@@ -62,7 +63,7 @@ func ReadSnapshot(ctx context.Context, keys *state.Keyspace, known *Snapshot) (*
 			return snapshot, err
 		}
 		// The models were replaced between the two reads.
-		if err := Sleep(ctx, FeedPace); err != nil {
+		if err := retry.Sleep(ctx, FeedPace); err != nil {
 			return nil, err
 		}
 	}

@@ -94,7 +94,7 @@ func (c *Client) Produce(ctx context.Context, batches []Batch) (gravest error) {
 	return gravest
 }
 
-// route fills one request for each leader. The batches that it leaves out wait for the next round.
+// route fills one request for each leader. The batches that it leaves out wait for the next attempt.
 func (c *Client) route(ctx context.Context, batches []*Batch) map[string][]piece {
 	pieces, sizes := map[string][]piece{}, map[string]int{}
 	var leader string

@@ -209,10 +209,17 @@ func (l *life) clockIsStill() bool {
 	return !l.spec.wallClock && l.oracle.latest(l.spec).Before(time.Now().Add(-patience))
 }
 
-// restore goes back to a backup from before the records. What consumers have been told is then still true.
+// restore goes back to a backup from before a name, the records and perhaps an edit. What consumers have been told is
+// then still true.
 func (l *life) restore(s step) {
 	restore := l.servers.backUp()
+	l.giveName(s)
 	l.send(s.records)
+	if s.learned == "value" {
+		next := l.spec
+		next.edges = s.edges
+		l.takeUp(next, s.either)
+	}
 	l.settle()
 	l.stopAll()
 	restore()

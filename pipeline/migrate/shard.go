@@ -12,8 +12,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"shoal/internal/retry"
 	"shoal/internal/wire"
-	"shoal/pipeline/control"
 	"shoal/stages/formatone"
 	"shoal/state"
 )
@@ -146,7 +146,7 @@ func (s *oldShard) outwaitRival(ctx context.Context) error {
 			return err
 		}
 		before = left
-		if err := control.Sleep(ctx, rivalPatience); err != nil {
+		if err := retry.Sleep(ctx, rivalPatience); err != nil {
 			return err
 		}
 	}

@@ -123,16 +123,16 @@ func latestTime(letter *topology.DeadLetter) int64 {
 	return limit + aggregate.Day
 }
 
-// lacking returns the features that have not had the letter's record from one source.
-func (l *letterReader) lacking(ctx context.Context, letter *topology.DeadLetter, from source) (state.Portion, error) {
+// unfed returns the features that have not had the letter's record from one source.
+func (l *letterReader) unfed(ctx context.Context, letter *topology.DeadLetter, from source) (state.Portion, error) {
 	key := topology.RecordKey(l.entry, &letter.Record, from.name)
 	if l.retries.Find(key, state.RetryPending, state.RetrySent) != nil {
 		return 0, nil
 	}
-	var lacking state.Portion
+	var unfed state.Portion
 	awaited := l.retries.Find(key, state.RetryAwaited) != nil
 	if awaited {
-		lacking = state.CarriedFeatures
+		unfed = state.CarriedFeatures
 	}
 	if l.skipped(letter) {
 		if awaited || l.entry.Carry == nil {
@@ -148,9 +148,9 @@ func (l *letterReader) lacking(ctx context.Context, letter *topology.DeadLetter,
 	hadNoSchema := letter.Cause == decode.UnknownSchema && letter.Source == from.name &&
 		(letter.WrittenBy(l.entry) || l.lackedSchemas[letter.Partition()])
 	if isReject(verdict) || hadNoSchema {
-		lacking |= state.FilledFeatures
+		unfed |= state.FilledFeatures
 	}
-	return lacking, nil
+	return unfed, nil
 }
 
 // Bequeath returns the retries that a replay of the generation starts with. If it is to carry the rows over,
@@ -177,15 +177,15 @@ func (g *Group) Bequeath(ctx context.Context, carrying bool) (state.Retries, err
 	awaited := batches{stage: state.RetryAwaited}
 	_, err = l.each(ctx, l.span.Start, l.span.Stable, func(letter *topology.DeadLetter) error {
 		for _, from := range l.router.sources[letter.Record.Topic] {
-			lacking, err := l.lacking(ctx, letter, from)
+			unfed, err := l.unfed(ctx, letter, from)
 			if err != nil {
 				return err
 			}
-			if lacking == state.CarriedFeatures {
+			if unfed == state.CarriedFeatures {
 				return control.RetryDeadLetters.Errorf(
 					"since the last carry, some dead letters count in the new features but not in the carried ones")
 			}
-			if lacking == state.AllFeatures || lacking != 0 && !l.beforeEveryCut(letter) {
+			if unfed == state.AllFeatures || unfed != 0 && !l.beforeEveryCut(letter) {
 				awaited.add(letter, topology.RecordKey(l.entry, &letter.Record, from.name), state.CarriedFeatures)
 			}
 		}

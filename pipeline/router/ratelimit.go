@@ -6,12 +6,12 @@ import (
 	"sync"
 	"time"
 
-	"shoal/pipeline/control"
+	"shoal/internal/retry"
 	"shoal/pipeline/kafka"
 )
 
-// roundsASecond is how finely a limited router spreads its records.
-const roundsASecond = 10
+// slicesASecond is how finely a limited router spreads its records.
+const slicesASecond = 10
 
 // rateLimit slows a replay's routers. It saves up nothing while they idle, so they never burst.
 // A nil one does not limit.
@@ -29,7 +29,7 @@ func (l *rateLimit) fetchBytes() int {
 	return 256 << 10
 }
 
-// pause is how long to rest after a round that routed so many records.
+// pause is how long to rest after a slice that routed so many records.
 func (l *rateLimit) pause(began time.Time, records int) time.Duration {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
@@ -40,7 +40,7 @@ func (l *rateLimit) pause(began time.Time, records int) time.Duration {
 	return time.Until(l.paidUntil)
 }
 
-// pace passes the fetches on in small rounds, at the limit's rate, until they or ctx end.
+// pace passes the fetches on in small slices, at the limit's rate, until they or ctx end.
 // Kafka returns whole batches, and one of those may hold minutes' worth of records.
 func (l *rateLimit) pace(ctx context.Context, fetches <-chan *kafka.Fetch) <-chan *kafka.Fetch {
 	if l == nil {
@@ -50,14 +50,14 @@ func (l *rateLimit) pace(ctx context.Context, fetches <-chan *kafka.Fetch) <-cha
 	go func() {
 		defer close(paced)
 		for fetch := range fetches {
-			for round, records := range rounds(fetch, max(1, int(l.perSecond/roundsASecond))) {
+			for slice, records := range sliceFetch(fetch, max(1, int(l.perSecond/slicesASecond))) {
 				began := time.Now()
 				select {
-				case paced <- round:
+				case paced <- slice:
 				case <-ctx.Done():
 					return
 				}
-				if err := control.Sleep(ctx, l.pause(began, records)); err != nil {
+				if err := retry.Sleep(ctx, l.pause(began, records)); err != nil {
 					return
 				}
 			}
@@ -66,25 +66,25 @@ func (l *rateLimit) pace(ctx context.Context, fetches <-chan *kafka.Fetch) <-cha
 	return paced
 }
 
-// rounds cuts a fetch into smaller ones of at most size records, and gives each with its number of records.
-func rounds(fetch *kafka.Fetch, size int) iter.Seq2[*kafka.Fetch, int] {
+// sliceFetch cuts a fetch into smaller ones of at most size records, and gives each with its number of records.
+func sliceFetch(fetch *kafka.Fetch, size int) iter.Seq2[*kafka.Fetch, int] {
 	return func(yield func(*kafka.Fetch, int) bool) {
-		round, room := &kafka.Fetch{Err: fetch.Err}, size
+		slice, room := &kafka.Fetch{Err: fetch.Err}, size
 		for _, part := range fetch.Parts {
 			for len(part.Records) > room {
 				if room > 0 {
-					round.Parts = append(round.Parts, firstOf(part, room))
+					slice.Parts = append(slice.Parts, firstOf(part, room))
 					part.Records = part.Records[room:]
 				}
-				if !yield(round, size) {
+				if !yield(slice, size) {
 					return
 				}
-				round, room = &kafka.Fetch{}, size
+				slice, room = &kafka.Fetch{}, size
 			}
-			round.Parts = append(round.Parts, part)
+			slice.Parts = append(slice.Parts, part)
 			room -= len(part.Records)
 		}
-		yield(round, size-room)
+		yield(slice, size-room)
 	}
 }
 

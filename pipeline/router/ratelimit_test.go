@@ -27,12 +27,12 @@ func TestASlowReplaySpreadsALargeFetchEvenly(t *testing.T) {
 		var got []string
 		began := time.Now()
 		limit := &rateLimit{perSecond: 20}
-		for round := range limit.pace(t.Context(), fetches) {
+		for slice := range limit.pace(t.Context(), fetches) {
 			line := fmt.Sprint(time.Since(began))
-			for _, p := range round.Parts {
+			for _, p := range slice.Parts {
 				line += fmt.Sprintf(", %d of #%d up to %d in epoch %d", len(p.Records), p.Index, p.Next, p.Epoch)
 			}
-			if round.Err != nil {
+			if slice.Err != nil {
 				line += ", an error"
 			}
 			got = append(got, line)

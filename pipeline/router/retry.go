@@ -63,11 +63,11 @@ func (l *letterReader) plan(ctx context.Context, letter *topology.DeadLetter, pl
 	var accepted bool
 	var rejected *decode.Reject
 	for _, from := range l.router.sources[letter.Record.Topic] {
-		lacking, err := l.lacking(ctx, letter, from)
+		unfed, err := l.unfed(ctx, letter, from)
 		if err != nil {
 			return err
 		}
-		if lacking == 0 {
+		if unfed == 0 {
 			continue
 		}
 		verdict := l.readWith(ctx, l.latestLookups, letter, from)
@@ -79,7 +79,7 @@ func (l *letterReader) plan(ctx context.Context, letter *topology.DeadLetter, pl
 			continue
 		}
 		accepted = true
-		planned.add(letter, topology.RecordKey(l.entry, &letter.Record, from.name), lacking)
+		planned.add(letter, topology.RecordKey(l.entry, &letter.Record, from.name), unfed)
 	}
 	switch {
 	case rejected != nil:

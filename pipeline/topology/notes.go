@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"time"
 
 	"shoal/internal/spec"
 	"shoal/pipeline/kafka"
@@ -70,47 +69,6 @@ type RetryNote struct {
 	Generation int64        `json:"generation"`
 	N          int          `json:"n"`
 	Batch      *state.Retry `json:"batch"`
-}
-
-// Memo is what a rebuild must know of the catalog that Redis has lost.
-type Memo struct {
-	// Spec is the digest of the live generation's.
-	Spec       string       `json:"spec"`
-	Superseded []string     `json:"superseded,omitempty"`
-	Losses     []state.Loss `json:"losses,omitempty"`
-	// These say which history the live generation was built from.
-	Topics   map[string]*state.Topic `json:"topics"`
-	Since    time.Time               `json:"since,omitzero"`
-	Archives []string                `json:"archives,omitempty"`
-}
-
-// MemoOf summarises a catalog.
-func MemoOf(c *state.Catalog) *Memo {
-	live := c.Generations[c.Live]
-	memo := &Memo{
-		Spec:       state.SpecDigest(live.Spec),
-		Superseded: c.Superseded,
-		Losses:     c.Losses,
-		Topics:     map[string]*state.Topic{},
-		Since:      live.Since,
-		Archives:   live.Archives,
-	}
-	for _, name := range SourceTopics(live.Spec) {
-		if topic := live.Topics[name]; topic != nil {
-			memo.Topics[name] = topic
-		}
-	}
-	if carried := live.Carry; carried != nil {
-		// Its rows hold what came before its own first offsets, so a rebuild needs the topics whole.
-		for name, topic := range memo.Topics {
-			whole := *topic
-			whole.Floor = nil
-			memo.Topics[name] = &whole
-		}
-		memo.Since = carried.Since
-		memo.Archives = carried.Archives
-	}
-	return memo
 }
 
 // Message encodes the note. Compaction keeps the last with each key.

@@ -53,6 +53,26 @@ func (all announcements) lastIDs() map[string]assign.ID {
 	return last
 }
 
+// recoverNames gives segments back the names that people gave them, if Redis has lost those.
+func (t *trainer) recoverNames(ctx context.Context, all announcements) error {
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		a := all[key]
+		segment := t.set.Model(a.Segmentation).Segment(a.Segment)
+		if !a.Live || !a.Given || segment == nil || segment.Name == a.Name {
+			continue
+		}
+		outcome, refusal := t.learner.Rename(a.Segmentation, a.Segment, a.Name, t.now())
+		if refusal != nil {
+			continue // another segment has the name here, so a correction will take it back
+		}
+		outcome.Announcements = nil // consumers know
+		if err := t.adopt(ctx, outcome); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // corrections bring the topic back in line with set, after a crash, failover or rebuild left it ahead of Redis.
 func (all announcements) corrections(set *assign.Set) (corrections []learn.Announcement) {
 	for _, key := range slices.Sorted(maps.Keys(all)) {
@@ -67,6 +87,7 @@ func (all announcements) corrections(set *assign.Set) (corrections []learn.Annou
 			a.Event = learn.Renamed
 			a.Live = true
 			a.Name = segment.Name
+			a.Given = segment.Named
 			a.Into = nil
 		default:
 			continue
@@ -95,9 +116,6 @@ func (t *trainer) announce(ctx context.Context, list []learn.Announcement) error
 		}
 		key := a.Segmentation + "/" + a.Segment.String()
 		messages[i] = kafka.Message{Key: []byte(key), Value: value, Headers: []kafka.Header{topology.JSONContent}}
-	}
-	if len(messages) == 0 {
-		return nil
 	}
 	batch := kafka.Batch{Partition: topology.ModelsPartition(t.generation.Pipeline), Messages: messages}
 	landed, err := t.kafka.ProduceOne(ctx, batch)

@@ -22,7 +22,7 @@ func (t *trainer) carriedSegmentations() []string {
 	return slices.DeleteFunc(unaffected, func(name string) bool { return !slices.Contains(carried.Segmentations, name) })
 }
 
-// holdCarried decides which models this round must not learn, and brings a candidate's up to date.
+// holdCarried decides which models this cycle must not learn, and brings a candidate's up to date.
 func (t *trainer) holdCarried(ctx context.Context) error {
 	carried := t.generation.Entry.Carry
 	if carried == nil {

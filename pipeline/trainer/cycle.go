@@ -11,8 +11,8 @@ import (
 // arrivalTime is how long the first fit waits for a load that is still arriving.
 const arrivalTime = 5 * time.Second
 
-// round passes a barrier, advances the clock, and learns from whatever has changed.
-func (t *trainer) round(ctx context.Context) error {
+// cycle passes a barrier, advances the clock, and learns from whatever has changed.
+func (t *trainer) cycle(ctx context.Context) error {
 	if err := t.feed.Refresh(ctx); err != nil {
 		return err
 	}
@@ -24,33 +24,33 @@ func (t *trainer) round(ctx context.Context) error {
 	if err := t.carryOutOrders(ctx); err != nil {
 		return err
 	}
-	survey, err := t.barrier.Pass(ctx)
+	passage, err := t.barrier.Pass(ctx)
 	if err != nil {
 		return err
 	}
-	if t.generation.Live && survey.AnnouncedTo != t.announcedTo {
+	if t.generation.Live && passage.AnnouncedTo != t.announcedTo {
 		return errOutOfTurn
 	}
 	if err := t.releaseRejects(ctx); err != nil {
 		return err
 	}
-	done := t.complete(&checkpoint{survey: survey, request: t.heard})
+	done := t.complete(&checkpoint{passage: passage, request: t.heard})
 	asked := done != nil && done.request > t.control.Answered
-	census := state.Count(survey.Shards)
+	census := state.Count(passage.Shards)
 	mayWaitForLoad := t.control.Epoch == 0 && !asked && !t.generation.Promoting
 	if mayWaitForLoad && !t.loadHasArrived(census.Events) {
 		return nil
 	}
 
-	rejecting := t.judgeRejects(survey.Tallies)
+	rejecting := t.judgeRejects(passage.Tallies)
 	switch {
 	case !t.hasClock():
-		t.setClock(survey)
+		t.setClock(passage)
 	case done != nil && !rejecting:
-		t.setClock(done.survey)
+		t.setClock(done.passage)
 	}
 	if done != nil {
-		t.releaseIDs(done.survey)
+		t.releaseIDs(done.passage)
 	}
 	census.Clock = t.control.Clock
 	if edition := t.generation.Entry.Edition; t.control.Edition != edition {

@@ -6,6 +6,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"shoal/internal/retry"
 	"shoal/pipeline/control"
 	"shoal/stages/describe"
 	"shoal/state"
@@ -24,7 +25,7 @@ func (r Role) recordHistory(ctx context.Context, owner *state.Owner) {
 		if control.IgnoreCancel(ctx, err) != nil {
 			r.Log.Debug("cannot add to the history", zap.Error(err))
 		}
-		_ = control.Sleep(ctx, time.Until(control.NextTick(state.Spans[0].Step))) // the loop tests ctx
+		_ = retry.Sleep(ctx, time.Until(control.NextTick(state.Spans[0].Step))) // the loop tests ctx
 	}
 }
 

@@ -36,6 +36,11 @@ func (t *trainer) writeMemo(ctx context.Context) error {
 		return err
 	}
 	t.memoBasis = now
+	// The ledger is read first, so that only a loss can put its memo ahead of the catalog.
+	if err := t.feed.CatchUpLedger(ctx); err != nil {
+		return err
+	}
+	ledger := t.feed.Current().Ledger
 	catalog, err := t.catalog.Read(ctx)
 	if errors.Is(err, state.ErrNoPipeline) {
 		return control.ErrCatalogChanged
@@ -43,10 +48,13 @@ func (t *trainer) writeMemo(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := t.feed.CatchUpLedger(ctx); err != nil {
-		return err
+	if ledger.Memo.IsAheadOf(catalog) {
+		if ledger.Memo.Generation == catalog.Promoting {
+			return nil // the promotion is being made again
+		}
+		return control.ErrWentBack
 	}
-	ledger, memo := t.feed.Current().Ledger, topology.MemoOf(catalog)
+	memo := topology.MemoOf(catalog)
 	// A promotion revises the catalog too.
 	if err := t.kafka.ConfirmErasures(ctx, t.generation.Pipeline, &ledger, t.generation.Entry); err != nil {
 		return err

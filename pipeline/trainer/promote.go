@@ -51,6 +51,7 @@ func (t *trainer) promote(ctx context.Context) error {
 	_, err = t.catalog.Edit(ctx, func(c *state.Catalog) error {
 		if t.stillPromoting(c) {
 			c.Supersede(state.SpecDigest(c.Generations[c.Live].Spec), t.generation.Spec)
+			c.Promoted = c.Edited
 			c.Live = c.Promoting
 			c.Promoting = ""
 			c.Term++

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"shoal/pipeline/control"
+	"shoal/pipeline/topology"
 	"shoal/stages/assign"
 	"shoal/stages/fold"
 	"shoal/stages/learn"
@@ -18,8 +19,8 @@ import (
 )
 
 const (
-	roundPace = time.Second
-	// restingPace takes over once a round has found nothing new.
+	cyclePace = time.Second
+	// restingPace takes over once a cycle has found nothing new.
 	restingPace = 4 * time.Second
 )
 
@@ -50,7 +51,7 @@ func (r Role) Serve(ctx context.Context, owner *state.Owner) error {
 	}
 }
 
-// Train runs rounds until ctx ends, the claim is lost, or the generation has been promoted.
+// Train runs cycles until ctx ends, the claim is lost, or the generation has been promoted.
 func (r Role) Train(ctx context.Context, owner *state.Owner) error {
 	for {
 		t := &trainer{
@@ -93,18 +94,18 @@ type trainer struct {
 	survey  survey.Survey
 	// announcedTo is where the models topic ends, as far as this trainer knows.
 	announcedTo int64
-	// heard is the last request for a barrier that a round has taken up.
+	// heard is the last request for a barrier that a cycle has taken up.
 	heard int64
 	// unfinished is the oldest checkpoint that waits for an open transaction, or nil.
 	unfinished *checkpoint
 	// idsReleased is the barrier that last set ReadUntil, or nil.
-	idsReleased *control.Survey
+	idsReleased *control.Passage
 	// inherited is as much of the predecessor's ledger as has been copied.
 	inherited *control.Ledger
 	memoBasis memoBasis
 	// leader is the live generation's last snapshot, if this one follows its models.
 	leader *control.Snapshot
-	// arrivingSince is when the first events were seen, and arrived how many there were at the last round.
+	// arrivingSince is when the first events were seen, and arrived how many there were at the last cycle.
 	arrivingSince time.Time
 	arrived       int64
 }
@@ -115,13 +116,13 @@ func (t *trainer) run(ctx context.Context) error {
 	}
 	for {
 		seen := t.control.Seen
-		if err := t.round(ctx); err != nil {
+		if err := t.cycle(ctx); err != nil {
 			return err
 		}
 		if t.generation.Promoting && t.control.Epoch != 0 {
 			return t.promote(ctx)
 		}
-		pace := roundPace
+		pace := cyclePace
 		if seen.Events > 0 && t.control.Seen == seen {
 			pace = restingPace
 		}
@@ -134,7 +135,7 @@ func (t *trainer) run(ctx context.Context) error {
 	}
 }
 
-// rest waits for the next round, which comes at once when someone asks for a barrier.
+// rest waits for the next cycle, which comes at once when someone asks for a barrier.
 func (t *trainer) rest(ctx context.Context, pause time.Duration) error {
 	due := time.After(pause)
 	for snapshot := t.feed.Current(); snapshot.Asked <= t.heard; snapshot = t.feed.Current() {
@@ -175,10 +176,14 @@ func (t *trainer) resume(ctx context.Context) error {
 		return err
 	}
 	t.learner.Resume(t.set, announced.lastIDs())
-	if t.set == nil && t.predecessor() != "" {
+	// A rebuild must not take the predecessor's ids again, as the two have since given theirs to different segments.
+	if t.set == nil && t.predecessor() != "" && t.generation.Entry.Name == topology.FirstGeneration {
 		if err := t.inheritModels(ctx, announced); err != nil {
 			return err
 		}
+	}
+	if err := t.recoverNames(ctx, announced); err != nil {
+		return err
 	}
 	return t.announce(ctx, announced.corrections(t.set))
 }

@@ -22,17 +22,17 @@ const (
 	fewRows = 32
 )
 
-// flusher writes rows behind the commit, in rounds. A round takes every row that is dirty at its start, and writes them
+// flusher writes rows behind the commit, in waves. A wave takes every row that is dirty at its start, and writes them
 // oldest first while folding goes on. At its end, redo can start from where folding stood at its start.
 type flusher struct {
 	// foldedMarks are the marks at the progress's Folded offset.
 	foldedMarks topology.Marks
-	// dirtySince is when events were first folded that no round covers, or zero if there are none.
+	// dirtySince is when events were first folded that no wave covers, or zero if there are none.
 	dirtySince time.Time
-	round      *flushRound
+	wave       *flushWave
 }
 
-type flushRound struct {
+type flushWave struct {
 	users  userdata.Entries
 	offset int64
 	marks  topology.Marks
@@ -47,7 +47,7 @@ func (f *flusher) noteFolding() {
 // flushesWithFold says that a backlog's fold should take rows along. Commits of their own would keep changes waiting.
 func (w *Worker) flushesWithFold() bool {
 	age := min(backlogFlushAge, w.generation.Spec.Interval/10) // as a barrier waits for the flush
-	return w.flusher.round != nil || time.Since(w.flusher.dirtySince) > age
+	return w.flusher.wave != nil || time.Since(w.flusher.dirtySince) > age
 }
 
 func (w *Worker) flushDue() (at time.Time, wanted bool) {
@@ -59,7 +59,7 @@ func (w *Worker) flushDue() (at time.Time, wanted bool) {
 		return time.Time{}, true
 	case w.intake.backlog && time.Since(w.intake.idleSince()) < backlogEnd:
 		return w.intake.idleSince().Add(backlogEnd), true
-	case w.intake.backlog || w.flusher.round != nil:
+	case w.intake.backlog || w.flusher.wave != nil:
 		return time.Time{}, true
 	case w.snapshot.Asked > w.snapshot.Control.Answered:
 		return time.Time{}, true
@@ -70,7 +70,7 @@ func (w *Worker) flushDue() (at time.Time, wanted bool) {
 	return since.Add(-turn).Truncate(pace).Add(turn + pace), true
 }
 
-// flush commits the next rows of a round. It writes them all if the cache must make room.
+// flush commits the next rows of a wave. It writes them all if the cache must make room.
 func (w *Worker) flush(ctx context.Context) error {
 	if w.cache.overfull() {
 		return w.flushAll(ctx)
@@ -80,7 +80,7 @@ func (w *Worker) flush(ctx context.Context) error {
 
 func (w *Worker) flushSome(ctx context.Context) error {
 	return w.commit(ctx, w.cache.dirtyRows, func(c *commit) error {
-		c.flushRound(flushBytes)
+		c.flushWave(flushBytes)
 		return nil
 	})
 }
@@ -97,31 +97,31 @@ func (w *Worker) flushAll(ctx context.Context) error {
 
 // flushAll adds a few dirty rows to the commit. Any that do not fit are left to later commits.
 func (c *commit) flushAll() {
-	if c.worker.flusher.round != nil {
-		c.flushRound(flushBytes)
+	if c.worker.flusher.wave != nil {
+		c.flushWave(flushBytes)
 	}
-	c.flushRound(flushBytes)
+	c.flushWave(flushBytes)
 }
 
-// flushRound adds about so many bytes of the current round's rows to the commit, starting a round if there is none.
-func (c *commit) flushRound(bytes int) {
+// flushWave adds about so many bytes of the current wave's rows to the commit, starting a wave if there is none.
+func (c *commit) flushWave(bytes int) {
 	w := c.worker
-	if w.flusher.round == nil {
-		w.flusher.round = &flushRound{users: w.cache.takeDirty(), offset: w.progress.Folded, marks: w.flusher.foldedMarks}
+	if w.flusher.wave == nil {
+		w.flusher.wave = &flushWave{users: w.cache.takeDirty(), offset: w.progress.Folded, marks: w.flusher.foldedMarks}
 		w.flusher.dirtySince = time.Time{}
 	}
-	round := w.flusher.round
+	wave := w.flusher.wave
 	limit := c.writes.Size() + bytes
-	for user := range w.cache.heads.Prefetched(round.users.All) {
+	for user := range w.cache.heads.Prefetched(wave.users.All) {
 		w.cache.write(user, &c.writes)
-		_, _, round.users = round.users.Cut()
+		_, _, wave.users = wave.users.Cut()
 		if c.writes.Size() >= limit {
 			break
 		}
 	}
-	if len(round.users) == 0 {
-		w.progress.Offset = round.offset
-		w.progress.Marks = round.marks
-		w.flusher.round = nil
+	if len(wave.users) == 0 {
+		w.progress.Offset = wave.offset
+		w.progress.Marks = wave.marks
+		w.flusher.wave = nil
 	}
 }

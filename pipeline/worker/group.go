@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
+	"shoal/internal/retry"
 	"shoal/pipeline/control"
 	"shoal/pipeline/kafka"
 	"shoal/state"
@@ -47,7 +48,7 @@ func (g *Group) Serve(ctx context.Context, assignment *kafka.Assignment) error {
 		// This may be the rightful owner, displaced by a late claim, so it asks the group again rather than idle.
 		g.Metrics.Fenced.Inc()
 		g.Log.Info("lost a shard; rejoining", zap.Error(err))
-		err = control.Sleep(ctx, control.CatalogPace)
+		err = retry.Sleep(ctx, control.CatalogPace)
 	}
 	return control.IgnoreCancel(ctx, err)
 }

@@ -151,7 +151,7 @@ func (w *Worker) foldWaiting(ctx context.Context) error {
 		if !in.backlog && w.cache.dirtyRows <= fewRows {
 			c.flushAll()
 		} else if in.backlog && w.flushesWithFold() {
-			c.flushRound(backlogFlushBytes)
+			c.flushWave(backlogFlushBytes)
 		}
 		return nil
 	})

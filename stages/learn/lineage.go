@@ -16,8 +16,10 @@ type Announcement struct {
 	// Event is assign.Birth, Split, Merge or Retirement, or Renamed.
 	Event string `json:"event"`
 	// Live is false once the segment has ended.
-	Live  bool      `json:"live"`
-	Name  string    `json:"name"`
+	Live bool   `json:"live"`
+	Name string `json:"name"`
+	// Given says that a person chose the name.
+	Given bool      `json:"given,omitempty"`
 	Model int       `json:"model"`
 	At    time.Time `json:"at"`
 	// Split is the value of split_by that the segment is for.
@@ -116,7 +118,7 @@ func (r *revision) announce(m *assign.Model, segment *assign.Segment, event stri
 	r.out.Announcements = append(r.out.Announcements, Announcement{
 		Segmentation: m.Segmentation, Segment: segment.ID, Event: event, Live: true, Name: segment.Name,
 		Model: r.next.Number, At: time.UnixMicro(r.next.At).UTC(), Split: segment.Split, From: segment.Parents,
-		Share: segment.Share, Typical: r.summarise(m.Part(segment.Split), segment),
+		Given: segment.Named, Share: segment.Share, Typical: r.summarise(m.Part(segment.Split), segment),
 	})
 	return &r.out.Announcements[len(r.out.Announcements)-1]
 }

@@ -1,0 +1,125 @@
+package topology
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"shoal/state"
+)
+
+// Memo is what must be known of a catalog that Redis has lost, or that a restore has taken back in time.
+type Memo struct {
+	// Generation and Created identify the live generation, and Spec is the digest of its spec.
+	Generation string    `json:"generation"`
+	Created    time.Time `json:"created"`
+	Spec       string    `json:"spec"`
+	// These are the catalog's own.
+	Edited     time.Time    `json:"edited,omitzero"`
+	Promoted   time.Time    `json:"promoted,omitzero"`
+	Superseded []string     `json:"superseded,omitempty"`
+	Losses     []state.Loss `json:"losses,omitempty"`
+	// These say which history the live generation was built from.
+	Topics   map[string]*state.Topic `json:"topics"`
+	Since    time.Time               `json:"since,omitzero"`
+	Archives []string                `json:"archives,omitempty"`
+	Carried  bool                    `json:"carried,omitempty"`
+}
+
+// MemoOf summarises a catalog.
+func MemoOf(c *state.Catalog) *Memo {
+	live := c.Generations[c.Live]
+	memo := &Memo{
+		Generation: live.Name,
+		Created:    live.Created,
+		Spec:       state.SpecDigest(live.Spec),
+		Edited:     c.Edited,
+		Promoted:   c.Promoted,
+		Superseded: c.Superseded,
+		Losses:     c.Losses,
+		Topics:     map[string]*state.Topic{},
+		Since:      live.Since,
+		Archives:   live.Archives,
+	}
+	for _, name := range SourceTopics(live.Spec) {
+		if topic := live.Topics[name]; topic != nil {
+			memo.Topics[name] = topic
+		}
+	}
+	if carried := live.Carry; carried != nil {
+		// Its rows hold what came before its own first offsets, so a rebuild needs the topics whole.
+		for name, topic := range memo.Topics {
+			whole := *topic
+			whole.Floor = nil
+			memo.Topics[name] = &whole
+		}
+		memo.Since = carried.Since
+		memo.Archives = carried.Archives
+		memo.Carried = true
+	}
+	return memo
+}
+
+// IsAheadOf reports whether a catalog that was read after the memo lacks a promotion or an edit that the memo has.
+// A nil Memo is ahead of none.
+func (m *Memo) IsAheadOf(c *state.Catalog) bool {
+	if m == nil {
+		return false
+	}
+	hasLostEdit := m.Edited.After(c.Edited) && m.Spec != state.SpecDigest(c.Generations[c.Live].Spec)
+	return hasLostEdit || m.HasPromotionLostBy(c)
+}
+
+// HasPromotionLostBy is IsAheadOf for promotions alone.
+func (m *Memo) HasPromotionLostBy(c *state.Catalog) bool {
+	return m.Promoted.After(c.Promoted) && !m.Created.Equal(c.Generations[c.Live].Created)
+}
+
+// HistoryBeyond describes the history that the memo's generation has, and that the source topics of another cannot
+// give whatever their retention. It ends at until, and is "" if there is none.
+func (m *Memo) HistoryBeyond(other *state.Generation) (history string, until time.Time) {
+	if len(m.Archives) > 0 {
+		until = m.Since
+		history = fmt.Sprintf("its history before %s came from archive files (%s)",
+			until.Format(time.RFC3339), strings.Join(m.Archives, "; "))
+	}
+	for _, name := range slices.Sorted(maps.Keys(m.Topics)) {
+		startedOver := m.Topics[name].StartedOver
+		readBefore := m.Carried || m.Created.Before(startedOver)
+		if other.Topics[name] != nil && readBefore && startedOver.After(until) {
+			until = startedOver
+			history = fmt.Sprintf("it has events that topic %s lost when it started over at %s",
+				name, until.Format(time.RFC3339))
+		}
+	}
+	return history, until
+}
+
+// Floor gives the offsets from which the memo's generation read a topic. Those that it lacks are 0.
+func (m *Memo) Floor(name string, topic *state.Topic) map[int]int64 {
+	// After a loss the floor is where reading went on, not where it began.
+	hadLoss := slices.ContainsFunc(m.Losses, func(loss state.Loss) bool { return loss.Topic == name })
+	if before := m.Topics[name]; before != nil && before.ID == topic.ID && !hadLoss {
+		return before.Floor
+	}
+	return nil
+}
+
+// CutShort names a topic of a new generation that no longer reaches back as far as the memo's generation read it,
+// or is "". An empty memo stands for one that read every topic from offset 0.
+func (m *Memo) CutShort(g *state.Generation) string {
+	for _, name := range slices.Sorted(maps.Keys(g.Topics)) {
+		if len(m.Topics) > 0 && m.Topics[name] == nil {
+			continue
+		}
+		floor := m.Floor(name, g.Topics[name])
+		for index, start := range g.Topics[name].Floor {
+			if start > floor[index] {
+				return name
+			}
+		}
+	}
+	return ""
+}
