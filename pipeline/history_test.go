@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"shoal/pipeline/admin"
 	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
+	"shoal/stages/aggregate"
 )
 
 // archive writes a file with an order for each of 30 users, from a year before the others, and counts them.
@@ -43,12 +45,15 @@ func TestHistoryFromArchivesIsNotLostUnasked(t *testing.T) {
 
 	plain := admin.Replay{Generation: "plain", Spec: r.spec}
 	r.refused(r.Admin.StartReplay(r.ctx, plain, nil), "a.csv", "--carry", "--accept-gap")
+	half := admin.Replay{Generation: "half", Spec: r.spec, Archives: archives[:1], Since: start}
+	r.refused(r.Admin.StartReplay(r.ctx, half, nil), "b.csv", "--accept-gap")
 	r.replay(admin.Replay{Generation: "recent", Since: start})
+	r.ok(r.Admin.Drop(r.ctx, "g1"))
 
 	r.ok(first.stop())
 	r.deleteKeys(r.keys(""))
-	half := admin.Replay{Generation: "again", Spec: r.spec, Archives: archives[:1], Since: start}
 	r.refused(r.Admin.StartReplay(r.ctx, half, nil), "b.csv", "--accept-gap")
+	r.refused(r.serve().end(), "a.csv", "--accept-gap=rebuild@g2")
 }
 
 func TestHistoryFromARecreatedTopicIsNotLostUnasked(t *testing.T) {
@@ -78,8 +83,8 @@ func TestASuccessorRefusesToLackItsPredecessorsHistory(t *testing.T) {
 
 	name := r.name + "-2"
 	successor := pipeline.Open(name, r.kafka, r.redis, zap.NewNop())
-	plan, err := admin.Compile(r.edited("name: NAME", "name: NAME-2\nsucceeds: NAME"))
-	r.ok(err)
+	r.spec = r.edited("name: NAME", "name: NAME-2\nsucceeds: NAME")
+	plan := r.plan()
 	r.refused(successor.Admin.Bootstrap(r.ctx, plan, admin.Accept{}), "retention", r.topic, "--accept-gap=rebuild@g1")
 	r.ok(successor.Admin.Bootstrap(r.ctx, plan, admin.Accept{Gaps: []string{"rebuild@g1"}}))
 }
@@ -135,6 +140,72 @@ func TestARestoreDoesNotBringBackASupersededSpec(t *testing.T) {
 			r.settle()
 		}
 	}
+}
+
+func TestARestoreKeepsWhatHasBeenSuperseded(t *testing.T) {
+	r := newRig(t)
+	r.send(r.shoppers(30, 300)...)
+	first := r.serve()
+	r.wait()
+	r.ok(first.stop())
+	restore, current, tried := r.backUp(), r.spec, r.edited("k: 3", "k: 2")
+	r.spec = tried
+	second := r.serve()
+	r.ok(r.Admin.Apply(r.ctx, current))
+	r.wait()
+	r.ok(second.stop())
+	restore()
+	r.serve()
+	r.wait()
+	if k := len(r.status().Segmentations[0].Segments); k != 3 {
+		t.Errorf("there are %d segments", k)
+	}
+}
+
+func TestARebuildLacksNothingThatWasGoneAtTheStart(t *testing.T) {
+	r := newRig(t)
+	r.send(r.shoppers(30, 300)...)
+	r.expire(r.topic)
+	clear(r.totals)
+	r.send(r.shoppers(30, 300)...)
+	first := r.serve()
+	r.wait()
+	r.ok(first.stop())
+	r.deleteKeys(r.keys(""))
+	r.ok(r.Admin.Bootstrap(r.ctx, r.plan(), admin.Accept{}))
+	r.serve()
+	r.settle()
+}
+
+func TestAnEarlierBackupIsExactAfterALaterOneRecreatedTheShardTopic(t *testing.T) {
+	r := newRig(t)
+	var restores []func()
+	for range 2 {
+		r.send(r.shoppers(30, 300)...)
+		process := r.serve()
+		r.wait()
+		r.ok(process.stop())
+		restores = append(restores, r.backUp())
+	}
+	r.send(r.shoppers(30, 300)...)
+	shards := topology.ShardTopic(r.name, "g1")
+	r.ok(r.kafka.DeleteTopic(r.ctx, shards))
+	r.ok(r.Admin.Bootstrap(r.ctx, r.plan(), admin.Accept{}))
+	recreated, _, err := r.Admin.Kafka.Topic(r.ctx, shards)
+	r.ok(err)
+	accept := admin.Accept{Topics: map[string]string{shards: admin.NewTopic + admin.RecreationSuffix(recreated.ID)}}
+	for _, restore := range slices.Backward(restores) {
+		restore()
+		process := r.serveWith(pipeline.Options{Accept: accept})
+		r.settle()
+		r.ok(process.stop())
+	}
+}
+
+func (r *rig) plan() *aggregate.Plan {
+	plan, err := admin.Compile(r.spec)
+	r.ok(err)
+	return plan
 }
 
 func TestAReplayTakesTopicsThatWereMadeInAdvance(t *testing.T) {

@@ -80,6 +80,11 @@ func (p *Pipeline) serveGeneration(
 	if err := p.checkFormats(g.Plan); err != nil {
 		return err
 	}
+	if g.Live { // after a failover, it may be serving a spec or a generation that consumers have left behind
+		if err := p.Admin.CheckCurrent(ctx); err != nil {
+			return err
+		}
+	}
 	retried := control.Kafka{Client: p.cluster, Retry: p.retry}
 	publication, err := retried.Publication(ctx, g.Pipeline, g.Term)
 	if err != nil {

@@ -12,7 +12,8 @@ type Carry struct {
 	From string `json:"from"`
 	// Spec is that of From at the time, without the tables of its lookups.
 	Spec *spec.Spec `json:"spec"`
-	// Since and Archives say where the history of From came from, as in a Generation.
+	// Began is when the history of From was first read. Since and Archives say where from, as in a Generation.
+	Began    time.Time `json:"began"`
 	Since    time.Time `json:"since,omitzero"`
 	Archives []string  `json:"archives,omitempty"`
 	// Routed is how far From had routed each stream when the copy was ordered.

@@ -24,7 +24,7 @@ var advice = map[control.Remedy]string{
 	control.UndoPromotion: "restore a later backup, or empty Redis to rebuild the promoted generation, " +
 		"or pass --accept-gap=LOSSES to go on from the earlier one",
 	control.ChooseSpec:         "start Shoal with the edited spec, or `shoal apply` the one that you want",
-	control.SupplySameArchives: "give those files too, or pass --accept-gap to rebuild from these",
+	control.SupplySameArchives: "give those files as well, or pass --accept-gap to build without them",
 	control.SkipLostRecords:    "records have been lost, and --accept-gap=LOSSES carries on without them",
 	control.SupplyArchives: "pass --carry to keep the aggregates that the edit leaves unchanged, " +
 		"give archive files and --cutover, or pass --accept-gap to build from what is left",

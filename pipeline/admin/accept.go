@@ -13,6 +13,7 @@ import (
 
 	"shoal/pipeline/control"
 	"shoal/pipeline/kafka"
+	"shoal/pipeline/topology"
 	"shoal/state"
 )
 
@@ -110,9 +111,25 @@ func (a *Admin) acceptRecreations(
 			known.StartOver(time.Now())
 		}
 		loss := state.Loss{Kind: state.Recreation, Name: name + RecreationSuffix(topic.ID), Generation: g.Name, Topic: name}
+		again := slices.ContainsFunc(earlier, func(l state.Loss) bool { return l.Name == loss.Name })
+		if again && as == NewTopic && name == topology.ShardTopic(a.Pipeline, g.Name) {
+			// Redis has gone back since, so the topic's records start from later than the routers now will.
+			if err := a.skipToEnd(ctx, known, topic); err != nil {
+				return nil, err
+			}
+		}
 		losses = append(losses, a.accepted(loss))
 	}
 	return losses, err
+}
+
+func (a *Admin) skipToEnd(ctx context.Context, known *state.Topic, topic kafka.Topic) error {
+	spans, err := a.Kafka.Spans(ctx, topic.All()...)
+	known.Floor = map[int]int64{}
+	for partition, span := range spans {
+		known.Floor[partition.Index] = span.End
+	}
+	return err
 }
 
 // acceptGaps moves the positions in a topic past its gaps, if all of them are accepted.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"shoal/internal/files"
@@ -36,6 +37,15 @@ func describeArchives(inputs []files.Input) ([]string, error) {
 		described = append(described, fmt.Sprintf("%s for %s, %d bytes", filepath.Base(input.Path), input.Topic, info.Size()))
 	}
 	return described, nil
+}
+
+func without(archives, leftOut []string) []string {
+	return slices.DeleteFunc(slices.Clone(archives), func(archive string) bool { return slices.Contains(leftOut, archive) })
+}
+
+func missingArchives(earlier *topology.Memo, missing []string) error {
+	return control.SupplySameArchives.Errorf("generation %s was built from other archive files too (%s)",
+		earlier.Generation, strings.Join(missing, "; "))
 }
 
 // archiveLoader does a router's job for files. Their order stands in for offsets, so a repeat after a kill counts once.

@@ -3,6 +3,7 @@ package admin
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"shoal/internal/spec"
@@ -110,7 +111,11 @@ func (a *Admin) addFirstGeneration(
 	if err != nil {
 		return err
 	}
-	c.Live, err = a.unusedGeneration(ctx)
+	memo, err := a.readMemo(ctx, a.Pipeline)
+	if err != nil {
+		return err
+	}
+	c.Live, err = a.unusedGeneration(ctx, published, memo.Losses)
 	if err != nil {
 		return err
 	}
@@ -129,18 +134,19 @@ func (a *Admin) addFirstGeneration(
 	if err != nil || revision != "" {
 		return err // another process has only just started the pipeline, and this edit will be redone
 	}
-	memo, err := a.readMemo(ctx, a.Pipeline)
-	if err != nil {
-		return err
-	}
 	return a.planRebuild(memo, c, g, accept)
 }
 
 // unusedGeneration is the first of g1, g2 and so on whose shard topic holds nothing. A rebuild cannot take
-// the old topic, which may have been cut short or packed by another spec.
-func (a *Admin) unusedGeneration(ctx context.Context) (string, error) {
+// the old topic, which may have been cut short or packed by another spec. Nor can it take a dropped generation's name,
+// if that stands for the pipeline's first start or names an accepted loss.
+func (a *Admin) unusedGeneration(ctx context.Context, published bool, losses []state.Loss) (string, error) {
 	for n := 1; ; n++ {
 		name := fmt.Sprintf("g%d", n)
+		namesLoss := slices.ContainsFunc(losses, func(loss state.Loss) bool { return loss.Generation == name })
+		if published && (name == topology.FirstGeneration || namesLoss) {
+			continue
+		}
 		used, err := a.hasUsedShardTopic(ctx, name)
 		if err != nil || !used {
 			return name, err

@@ -43,6 +43,7 @@ func (a *Admin) planCarry(ctx context.Context, c *state.Catalog, g *state.Genera
 	g.Carry = &state.Carry{
 		From:          c.Live,
 		Spec:          live.Spec.WithoutLookupTables(),
+		Began:         origin.Began,
 		Since:         origin.Since,
 		Archives:      origin.Archives,
 		Routed:        map[string]int64{},

@@ -84,8 +84,8 @@ func (a *Admin) Apply(ctx context.Context, s *spec.Spec) error {
 		return err
 	}
 	_, err = a.editGeneration(ctx, "", func(c *state.Catalog, live *state.Generation) error {
-		if memo.IsAheadOf(c) {
-			recallEdits(memo, c, s)
+		if memo.NeedsMergeInto(c) {
+			memo.MergeInto(c)
 		}
 		if sameSpec(live.Spec, s) {
 			return nil

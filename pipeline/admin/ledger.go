@@ -18,26 +18,47 @@ import (
 func (a *Admin) checkRestore(
 	ctx context.Context, memo *topology.Memo, c *state.Catalog, plan *aggregate.Plan, accept Accept,
 ) error {
-	if !memo.IsAheadOf(c) || memo.Generation == c.Promoting {
+	if !memo.NeedsMergeInto(c) {
 		return nil
 	}
-	const wentBack = "this Redis has gone back to before %s at %s"
 	if memo.HasPromotionLostBy(c) {
-		name := fmt.Sprintf("promotion@%d", memo.Promoted.Unix())
-		loss := state.Loss{Kind: state.UndonePromotion, Name: name, Generation: c.Live}
-		refusal := fmt.Errorf(wentBack+", so generation %s would be live again",
-			"generation "+memo.Generation+" was promoted", memo.Promoted.Format(time.RFC3339), c.Live)
-		c.Losses = memo.Losses
-		c.Promoted = memo.Promoted
-		recallEdits(memo, c, c.Generations[c.Live].Spec)
-		return a.requireAccepted(c, accept, loss, refusal, control.UndoPromotion)
+		return a.undoPromotion(memo, c, accept)
 	}
-	if state.SpecDigest(plan.Spec()) != memo.Spec {
-		return control.ChooseSpec.Errorf(wentBack+", and this is not the edited spec",
-			"the spec was edited", memo.Edited.Format(time.RFC3339))
+	lostSpec := memo.HasSpecLostBy(c)
+	if lostSpec && state.SpecDigest(plan.Spec()) != memo.Spec {
+		return control.ChooseSpec.Errorf(
+			"this Redis has gone back to before the spec was edited at %s, and this is not the edited spec",
+			memo.Edited.Format(time.RFC3339))
 	}
-	recallEdits(memo, c, plan.Spec())
-	return a.editLive(ctx, c, plan)
+	memo.MergeInto(c)
+	if lostSpec {
+		return a.editLive(ctx, c, plan)
+	}
+	return nil
+}
+
+// undoPromotion keeps the earlier generation live, if that is accepted. A refusal leaves the stored catalog as it was.
+func (a *Admin) undoPromotion(memo *topology.Memo, c *state.Catalog, accept Accept) error {
+	c.Promoted = memo.Promoted
+	memo.MergeInto(c)
+	name := fmt.Sprintf("promotion@%d", memo.Promoted.Unix())
+	loss := state.Loss{Kind: state.UndonePromotion, Name: name, Generation: c.Live}
+	refusal := fmt.Errorf("this Redis has gone back to before generation %s was promoted at %s, so %s would be live again",
+		memo.Generation, memo.Promoted.Format(time.RFC3339), c.Live)
+	return a.requireAccepted(c, accept, loss, refusal, control.UndoPromotion)
+}
+
+// CheckCurrent returns control.ErrWentBack if the catalog lacks what the ledger knows, until Bootstrap has run.
+func (a *Admin) CheckCurrent(ctx context.Context) error {
+	memo, err := a.readMemo(ctx, a.Pipeline)
+	if err != nil {
+		return err
+	}
+	catalog, err := a.Catalog.Read(ctx)
+	if err == nil && memo.NeedsMergeInto(catalog) {
+		return control.ErrWentBack
+	}
+	return err
 }
 
 // checkLedger refuses an erasures topic that is shorter than the shards have read it to be. It has been deleted

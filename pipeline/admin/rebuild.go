@@ -5,11 +5,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"go.uber.org/zap"
 
-	"shoal/internal/spec"
 	"shoal/pipeline/control"
 	"shoal/pipeline/topology"
 	"shoal/stages/aggregate"
@@ -22,22 +20,14 @@ func (a *Admin) readMemo(ctx context.Context, pipeline string) (*topology.Memo, 
 	return cmp.Or(ledger.Memo, &topology.Memo{}), err
 }
 
-// recall puts what a memo remembers into a catalog that Redis has lost, and whose live generation is to be g.
-func recall(memo *topology.Memo, c *state.Catalog, g *state.Generation) {
+// recall puts what a memo remembers into a catalog that Redis has lost, and that has its new live generation.
+func recall(memo *topology.Memo, c *state.Catalog) {
 	if memo.Spec == "" {
 		return
 	}
-	g.Follow(memo.Topics)
-	c.Losses = memo.Losses
+	c.Generations[c.Live].Follow(memo.Topics)
 	c.Promoted = memo.Promoted
-	recallEdits(memo, c, g.Spec)
-}
-
-// recallEdits makes a spec the successor of all those that a memo knows.
-func recallEdits(memo *topology.Memo, c *state.Catalog, current *spec.Spec) {
-	c.Superseded = slices.Clone(memo.Superseded)
-	c.Edited = memo.Edited
-	c.Supersede(memo.Spec, current)
+	memo.MergeInto(c)
 }
 
 // planRebuild makes g read the history that the lost generation had, or refuses if it cannot.
@@ -46,7 +36,7 @@ func (a *Admin) planRebuild(memo *topology.Memo, c *state.Catalog, g *state.Gene
 	if slices.Contains(memo.Superseded, state.SpecDigest(g.Spec)) {
 		return fmt.Errorf(lost, a.Pipeline, "this spec has been superseded; start it with the current one")
 	}
-	recall(memo, c, g)
+	recall(memo, c)
 	remedy := control.RebuildFromArchives
 	lacking := lackingHistory(memo, g)
 	if len(memo.Archives) == 0 {
@@ -112,11 +102,8 @@ func (a *Admin) rebuildByReplay(ctx context.Context, r Replay, plan *aggregate.P
 	if err != nil {
 		return err
 	}
-	for _, archive := range memo.Archives {
-		if !slices.Contains(archives, archive) && !r.AcceptGap {
-			return control.SupplySameArchives.Errorf("the generation that Redis has lost had other archive files (%s)",
-				strings.Join(memo.Archives, "; "))
-		}
+	if missing := without(memo.Archives, archives); len(missing) > 0 && !r.AcceptGap {
+		return missingArchives(memo, missing)
 	}
 	catalog, err := a.Catalog.Edit(ctx, func(c *state.Catalog) error {
 		if len(c.Generations) > 0 {
@@ -130,7 +117,7 @@ func (a *Admin) rebuildByReplay(ctx context.Context, r Replay, plan *aggregate.P
 		g.Loading = true
 		c.Generations[g.Name] = g
 		c.Live = g.Name
-		recall(memo, c, g)
+		recall(memo, c)
 		return nil
 	})
 	if err != nil {

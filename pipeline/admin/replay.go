@@ -65,9 +65,19 @@ func (r *Replay) resumes(g *state.Generation, archives []string) bool {
 
 // checkReach refuses a candidate that would lack, unasked, history which the live generation has and the topics do not.
 func (r *Replay) checkReach(live *topology.Memo, candidate *state.Generation) error {
+	if r.Carry || r.AcceptGap {
+		return nil
+	}
+	if len(candidate.Archives) > 0 {
+		// A new file may be a correction of those that are missing.
+		missing, added := without(live.Archives, candidate.Archives), without(candidate.Archives, live.Archives)
+		if len(missing) > 0 && len(added) == 0 {
+			return missingArchives(live, missing)
+		}
+		return nil
+	}
 	history, until := live.HistoryBeyond(candidate)
-	chosen := len(r.Archives) > 0 || len(r.Offsets) > 0 || !r.Since.Before(until)
-	if chosen || r.Carry || r.AcceptGap {
+	if !r.Since.Before(until) {
 		return nil
 	}
 	return control.SupplyArchives.Errorf("the topics cannot give all that generation %s has: %s", live.Generation, history)
@@ -100,6 +110,7 @@ func (a *Admin) StartReplay(ctx context.Context, r Replay, rejected func(files.R
 			if err != nil {
 				return err
 			}
+			g.Archives = archives
 			if err := r.checkReach(topology.MemoOf(c), g); err != nil {
 				return err
 			}
@@ -112,7 +123,6 @@ func (a *Admin) StartReplay(ctx context.Context, r Replay, rejected func(files.R
 			if !r.LatestLookups {
 				lookups.Inherit(g, live)
 			}
-			g.Archives = archives
 			g.Loading = len(archives) > 0
 			if r.Carry {
 				if err := a.planCarry(ctx, c, g, plan); err != nil {

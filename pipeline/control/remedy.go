@@ -21,7 +21,7 @@ const (
 	SkipLostRecords
 	// SupplyArchives gives a replay the events that retention has taken, or agrees to do without them.
 	SupplyArchives
-	// SupplySameArchives gives a rebuild all the files that the lost generation had, or agrees to do without them.
+	// SupplySameArchives gives a replay all the files that the earlier generation had, or agrees to do without them.
 	SupplySameArchives
 	// ReplayToTheEnd builds a generation with no last event time.
 	ReplayToTheEnd

@@ -25,7 +25,8 @@ type Memo struct {
 	Topics   map[string]*state.Topic `json:"topics"`
 	Since    time.Time               `json:"since,omitzero"`
 	Archives []string                `json:"archives,omitempty"`
-	Carried  bool                    `json:"carried,omitempty"`
+	// Began is when that history was first read, which is before Created if the rows were carried over.
+	Began time.Time `json:"began"`
 }
 
 // MemoOf summarises a catalog.
@@ -42,6 +43,7 @@ func MemoOf(c *state.Catalog) *Memo {
 		Topics:     map[string]*state.Topic{},
 		Since:      live.Since,
 		Archives:   live.Archives,
+		Began:      live.Created,
 	}
 	for _, name := range SourceTopics(live.Spec) {
 		if topic := live.Topics[name]; topic != nil {
@@ -57,24 +59,52 @@ func MemoOf(c *state.Catalog) *Memo {
 		}
 		memo.Since = carried.Since
 		memo.Archives = carried.Archives
-		memo.Carried = true
+		memo.Began = carried.Began
 	}
 	return memo
 }
 
-// IsAheadOf reports whether a catalog that was read after the memo lacks a promotion or an edit that the memo has.
-// A nil Memo is ahead of none.
-func (m *Memo) IsAheadOf(c *state.Catalog) bool {
-	if m == nil {
-		return false
+// IsPlain reports that the pipeline is still as it began, on whole topics, so that its spec is all that a rebuild needs.
+func (m *Memo) IsPlain() bool {
+	for _, topic := range m.Topics {
+		if len(topic.Floor) > 0 {
+			return false
+		}
 	}
-	hasLostEdit := m.Edited.After(c.Edited) && m.Spec != state.SpecDigest(c.Generations[c.Live].Spec)
-	return hasLostEdit || m.HasPromotionLostBy(c)
+	return len(m.Superseded) == 0 && m.Since.IsZero() && len(m.Losses) == 0
 }
 
-// HasPromotionLostBy is IsAheadOf for promotions alone.
+// IsAheadOf reports whether a catalog that was read after the memo lacks a promotion, an edit or a loss that the memo
+// has. A nil Memo is ahead of none.
+func (m *Memo) IsAheadOf(c *state.Catalog) bool {
+	return m != nil && (m.Edited.After(c.Edited) || len(m.Losses) > len(c.Losses) || m.HasPromotionLostBy(c))
+}
+
+// NeedsMergeInto is IsAheadOf, unless the catalog is about to repeat the memo's promotion.
+func (m *Memo) NeedsMergeInto(c *state.Catalog) bool {
+	return m.IsAheadOf(c) && m.Generation != c.Promoting
+}
+
+// HasPromotionLostBy reports whether the catalog is from before the memo's generation became live.
 func (m *Memo) HasPromotionLostBy(c *state.Catalog) bool {
 	return m.Promoted.After(c.Promoted) && !m.Created.Equal(c.Generations[c.Live].Created)
+}
+
+// HasSpecLostBy reports whether the catalog is from before the memo's spec became the current one.
+func (m *Memo) HasSpecLostBy(c *state.Catalog) bool {
+	return m.Edited.After(c.Edited) && m.Spec != state.SpecDigest(c.Generations[c.Live].Spec)
+}
+
+// MergeInto gives an earlier catalog the memo's losses, and makes its live spec supersede all that the memo knows.
+// It leaves a lost promotion as it is, since only an operator can accept that.
+func (m *Memo) MergeInto(c *state.Catalog) {
+	if !m.HasPromotionLostBy(c) {
+		c.Promoted = m.Promoted
+	}
+	c.Losses = slices.Clone(m.Losses)
+	c.Superseded = slices.Clone(m.Superseded)
+	c.Edited = m.Edited
+	c.Supersede(m.Spec, c.Generations[c.Live].Spec)
 }
 
 // HistoryBeyond describes the history that the memo's generation has, and that the source topics of another cannot
@@ -87,8 +117,7 @@ func (m *Memo) HistoryBeyond(other *state.Generation) (history string, until tim
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.Topics)) {
 		startedOver := m.Topics[name].StartedOver
-		readBefore := m.Carried || m.Created.Before(startedOver)
-		if other.Topics[name] != nil && readBefore && startedOver.After(until) {
+		if other.Topics[name] != nil && m.Began.Before(startedOver) && startedOver.After(until) {
 			until = startedOver
 			history = fmt.Sprintf("it has events that topic %s lost when it started over at %s",
 				name, until.Format(time.RFC3339))

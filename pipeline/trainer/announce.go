@@ -63,12 +63,13 @@ func (t *trainer) recoverNames(ctx context.Context, all announcements) error {
 		}
 		outcome, refusal := t.learner.Rename(a.Segmentation, a.Segment, a.Name, t.now())
 		if refusal != nil {
-			continue // another segment has the name here, so a correction will take it back
+			continue // another segment has the name here
 		}
 		outcome.Announcements = nil // consumers know
 		if err := t.adopt(ctx, outcome); err != nil {
 			return err
 		}
+		return t.recoverNames(ctx, all) // its former name is now free
 	}
 	return nil
 }

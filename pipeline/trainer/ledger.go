@@ -48,20 +48,18 @@ func (t *trainer) writeMemo(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if ledger.Memo.IsAheadOf(catalog) {
-		if ledger.Memo.Generation == catalog.Promoting {
-			return nil // the promotion is being made again
-		}
+	if ledger.Memo.NeedsMergeInto(catalog) {
 		return control.ErrWentBack
+	}
+	if ledger.Memo.IsAheadOf(catalog) {
+		return nil // its promotion is being made again
 	}
 	memo := topology.MemoOf(catalog)
 	// A promotion revises the catalog too.
 	if err := t.kafka.ConfirmErasures(ctx, t.generation.Pipeline, &ledger, t.generation.Entry); err != nil {
 		return err
 	}
-	// A pipeline that is still as it began can be rebuilt from its spec alone.
-	plain := catalog.Term == 0 && len(memo.Superseded) == 0 && memo.Since.IsZero() && len(memo.Losses) == 0
-	if plain && ledger.ErasedTo == 0 {
+	if catalog.Term == 0 && memo.IsPlain() && ledger.ErasedTo == 0 {
 		return nil
 	}
 	message := topology.Note{Memo: memo}.Message()

@@ -15,7 +15,8 @@ import (
 
 // compileLines reads each line of an order as an event.
 func compileLines(t *testing.T, features string) *aggregate.Plan {
-	return compileSpec(t, strings.Replace(header, "    user: user\n", "    user: user\n    each: lines\n", 1)+features)
+	edits := strings.NewReplacer("user: user\n", "user: user\n    each: lines\n", "where: ", "where: amount >= 0 and ")
+	return compileSpec(t, edits.Replace(header)+features)
 }
 
 const lineFeatures = "  spend: {op: sum, of: amount}\n  most: {op: max, of: amount}\n  recency: {op: days_since_last}\n"
@@ -84,8 +85,9 @@ func TestWhatARecordSaysOfAnOrdersLines(t *testing.T) {
 	const order = `"at":"2026-01-01","id":"o","lines":[{"amount":5},{"amount":7},{"amount":100}]`
 	plan := compileLines(t, lineFeatures)
 	for next, want := range map[string]float64{
-		`"id":"o","shipped":true`: 112,
-		`"id":"o","lines":[]`:     0,
+		`"id":"o","shipped":true`:       112,
+		`"id":"o","status":"cancelled"`: 0,
+		`"id":"o","lines":[]`:           0,
 		`"id":"o","at":"2026-01-01","lines":[{"amount":7},{"amount":100}]`:                                107,
 		`"id":"o","at":"2026-01-01","lines":[{"amount":1,"status":"cancelled"},{"amount":2}]`:             2,
 		`"id":"o","at":"2026-01-01","lines":[{"amount":1,"updated":1},{"amount":2,"updated":1767225600}]`: 3,

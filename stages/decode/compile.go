@@ -22,6 +22,7 @@ type Source struct {
 	fields                  []*field // by slot
 	user, time, id, updated *field
 	where                   *formula.Program
+	whereTerms              []whereTerm // only with `each`
 
 	// Each list is in the order of evaluation. filter and rest together hold every field.
 	filter, rest, identity, idOnly, timeOnly []*field
@@ -102,7 +103,7 @@ func (s *Source) compileFields() error {
 		return err
 	}
 	s.schedule(ordered)
-	return nil
+	return s.compileWhereTerms(ordered)
 }
 
 // compileExpressions returns the fields with each after those that it uses. A field becomes
@@ -163,11 +164,7 @@ func (s *Source) compileWhere() (err error) {
 
 func (s *Source) schedule(ordered []*field) {
 	if s.where != nil {
-		var used []*field
-		for _, slot := range s.where.Uses() {
-			used = append(used, s.fields[slot])
-		}
-		s.filter = needed(ordered, used...)
+		s.filter = s.neededBy(ordered, s.where)
 	}
 	s.rest = slices.DeleteFunc(slices.Clone(ordered), func(f *field) bool { return slices.Contains(s.filter, f) })
 	if i := slices.Index(s.rest, s.user); i > 0 && s.user.program == nil {
@@ -177,6 +174,14 @@ func (s *Source) schedule(ordered []*field) {
 	s.identity = needed(ordered, s.user, s.id, s.updated)
 	s.idOnly = needed(ordered, s.id)
 	s.timeOnly = needed(ordered, s.time)
+}
+
+func (s *Source) neededBy(ordered []*field, program *formula.Program) []*field {
+	var used []*field
+	for _, slot := range program.Uses() {
+		used = append(used, s.fields[slot])
+	}
+	return needed(ordered, used...)
 }
 
 // needed returns those of the ordered fields that are wanted, or that a wanted one is computed from.

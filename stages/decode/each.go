@@ -90,8 +90,7 @@ func (d *Decoder) addEntries(entries *entryList, deleted bool, latest int64) err
 		return err
 	}
 	if count == 0 {
-		d.addEmptyList(entries, deleted, latest)
-		return nil
+		return d.addEmptyList(entries, deleted, latest)
 	}
 	first := len(d.records)
 	for entry := range count {
@@ -115,19 +114,6 @@ func (d *Decoder) addEntries(entries *entryList, deleted bool, latest int64) err
 		d.shareUpdated(d.records[first:])
 	}
 	return nil
-}
-
-// addEmptyList removes the entries that the record's id has had, if it is deleted, has an empty list or fails `where`.
-// Any other record with no list may be of another kind, and one that gives no id names nothing to remove.
-func (d *Decoder) addEmptyList(entries *entryList, deleted bool, latest int64) {
-	if d.source.id == nil {
-		return
-	}
-	n := len(d.records)
-	emptied := deleted || d.cells.at[entries.whole].kind != absent
-	if d.addEvent(emptied, latest) == nil && !d.records[n].Removed {
-		d.records = d.records[:n]
-	}
 }
 
 func (d *Decoder) startEntries(entries *entryList) (count int, err error) {

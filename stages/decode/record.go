@@ -57,7 +57,8 @@ func (d *Decoder) addRow(entries *entryList, deleted bool, latest int64) error {
 	return d.addEntries(entries, deleted, latest)
 }
 
-func (d *Decoder) addEvent(deleted bool, latest int64) error {
+// nextRecord readies the memory of the record to come, which fill then writes to.
+func (d *Decoder) nextRecord() *Record {
 	n := len(d.records)
 	if n == len(d.spare) {
 		d.spare = append(d.spare, Record{Env: formula.Env{Values: make([]formula.Value, len(d.source.fields))}})
@@ -65,6 +66,11 @@ func (d *Decoder) addEvent(deleted bool, latest int64) error {
 	r := &d.spare[n]
 	r.Env.Reset()
 	d.env = &r.Env
+	return r
+}
+
+func (d *Decoder) addEvent(deleted bool, latest int64) error {
+	n, r := len(d.records), d.nextRecord()
 	var err error
 	if deleted {
 		err = d.readRemoval(r, latest)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
 
@@ -92,6 +93,38 @@ func (e *UnknownNameError) Error() string { return fmt.Sprintf("unknown name %q%
 
 // Compile parses and type-checks an expression. Calendar functions work in zone.
 func Compile(source string, variables []Variable, zone *time.Location) (*Program, error) {
+	node, err := parse(source)
+	if err != nil {
+		return nil, err
+	}
+	return compileProgram(node, variables, zone)
+}
+
+// CompileTerms is Compile for each of the conditions that an expression joins with `and`.
+func CompileTerms(source string, variables []Variable, zone *time.Location) (terms []*Program, err error) {
+	whole, err := parse(source)
+	if err != nil {
+		return nil, err
+	}
+	for _, node := range conjuncts(whole) {
+		term, err := compileProgram(node, variables, zone)
+		if err != nil {
+			return nil, err
+		}
+		terms = append(terms, term)
+	}
+	return terms, nil
+}
+
+func conjuncts(node ast.Node) []ast.Node {
+	joined, ok := node.(*ast.BinaryNode)
+	if !ok || joined.Operator != "and" && joined.Operator != "&&" {
+		return []ast.Node{node}
+	}
+	return append(conjuncts(joined.Left), conjuncts(joined.Right)...)
+}
+
+func parse(source string) (ast.Node, error) {
 	if len(source) > maxLength {
 		return nil, fmt.Errorf("the expression is longer than %d characters", maxLength)
 	}
@@ -102,8 +135,12 @@ func Compile(source string, variables []Variable, zone *time.Location) (*Program
 	if err != nil {
 		return nil, err
 	}
+	return tree.Node, nil
+}
+
+func compileProgram(node ast.Node, variables []Variable, zone *time.Location) (*Program, error) {
 	c := compiler{variables: variables, zone: zone}
-	root, err := c.compile(tree.Node)
+	root, err := c.compile(node)
 	if err != nil {
 		return nil, err
 	}
