@@ -93,7 +93,10 @@ func newStory(seed uint64) story {
 		"forget", "forget", "edit", "old process", "name", "replay", "audit", "restore", "empty Redis",
 	}
 	if s.spec.ratesFrom != "" {
-		a.actions = append(a.actions, "change rates", "change rates", "retry", "retry", "retry", "replay", "audit")
+		a.actions = append(a.actions, "change rates", "change rates", "replay", "audit")
+	}
+	if s.spec.ratesFrom != "" && !s.spec.expires { // a retry may rightly bring back a version whose id has expired
+		a.actions = append(a.actions, "retry", "retry", "retry")
 	}
 	if s.spec.predicts {
 		a.actions = append(a.actions, "audit", "audit")
