@@ -196,6 +196,7 @@ func TestAnEarlierBackupIsExactAfterALaterOneRecreatedTheShardTopic(t *testing.T
 	accept := admin.Accept{Topics: map[string]string{shards: admin.NewTopic + admin.RecreationSuffix(recreated.ID)}}
 	for _, restore := range slices.Backward(restores) {
 		restore()
+		r.refused(r.serve().end(), "--accept-topic "+shards)
 		process := r.serveWith(pipeline.Options{Accept: accept})
 		r.settle()
 		r.ok(process.stop())

@@ -93,6 +93,9 @@ func (p *Pipeline) serveGeneration(
 	if _, err := retried.SourcePartitions(ctx, entry); err != nil {
 		return err
 	}
+	if err := retried.CheckShardTopic(ctx, g); err != nil {
+		return err
+	}
 	if err := p.retry.Do(ctx, "write to Redis", func() error { return g.Keys.SetFailure(ctx, "") }); err != nil {
 		return err
 	}

@@ -30,6 +30,16 @@ func (k Kafka) SourcePartitions(ctx context.Context, g *state.Generation) ([]kaf
 	return partitions, nil
 }
 
+// CheckShardTopic fails if a generation's shard topic has been created again, before any router can write to it.
+func (k Kafka) CheckShardTopic(ctx context.Context, g *Generation) error {
+	topic, exists, err := k.Topic(ctx, g.ShardTopic())
+	known := g.Entry.Topics[g.ShardTopic()]
+	if err != nil || !exists || known.Is(topic.ID) {
+		return err
+	}
+	return &kafka.TopicChangedError{Topic: topic.Name, Was: known.ID, Now: topic.ID}
+}
+
 // FromStart is the catalog's entry for a topic that is to be read from the oldest records that it holds.
 func (k Kafka) FromStart(ctx context.Context, topic kafka.Topic) (*state.Topic, error) {
 	spans, err := k.Spans(ctx, topic.All()...)
