@@ -40,6 +40,7 @@ func (s *supervisor) run(ctx context.Context) error {
 	s.served = map[string]*servedGeneration{}
 	s.failed = make(chan error, 1)
 	defer s.stopAllBut(nil)
+	var pulsed time.Time
 	for known := ""; ; {
 		revision, err := control.Get(ctx, s.retry, "read the catalog", s.store.Revision)
 		if err != nil {
@@ -50,6 +51,10 @@ func (s *supervisor) run(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
+		}
+		if time.Since(pulsed) >= state.PulsePace {
+			pulsed = time.Now()
+			_ = s.store.Pulse(ctx) // the roles report an outage
 		}
 		select {
 		case <-time.After(time.Until(control.NextTick(control.CatalogPace))):

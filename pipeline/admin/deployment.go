@@ -13,14 +13,24 @@ import (
 )
 
 // checkSoleDeployment refuses to start beside processes that run this pipeline on another Redis. The two would
-// publish corrections of each other for ever. Such processes work on a generation that this Redis does not know.
-// So do this deployment's own for a moment after Redis has lost it, and a killed one until its session ends.
+// publish corrections of each other for ever. Such processes work on a generation that this Redis does not know, or
+// leave no pulse in it. So do this deployment's own for a moment after Redis has lost it, and a killed one until its
+// session ends.
 func (a *Admin) checkSoleDeployment(ctx context.Context, topics []string) error {
 	// A process that is killed while it rejoins stays for a second session.
 	patience := 2*a.Kafka.Client.SessionTimeout() + control.DrainTime
+	first, err := control.Get(ctx, a.Retry, "read the pulse", a.Store.LastPulse)
+	if err != nil {
+		return err
+	}
 	// The pauses are added up, since time in which this process was frozen or cut off proves nothing.
 	for waited := time.Duration(0); ; waited += control.CatalogPace {
-		generation, host, err := a.foreignWorker(ctx, topics)
+		pulse, err := control.Get(ctx, a.Retry, "read the pulse", a.Store.LastPulse)
+		if err != nil {
+			return err
+		}
+		inUse := !pulse.Equal(first) || time.Since(pulse) < 2*state.PulsePace
+		generation, host, err := a.foreignWorker(ctx, topics, inUse)
 		if err != nil || generation == "" {
 			return err
 		}
@@ -34,8 +44,9 @@ func (a *Admin) checkSoleDeployment(ctx context.Context, topics []string) error 
 	}
 }
 
-// foreignWorker finds a process that works on a generation which the catalog lacks.
-func (a *Admin) foreignWorker(ctx context.Context, topics []string) (generation, host string, err error) {
+// foreignWorker finds a process that works on a generation which the catalog lacks or, unless this Redis is in use,
+// on any.
+func (a *Admin) foreignWorker(ctx context.Context, topics []string, inUse bool) (generation, host string, err error) {
 	catalog, err := a.Catalog.Read(ctx)
 	if errors.Is(err, state.ErrNoPipeline) {
 		catalog = &state.Catalog{}
@@ -44,7 +55,7 @@ func (a *Admin) foreignWorker(ctx context.Context, topics []string) (generation,
 	}
 	for _, topic := range topics {
 		generation, ok := topology.GenerationOfShards(a.Pipeline, topic)
-		if !ok || catalog.Generations[generation] != nil {
+		if !ok || inUse && catalog.Generations[generation] != nil {
 			continue
 		}
 		members, err := a.Kafka.Members(ctx, topology.WorkerGroup(a.Pipeline, generation))

@@ -2,6 +2,7 @@ package admin
 
 import (
 	"context"
+	"errors"
 	"net"
 	"strings"
 	"testing"
@@ -39,8 +40,8 @@ func (c *lingering) Members(context.Context, string) ([]kafka.Member, error) {
 	return []kafka.Member{{Host: "pod-7"}}, nil
 }
 
-// startOnEmptyRedis gives what a process finds when it looks for a second deployment.
-func startOnEmptyRedis(t *testing.T, cluster *lingering) (err error) {
+// start gives what a process finds when it looks for a second deployment. Redis is empty until it is prepared.
+func start(t *testing.T, cluster *lingering, prepare func(context.Context, *state.Store) error) (err error) {
 	testenv.Bubble(t, func(t *testing.T) {
 		server := miniredis.NewMiniRedis()
 		defer server.Close()
@@ -52,9 +53,15 @@ func startOnEmptyRedis(t *testing.T, cluster *lingering) (err error) {
 		})
 		defer client.Close()
 		retry := control.Retrier{Log: zap.NewNop()}
+		store := state.Open(client, "shop")
+		if err := prepare(t.Context(), store); err != nil {
+			t.Fatal(err)
+		}
 		a := &Admin{
 			Pipeline: "shop",
-			Catalog:  control.Catalog{Store: state.Open(client, "shop"), Retry: retry},
+			Store:    store,
+			Retry:    retry,
+			Catalog:  control.Catalog{Store: store, Retry: retry},
 			Kafka:    control.Kafka{Client: cluster, Retry: retry},
 		}
 		err = a.checkSoleDeployment(t.Context(), []string{topology.ShardTopic("shop", "g1")})
@@ -62,15 +69,34 @@ func startOnEmptyRedis(t *testing.T, cluster *lingering) (err error) {
 	return err
 }
 
+func leaveEmpty(context.Context, *state.Store) error { return nil }
+
 func TestAProcessThatWasFrozenStillOutwaitsItsOwnDeployment(t *testing.T) {
-	if err := startOnEmptyRedis(t, &lingering{sightings: 5, freeze: time.Hour}); err != nil {
+	if err := start(t, &lingering{sightings: 5, freeze: time.Hour}, leaveEmpty); err != nil {
 		t.Error(err)
 	}
 }
 
 func TestAWorkerThatStaysIsASecondDeployment(t *testing.T) {
-	err := startOnEmptyRedis(t, &lingering{sightings: 1000})
+	err := start(t, &lingering{sightings: 1000}, leaveEmpty)
 	if err == nil || !strings.Contains(err.Error(), "host pod-7 works on its generation g1") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestACopyOfRedisIsToldByItsPulse(t *testing.T) {
+	for age, isCopy := range map[time.Duration]bool{time.Second: false, time.Minute: true} {
+		err := start(t, &lingering{sightings: 1000}, func(ctx context.Context, store *state.Store) error {
+			_, err := store.EditCatalog(ctx, func(c *state.Catalog) error {
+				c.Generations["g1"] = &state.Generation{Name: "g1"}
+				return nil
+			})
+			err = errors.Join(err, store.Pulse(ctx))
+			time.Sleep(age)
+			return err
+		})
+		if refused := err != nil && strings.Contains(err.Error(), "another Redis"); refused != isCopy {
+			t.Errorf("with a pulse that is %v old, got %v", age, err)
+		}
 	}
 }
