@@ -1,6 +1,8 @@
 package aggregate
 
 import (
+	"slices"
+
 	"shoal/internal/wire"
 	"shoal/stages/decode"
 )
@@ -10,49 +12,73 @@ import (
 // record enters every one of those histories, as an implied removal unless it has an entry there. The history of the
 // first entry counts the others, and outlasts them.
 
+// entriesStep is how coarse that count is, so that few entries have to raise it.
+const entriesStep = 8
+
 // foldEntry is foldVersion for a source with `each`.
 func (r *Row) foldEntry(l *ledger, v *version) {
 	id, place := decode.SplitEntryID(v.id)
+	first := r.historyOf(l, id)
 	if place == 0 {
-		r.foldFirstEntry(l, v)
+		r.foldFirstEntry(l, v, &first)
 		return
 	}
-	first := v.impliedRemoval(l.source, id)
-	first.entries = place + 1
-	r.foldFirstEntry(l, &first)
-	stored, _ := l.table.Get(wire.String(v.id))
-	if len(stored) == 0 {
-		r.beginEntry(l, id, v.id)
+	coveredSoFar := first.hasRecordOf(v) && place < first.entries && !first.undated && v.time <= first.newest
+	if !coveredSoFar {
+		removal := v.impliedRemoval(l.source, id)
+		removal.entries = (place/entriesStep + 1) * entriesStep
+		r.foldFirstEntry(l, &removal, &first)
+		first = r.historyOf(l, id)
 	}
+	r.beginEntry(l, v, &first)
 	r.foldVersion(l, v)
 }
 
+// historyOf is valid until the next read or fold of a history.
+func (r *Row) historyOf(l *ledger, id []byte) history {
+	stored, _ := l.table.Get(wire.String(id))
+	return r.readHistory(l.source, id, stored)
+}
+
+func (h *history) hasRecordOf(v *version) bool {
+	return slices.ContainsFunc(h.candidates, func(known version) bool { return known.Position == v.Position })
+}
+
 // foldFirstEntry also removes the later entries, if the record is news. Those that it lists then replace that removal.
-func (r *Row) foldFirstEntry(l *ledger, v *version) {
-	entered, entries := r.foldVersion(l, v)
-	if !entered {
+func (r *Row) foldFirstEntry(l *ledger, v *version, before *history) {
+	known := before.hasRecordOf(v)
+	entered := r.foldVersion(l, v)
+	if known || !entered {
 		return
 	}
-	for place := 1; place < entries; place++ {
+	for place := 1; place < before.entries; place++ {
 		r.entryID = decode.AppendEntryID(r.entryID[:0], v.id, place)
-		stored, _ := l.table.Get(wire.String(r.entryID))
-		if len(stored) > 0 {
+		if l.has(r.entryID) {
 			removal := v.impliedRemoval(l.source, r.entryID)
 			r.foldVersion(l, &removal)
 		}
 	}
 }
 
-// beginEntry gives an entry's new history the records that are known of its id, none of which has listed it so far.
-func (r *Row) beginEntry(l *ledger, id, entryID []byte) {
-	stored, _ := l.table.Get(wire.String(id))
+// beginEntry gives an entry that has no history the other records that are known of its id, none of which listed it.
+func (r *Row) beginEntry(l *ledger, v *version, first *history) {
 	r.implied = r.implied[:0]
-	for _, known := range r.readHistory(l.source, id, stored).candidates {
-		r.implied = append(r.implied, known.impliedRemoval(l.source, entryID))
+	for _, known := range first.candidates {
+		if known.Position != v.Position {
+			r.implied = append(r.implied, known.impliedRemoval(l.source, v.id))
+		}
+	}
+	if len(r.implied) == 0 || l.has(v.id) {
+		return
 	}
 	for i := range r.implied {
 		r.foldVersion(l, &r.implied[i])
 	}
+}
+
+func (l *ledger) has(id []byte) bool {
+	stored, _ := l.table.Get(wire.String(id))
+	return len(stored) > 0
 }
 
 // impliedRemoval is what v's record says of another entry, unless it lists that. It feeds no cell, so any event of the

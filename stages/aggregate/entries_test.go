@@ -41,7 +41,7 @@ func randomOrders(random *rand.Rand, n int) []sent {
 	records := randomHistory(random, n)
 	for i := range records {
 		var lines []string
-		for range random.IntN(6) {
+		for range random.IntN(1 << random.IntN(5)) {
 			at := 1767225600 + random.IntN(100)*86400
 			lines = append(lines, fmt.Sprintf(`{"at":%d,"amount":%d}`, at, random.IntN(100)))
 		}

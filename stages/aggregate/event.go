@@ -141,7 +141,7 @@ type version struct {
 	Position
 	mask []byte // empty if it feeds every cell
 	body []byte
-	// entries, unless 0, is how many entries of a list are known to share the id.
+	// entries, unless 0, is the least that the history's count of entries must be.
 	entries int
 }
 

@@ -21,7 +21,7 @@ type history struct {
 	undated    bool
 	updated    int64
 	candidates []version
-	// entries, unless 0, is the most entries of a list that have shared the id.
+	// entries, unless 0, is at least the most entries of a list that have shared the id.
 	entries int
 }
 
@@ -37,8 +37,8 @@ const (
 )
 
 // foldVersion enters a version in its id's history, and changes the buckets if the id has a new winner.
-// It reports whether the version became a candidate, and gives the history's entries.
-func (r *Row) foldVersion(l *ledger, v *version) (entered bool, entries int) {
+// It reports whether the version became a candidate.
+func (r *Row) foldVersion(l *ledger, v *version) bool {
 	id := wire.String(v.id)
 	stored, place := l.table.Get(id)
 	h := r.readHistory(l.source, v.id, stored)
@@ -48,7 +48,7 @@ func (r *Row) foldVersion(l *ledger, v *version) (entered bool, entries int) {
 		before = *h.winner()
 		counted = !before.removed
 	}
-	entered = h.enter(v)
+	entered := h.enter(v)
 	h.entries = max(h.entries, v.entries)
 	r.candidates = h.candidates
 	r.edit(h.newest)
@@ -68,7 +68,7 @@ func (r *Row) foldVersion(l *ledger, v *version) (entered bool, entries int) {
 	}
 	r.packed = r.appendHistory(r.packed[:0], &h)
 	l.table.Put(place, id, r.packed)
-	return entered, h.entries
+	return entered
 }
 
 // count makes a version start or stop counting.
