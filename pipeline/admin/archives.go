@@ -40,7 +40,8 @@ func describeArchives(inputs []files.Input) ([]string, error) {
 }
 
 func without(archives, leftOut []string) []string {
-	return slices.DeleteFunc(slices.Clone(archives), func(archive string) bool { return slices.Contains(leftOut, archive) })
+	isLeftOut := func(archive string) bool { return slices.Contains(leftOut, archive) }
+	return slices.DeleteFunc(slices.Clone(archives), isLeftOut)
 }
 
 func missingArchives(earlier *topology.Memo, missing []string) error {

@@ -64,7 +64,7 @@ func MemoOf(c *state.Catalog) *Memo {
 	return memo
 }
 
-// IsPlain reports that the pipeline is still as it began, on whole topics, so that its spec is all that a rebuild needs.
+// IsPlain reports that the pipeline is still as it began, on whole topics, so that a rebuild needs only its spec.
 func (m *Memo) IsPlain() bool {
 	for _, topic := range m.Topics {
 		if len(topic.Floor) > 0 {
