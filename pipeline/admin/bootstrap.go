@@ -41,7 +41,7 @@ func (a *Admin) Bootstrap(ctx context.Context, plan *aggregate.Plan, accept Acce
 	catalog, err := a.Catalog.Edit(ctx, func(c *state.Catalog) error {
 		first = len(c.Generations) == 0
 		if first {
-			return a.addFirstGeneration(ctx, c, plan, accept, topics)
+			return a.addFirstGeneration(ctx, memo, c, plan, accept, topics)
 		}
 		if err := a.checkRestore(ctx, memo, c, plan, accept); err != nil {
 			return err
@@ -105,13 +105,9 @@ func (a *Admin) newGeneration(ctx context.Context, name string, plan *aggregate.
 
 // addFirstGeneration starts a pipeline, or rebuilds one that Redis has lost.
 func (a *Admin) addFirstGeneration(
-	ctx context.Context, c *state.Catalog, plan *aggregate.Plan, accept Accept, topics []string,
+	ctx context.Context, memo *topology.Memo, c *state.Catalog, plan *aggregate.Plan, accept Accept, topics []string,
 ) error {
 	published, err := a.hasPublished(ctx, plan.Spec())
-	if err != nil {
-		return err
-	}
-	memo, err := a.readMemo(ctx, a.Pipeline)
 	if err != nil {
 		return err
 	}

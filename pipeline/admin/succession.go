@@ -62,12 +62,9 @@ func (a *Admin) checkInheritedHistory(ctx context.Context, c *state.Catalog, g *
 	if predecessor == "" {
 		return nil
 	}
-	memo, err := a.readMemo(ctx, predecessor)
+	memo, err := a.memoOfOther(ctx, predecessor)
 	if err != nil {
 		return err
-	}
-	if theirs, err := a.Store.Sibling(predecessor).Catalog(ctx); err == nil { // it may be in another Redis
-		memo = topology.MemoOf(theirs)
 	}
 	lacking := lackingHistory(memo, g)
 	if lacking == "" {
@@ -75,6 +72,15 @@ func (a *Admin) checkInheritedHistory(ctx context.Context, c *state.Catalog, g *
 	}
 	refusal := fmt.Errorf("this pipeline would lack history that pipeline %s has: %s", g.Spec.Succeeds, lacking)
 	return a.requireAccepted(c, accept, partialRebuild(g), refusal, control.SucceedFromRest)
+}
+
+// memoOfOther falls back on another pipeline's ledger, as its catalog may be in another Redis.
+func (a *Admin) memoOfOther(ctx context.Context, pipeline string) (*topology.Memo, error) {
+	catalog, err := a.Store.Sibling(pipeline).Catalog(ctx)
+	if err != nil {
+		return a.readMemo(ctx, pipeline)
+	}
+	return topology.MemoOf(catalog), nil
 }
 
 // othersWithLedgers lists the other pipelines whose erasures topics hold something.
@@ -141,6 +147,9 @@ func (a *Admin) lackingErasures(
 
 // inheritErasures copies the predecessor's erasures before a generation reads anything. Its trainer copies later ones.
 func (a *Admin) inheritErasures(ctx context.Context, c *state.Catalog, g *state.Generation) error {
+	if g.Name == c.Live && topology.Predecessor(a.Pipeline, g.Spec) == "" {
+		return nil
+	}
 	own, err := a.Kafka.ReadLedger(ctx, a.Pipeline)
 	if err != nil {
 		return err

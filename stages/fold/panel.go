@@ -19,6 +19,7 @@ func (f *Folder) usePanel() {
 	f.scorers = make([]*predict.Scorer, len(f.plan.Predictions()))
 	f.row.Observe = f.record.Count
 	f.row.ObservedFor = f.panel.MemoryBySource()
+	f.earlier.ObservedFor = f.row.ObservedFor // so that Needs fetches no ids that will stay
 	f.row.Predict = func(v *feature.Values, at int64) { f.predict(f.record, v, at) }
 	f.earlier.Predict = func(v *feature.Values, at int64) {
 		_ = f.earlierRecord.Load(f.head.Extra) // load has read these bytes
