@@ -84,7 +84,7 @@ func (a *Admin) Apply(ctx context.Context, s *spec.Spec) error {
 		return err
 	}
 	_, err = a.editGeneration(ctx, "", func(c *state.Catalog, live *state.Generation) error {
-		if memo.NeedsMergeInto(c) {
+		if memo.NeedsMergeInto(c) && !memo.HasPromotionLostBy(c) { // that is for a start to accept
 			memo.MergeInto(c)
 		}
 		if sameSpec(live.Spec, s) {

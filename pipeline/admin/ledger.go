@@ -39,7 +39,6 @@ func (a *Admin) checkRestore(
 
 // undoPromotion keeps the earlier generation live, if that is accepted. A refusal leaves the stored catalog as it was.
 func (a *Admin) undoPromotion(memo *topology.Memo, c *state.Catalog, accept Accept) error {
-	c.Promoted = memo.Promoted
 	memo.MergeInto(c)
 	name := fmt.Sprintf("promotion@%d", memo.Promoted.Unix())
 	loss := state.Loss{Kind: state.UndonePromotion, Name: name, Generation: c.Live}

@@ -26,7 +26,6 @@ func recall(memo *topology.Memo, c *state.Catalog) {
 		return
 	}
 	c.Generations[c.Live].Follow(memo.Topics)
-	c.Promoted = memo.Promoted
 	memo.MergeInto(c)
 }
 

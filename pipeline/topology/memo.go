@@ -95,12 +95,9 @@ func (m *Memo) HasSpecLostBy(c *state.Catalog) bool {
 	return m.Edited.After(c.Edited) && m.Spec != state.SpecDigest(c.Generations[c.Live].Spec)
 }
 
-// MergeInto gives an earlier catalog the memo's losses, and makes its live spec supersede all that the memo knows.
-// It leaves a lost promotion as it is, since only an operator can accept that.
+// MergeInto brings an earlier catalog level with the memo, and makes its live spec supersede all that the memo knows.
 func (m *Memo) MergeInto(c *state.Catalog) {
-	if !m.HasPromotionLostBy(c) {
-		c.Promoted = m.Promoted
-	}
+	c.Promoted = m.Promoted
 	c.Losses = slices.Clone(m.Losses)
 	c.Superseded = slices.Clone(m.Superseded)
 	c.Edited = m.Edited
