@@ -26,10 +26,7 @@ func TestAMoveAfterARestoreIsStillTheUsersOwnActivity(t *testing.T) {
 	r := newRig(t, "shards: 4", "shards: 1",
 		"kmeans, features: [basket], k: 3, scale: none", "bands, features: [recent], edges: [100]")
 	r.send(r.order("ana", start, 60), r.order("bo", start, 1))
-	first := r.serve()
-	r.wait()
-	r.ok(first.stop())
-	restore := r.backUp()
+	restore := r.catchUpAndBackUp()
 
 	// By June her first order has left the window, so that her row says another thing than it would have in March.
 	second, june := r.serve(), start.AddDate(0, 3, 0)

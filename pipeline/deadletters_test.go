@@ -42,7 +42,7 @@ func (r *rig) promote(request admin.Replay) {
 }
 
 // recreate stops the process, replaces the source topic by one with the records, and starts another process.
-func (r *rig) recreate(running *process, as string, records ...*kgo.Record) {
+func (r *rig) recreate(running *process, as string, records ...*kgo.Record) *process {
 	r.Helper()
 	r.ok(running.stop())
 	r.ok(r.kafka.DeleteTopic(r.ctx, r.topic))
@@ -52,8 +52,9 @@ func (r *rig) recreate(running *process, as string, records ...*kgo.Record) {
 	for _, record := range records {
 		r.send(r.raw(int(record.Partition), string(record.Value)))
 	}
-	r.serveWith(pipeline.Options{Accept: admin.Accept{Topics: map[string]string{r.topic: as}}})
+	next := r.serveWith(pipeline.Options{Accept: admin.Accept{Topics: map[string]string{r.topic: as}}})
 	r.wait()
+	return next
 }
 
 // ageLetters leaves in the dead-letter topic what the first release would have written.

@@ -14,7 +14,6 @@ import (
 	"shoal/internal/files"
 	"shoal/pipeline"
 	"shoal/pipeline/admin"
-	"shoal/pipeline/kafka"
 	"shoal/pipeline/topology"
 	"shoal/stages/aggregate"
 )
@@ -33,14 +32,22 @@ func (r *rig) archive(name string) []files.Input {
 	return inputs
 }
 
+// catchUpAndBackUp runs a process until it has read all that was sent, stops it, and backs Redis up.
+func (r *rig) catchUpAndBackUp() (restore func()) {
+	r.Helper()
+	process := r.serve()
+	r.wait()
+	r.ok(process.stop())
+	return r.backUp()
+}
+
 func TestHistoryFromArchivesIsNotLostUnasked(t *testing.T) {
 	r := newRig(t)
 	r.send(r.shoppers(30, 300)...)
 	first := r.serve()
 	r.wait()
 	archives := append(r.archive("a.csv"), r.archive("b.csv")...)
-	r.replay(admin.Replay{Generation: "whole", Archives: archives, Since: start})
-	r.ok(r.Admin.Promote(r.ctx, "whole"))
+	r.promote(admin.Replay{Generation: "whole", Archives: archives, Since: start})
 	r.settle()
 
 	plain := admin.Replay{Generation: "plain", Spec: r.spec}
@@ -61,11 +68,7 @@ func TestHistoryFromARecreatedTopicIsNotLostUnasked(t *testing.T) {
 	r.send(r.shoppers(30, 300)...)
 	first := r.serve()
 	r.wait()
-	r.ok(first.stop())
-	r.ok(r.kafka.DeleteTopic(r.ctx, r.topic))
-	r.ok(r.kafka.CreateTopic(r.ctx, kafka.TopicSpec{Name: r.topic, Partitions: 3}))
-	second := r.serveWith(pipeline.Options{Accept: admin.Accept{Topics: map[string]string{r.topic: admin.NewTopic}}})
-	r.wait()
+	second := r.recreate(first, admin.NewTopic)
 	plain := admin.Replay{Generation: "plain", Spec: r.spec}
 	r.refused(r.Admin.StartReplay(r.ctx, plain, nil), r.topic, "started over")
 
@@ -92,14 +95,10 @@ func TestASuccessorRefusesToLackItsPredecessorsHistory(t *testing.T) {
 func TestARestoreDoesNotUndoAPromotionUnasked(t *testing.T) {
 	r := newRig(t)
 	r.send(r.shoppers(30, 300)...)
-	first := r.serve()
-	r.wait()
-	r.ok(first.stop())
-	restore := r.backUp()
+	restore := r.catchUpAndBackUp()
 	second := r.serve()
 	r.spec = r.edited("3 months", "2 months")
-	r.replay(admin.Replay{Generation: "next"})
-	r.ok(r.Admin.Promote(r.ctx, "next"))
+	r.promote(admin.Replay{Generation: "next"})
 	r.ok(second.stop())
 	restore()
 
@@ -119,10 +118,8 @@ func TestARestoreDoesNotUndoAPromotionUnasked(t *testing.T) {
 func TestARestoreDoesNotBringBackASupersededSpec(t *testing.T) {
 	r := newRig(t)
 	r.send(r.shoppers(30, 300)...)
-	first := r.serve()
-	r.wait()
-	r.ok(first.stop())
-	restore, old, edited := r.backUp(), r.spec, r.edited("k: 3", "k: 2")
+	restore := r.catchUpAndBackUp()
+	old, edited := r.spec, r.edited("k: 3", "k: 2")
 	for _, byApply := range []bool{false, true} {
 		r.spec = edited
 		process := r.serve()
@@ -145,10 +142,8 @@ func TestARestoreDoesNotBringBackASupersededSpec(t *testing.T) {
 func TestARestoreKeepsWhatHasBeenSuperseded(t *testing.T) {
 	r := newRig(t)
 	r.send(r.shoppers(30, 300)...)
-	first := r.serve()
-	r.wait()
-	r.ok(first.stop())
-	restore, current, tried := r.backUp(), r.spec, r.edited("k: 3", "k: 2")
+	restore := r.catchUpAndBackUp()
+	current, tried := r.spec, r.edited("k: 3", "k: 2")
 	r.spec = tried
 	second := r.serve()
 	r.ok(r.Admin.Apply(r.ctx, current))
@@ -182,10 +177,7 @@ func TestAnEarlierBackupIsExactAfterALaterOneRecreatedTheShardTopic(t *testing.T
 	var restores []func()
 	for range 2 {
 		r.send(r.shoppers(30, 300)...)
-		process := r.serve()
-		r.wait()
-		r.ok(process.stop())
-		restores = append(restores, r.backUp())
+		restores = append(restores, r.catchUpAndBackUp())
 	}
 	r.send(r.shoppers(30, 300)...)
 	shards := topology.ShardTopic(r.name, "g1")
